@@ -1,0 +1,25 @@
+// Package bridge is the one way from the chat flow to the agents. The agent
+// runtime implements it; under serve, a worker reaches that runtime over gRPC.
+package bridge
+
+import (
+	"context"
+
+	"github.com/chanfleet/chanfleet/proto/agentpb"
+)
+
+// Bridge mirrors the Agents service, whose definition documents each call. What
+// goes wrong with an agent is a Failure in the reply; an error means that the
+// call itself failed, and may be repeated.
+type Bridge interface {
+	Open(ctx context.Context, session *agentpb.Session) (*agentpb.Opened, error)
+	Close(ctx context.Context, session *agentpb.Session) error
+	Options(ctx context.Context, session *agentpb.Session) (*agentpb.SessionOptions, error)
+	// Run calls progress from one goroutine, and returns nil after the call that
+	// had the result.
+	Run(ctx context.Context, turn *agentpb.Turn, progress func(*agentpb.Progress) error) error
+	Cancel(ctx context.Context, request *agentpb.CancelRequest) error
+	Answer(ctx context.Context, request *agentpb.AnswerRequest) (accepted bool, err error)
+	Release(ctx context.Context, turns *agentpb.Turns) error
+	Keep(ctx context.Context, turns *agentpb.Turns) error
+}

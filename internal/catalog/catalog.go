@@ -1,0 +1,78 @@
+// Package catalog declares the settings keys of each channel type, once.
+// Validation, redaction, the wizard, the console's forms and the JSON Schema all
+// derive from it.
+package catalog
+
+import (
+	"slices"
+
+	"github.com/chanfleet/chanfleet/internal/config"
+)
+
+// Type is one kind of channel.
+type Type struct {
+	Name        string
+	DisplayName string
+	// Setup tells a newcomer, in a sentence or two, where the credentials come from.
+	Setup  string
+	Fields []Field
+	// Ignored lists keys of Qwen Code's that are accepted and have no effect.
+	Ignored []string
+	// Login is true if `channel login` obtains the credentials.
+	Login bool
+	// OwnerOnly is true if the daemon's token already guards the channel, so that
+	// its sender is admitted and an operator.
+	OwnerOnly bool
+	// GroupPolicy and SessionScope replace the usual defaults if set.
+	GroupPolicy  config.Policy
+	SessionScope config.SessionScope
+	// DispatchMode replaces the usual default if set.
+	DispatchMode config.DispatchMode
+}
+
+// Field is one of a type's own keys.
+type Field struct {
+	Key string
+	// Aliases are other spellings. "a.b" is the key b of the object a.
+	Aliases     []string
+	Label       string
+	Description string
+	Kind        Kind
+	Required    bool
+	// Identity marks the keys that together name the bot: two channels of one type
+	// may not agree in all of them.
+	Identity bool
+}
+
+// Kind is the type of a field's value.
+type Kind string
+
+// The kinds of value.
+const (
+	String  Kind = "string"
+	Secret  Kind = "secret"
+	URL     Kind = "url"
+	Number  Kind = "number"
+	Boolean Kind = "boolean"
+	List    Kind = "string-list"
+	Object  Kind = "object"
+)
+
+// Types lists the built-in channel types.
+func Types() []Type {
+	return []Type{telegram, slack, discord, dingTalk, feishu, weixin, weCom, qq, gitHub, gitLab, web}
+}
+
+// Find returns the built-in type of that name.
+func Find(name string) (Type, bool) {
+	types := Types()
+	if i := slices.IndexFunc(types, func(t Type) bool { return t.Name == name }); i >= 0 {
+		return types[i], true
+	}
+	return Type{}, false
+}
+
+var baseURL = Field{
+	Key: "baseUrl", Label: "API address", Kind: URL, Identity: true,
+	Description: "Replaces the platform's public API address.",
+}

@@ -1,0 +1,3 @@
+package catalog
+
+var dingTalk = Type{Name: "dingtalk", DisplayName: "DingTalk", Fields: []Field{baseURL}}

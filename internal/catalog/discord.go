@@ -1,0 +1,3 @@
+package catalog
+
+var discord = Type{Name: "discord", DisplayName: "Discord", Fields: []Field{baseURL}}

@@ -1,0 +1,3 @@
+package catalog
+
+var feishu = Type{Name: "feishu", DisplayName: "Feishu", Fields: []Field{baseURL}}

@@ -1,0 +1,3 @@
+package catalog
+
+var gitHub = Type{Name: "github", DisplayName: "GitHub", Fields: []Field{baseURL}}

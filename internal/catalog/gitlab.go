@@ -1,0 +1,3 @@
+package catalog
+
+var gitLab = Type{Name: "gitlab", DisplayName: "GitLab", Fields: []Field{baseURL}}

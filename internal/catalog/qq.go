@@ -1,0 +1,3 @@
+package catalog
+
+var qq = Type{Name: "qq", DisplayName: "QQ", Fields: []Field{baseURL}}

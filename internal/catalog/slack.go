@@ -1,0 +1,3 @@
+package catalog
+
+var slack = Type{Name: "slack", DisplayName: "Slack", Fields: []Field{baseURL}}

@@ -1,0 +1,3 @@
+package catalog
+
+var weCom = Type{Name: "wecom", DisplayName: "WeCom", Fields: []Field{baseURL}}

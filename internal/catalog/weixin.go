@@ -1,0 +1,3 @@
+package catalog
+
+var weixin = Type{Name: "weixin", DisplayName: "WeChat", Fields: []Field{baseURL}}

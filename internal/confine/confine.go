@@ -1,0 +1,90 @@
+// Package confine decides which files an agent may touch without being asked:
+// those that auto-edit covers, and those that it may send to a chat.
+package confine
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/chanfleet/chanfleet/internal/home"
+)
+
+// The reasons for a refusal. They name no path, so a chat may see them.
+var (
+	ErrOutside   = errors.New("it is outside the workspace")
+	ErrProtected = errors.New("it may hold settings or secrets")
+)
+
+// protected names hold credentials, or configure what an agent may do.
+var protected = []string{
+	".git", ".chanfleet", ".qwen", ".claude", ".codex", ".gemini", ".opencode",
+	".mcp.json", "opencode.json", "opencode.jsonc", ".envrc", ".ssh",
+}
+
+// Resolve returns the real location of path, which need not exist yet, if that
+// is an ordinary file of the folder root. Root must be canonical.
+func Resolve(h home.Home, root, path string) (string, error) {
+	if !filepath.IsAbs(path) {
+		// Not Join: it would cancel "link/.." before the link is followed.
+		path = root + string(filepath.Separator) + path
+	}
+	resolved, err := follow(path)
+	if err != nil {
+		return "", ErrOutside
+	}
+	inner, ok := below(root, resolved)
+	if !ok {
+		return "", ErrOutside
+	}
+	named, _ := below(root, filepath.Clean(path))
+	if isProtected(inner) || isProtected(named) {
+		return "", ErrProtected
+	}
+	// These may be links to, or simply lie among, the ordinary files.
+	for _, private := range []string{
+		h.Dir, h.Qwen, h.Settings(), h.Secrets(),
+		filepath.Join(root, ".env"),
+		filepath.Join(root, ".chanfleet", "settings.json"),
+		filepath.Join(root, ".qwen", "settings.json"),
+	} {
+		if private, err := filepath.EvalSymlinks(private); err == nil {
+			if _, inside := below(private, resolved); inside {
+				return "", ErrProtected
+			}
+		}
+	}
+	return resolved, nil
+}
+
+// follow resolves the links in the part of path that exists.
+func follow(path string) (string, error) {
+	resolved, err := filepath.EvalSymlinks(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return resolved, err
+	}
+	dir, name := filepath.Split(strings.TrimRight(path, "/"))
+	if _, statErr := os.Lstat(path); statErr == nil || name == ".." {
+		return "", err // A dangling link, or a way back up, could lead anywhere.
+	}
+	dir, err = follow(dir)
+	return filepath.Join(dir, name), err
+}
+
+func below(dir, path string) (string, bool) {
+	inner, err := filepath.Rel(dir, path)
+	if err != nil || !filepath.IsLocal(inner) {
+		return "", false
+	}
+	return inner, true
+}
+
+// isProtected ignores case, as macOS does.
+func isProtected(inner string) bool {
+	return slices.ContainsFunc(strings.Split(strings.ToLower(inner), "/"), func(name string) bool {
+		return slices.Contains(protected, name) || strings.HasSuffix(name, ".env") || strings.HasPrefix(name, ".env.")
+	})
+}

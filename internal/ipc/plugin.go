@@ -1,0 +1,54 @@
+// Package ipc joins the daemon and a worker: go-plugin's handshake, the Worker
+// service in one direction, and the bridge to the agents in the other.
+package ipc
+
+import (
+	"context"
+
+	"github.com/hashicorp/go-plugin"
+	"google.golang.org/grpc"
+
+	"github.com/chanfleet/chanfleet/proto/workerpb"
+)
+
+// Handshake keeps a worker from running under anything but a supervisor.
+var Handshake = plugin.HandshakeConfig{
+	ProtocolVersion:  1,
+	MagicCookieKey:   "CHANFLEET_WORKER",
+	MagicCookieValue: "supervised",
+}
+
+// PluginName is the key of Plugin in a plugin.PluginSet.
+const PluginName = "worker"
+
+// maxMessage replaces gRPC's 4 MiB, which a long prompt can pass.
+const maxMessage = 64 << 20
+
+// NewServer makes the gRPC server of either side.
+func NewServer(options []grpc.ServerOption) *grpc.Server {
+	return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(maxMessage))...)
+}
+
+// Plugin is the worker as go-plugin sees it.
+type Plugin struct {
+	plugin.NetRPCUnsupportedPlugin
+	// Serve builds the service. Only the worker sets it.
+	Serve func(*plugin.GRPCBroker) workerpb.WorkerServer
+}
+
+// Client is what dispensing Plugin gives the supervisor.
+type Client struct {
+	workerpb.WorkerClient
+	Broker *plugin.GRPCBroker
+}
+
+// GRPCServer implements plugin.GRPCPlugin.
+func (p Plugin) GRPCServer(broker *plugin.GRPCBroker, s *grpc.Server) error {
+	workerpb.RegisterWorkerServer(s, p.Serve(broker))
+	return nil
+}
+
+// GRPCClient implements plugin.GRPCPlugin.
+func (Plugin) GRPCClient(_ context.Context, broker *plugin.GRPCBroker, conn *grpc.ClientConn) (any, error) {
+	return Client{workerpb.NewWorkerClient(conn), broker}, nil
+}
