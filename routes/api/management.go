@@ -1,0 +1,168 @@
+package api
+
+import "encoding/json"
+
+// ChannelType describes the settings of one kind of channel.
+type ChannelType struct {
+	Type        string      `json:"type"`
+	DisplayName string      `json:"displayName"`
+	Manageable  bool        `json:"manageable"`
+	Setup       string      `json:"setup,omitempty"`
+	Fields      List[Field] `json:"fields"`
+}
+
+// Field is one settings key.
+type Field struct {
+	Key           string        `json:"key"`
+	Label         string        `json:"label"`
+	Kind          string        `json:"kind"`
+	Required      bool          `json:"required,omitempty"`
+	EnvResolvable bool          `json:"envResolvable,omitempty"`
+	Description   string        `json:"description,omitempty"`
+	Options       []FieldOption `json:"options,omitempty"`
+	// Shared is true for a key that every type has.
+	Shared bool `json:"shared,omitempty"`
+}
+
+// FieldOption is one value of a field of kind "enum".
+type FieldOption struct {
+	Value string `json:"value"`
+	Label string `json:"label"`
+}
+
+// Instances are the channels in a workspace's settings file.
+type Instances struct {
+	// Revision changes with the file. An edit must name the current one.
+	Revision  string              `json:"revision"`
+	Instances map[string]Instance `json:"instances"`
+}
+
+// Instance is one channel's settings, less its secrets, and its state.
+type Instance struct {
+	Name            string                     `json:"name"`
+	Config          map[string]json.RawMessage `json:"config"`
+	Secrets         map[string]SecretState     `json:"secrets"`
+	StartsWithServe bool                       `json:"startsWithServe"`
+	Runtime         InstanceRuntime            `json:"runtime"`
+}
+
+// SecretState says whether a secret is set, and never what it is.
+type SecretState struct {
+	Present bool `json:"present"`
+	// Source is "literal" or "environment".
+	Source string `json:"source,omitempty"`
+}
+
+// InstanceState is what a configured channel is doing.
+type InstanceState string
+
+// The instance states.
+const (
+	InstanceStopped   InstanceState = "stopped"
+	InstanceStarting  InstanceState = "starting"
+	InstanceConnected InstanceState = "connected"
+	InstanceError     InstanceState = "error"
+)
+
+// InstanceRuntime is a configured channel's state.
+type InstanceRuntime struct {
+	State     InstanceState `json:"state"`
+	LastError string        `json:"lastError,omitempty"`
+}
+
+// Mutation answers every change to an instance.
+type Mutation struct {
+	Snapshot Instances `json:"snapshot"`
+	Instance Instance  `json:"instance"`
+}
+
+// Upsert creates or replaces an instance. A secret that it does not name is kept.
+type Upsert struct {
+	ExpectedRevision string                     `json:"expectedRevision"`
+	Config           map[string]json.RawMessage `json:"config"`
+	Secrets          map[string]SecretUpdate    `json:"secrets,omitempty"`
+}
+
+// SecretOperation is what an Upsert does to one secret.
+type SecretOperation string
+
+// The operations on a secret.
+const (
+	SecretPreserve SecretOperation = "preserve"
+	SecretReplace  SecretOperation = "replace"
+	SecretClear    SecretOperation = "clear"
+)
+
+// SecretUpdate has a Value only with SecretReplace.
+type SecretUpdate struct {
+	Operation SecretOperation `json:"operation"`
+	Value     string          `json:"value,omitempty"`
+}
+
+// Removal deletes an instance.
+type Removal struct {
+	ExpectedRevision string `json:"expectedRevision"`
+}
+
+// Startup says whether an instance starts with the daemon.
+type Startup struct {
+	ExpectedRevision string `json:"expectedRevision"`
+	Enabled          *bool  `json:"enabled"`
+}
+
+// PairingRequests lists who waits to be let in.
+type PairingRequests struct {
+	Requests List[PairingRequest] `json:"requests"`
+}
+
+// PairingRequest is a sender's wish to be let in, or to have a group let in.
+type PairingRequest struct {
+	SenderID   string         `json:"senderId"`
+	SenderName string         `json:"senderName"`
+	Subject    PairingSubject `json:"subject"`
+	Code       string         `json:"code"`
+	// CreatedAt is in milliseconds since the epoch.
+	CreatedAt int64 `json:"createdAt"`
+}
+
+// The types of a PairingSubject.
+const (
+	SubjectUser  = "user"
+	SubjectGroup = "group"
+)
+
+// PairingSubject is who an approval would let in.
+type PairingSubject struct {
+	Type string `json:"type"`
+	ID   string `json:"id"`
+	Name string `json:"name"`
+}
+
+// PairingCode names the request to approve.
+type PairingCode struct {
+	Code string `json:"code"`
+}
+
+// PairingApproved answers a PairingCode.
+type PairingApproved struct {
+	Approved PairingRequest `json:"approved"`
+	PairingRequests
+}
+
+// PairingApprovals lists who was let in by pairing.
+type PairingApprovals struct {
+	SenderIDs List[string] `json:"senderIds"`
+	GroupIDs  List[string] `json:"groupIds"`
+}
+
+// PairingRevocation names one sender or one group.
+type PairingRevocation struct {
+	SenderID string `json:"senderId,omitempty"`
+	GroupID  string `json:"groupId,omitempty"`
+}
+
+// PairingRevoked answers a PairingRevocation.
+type PairingRevoked struct {
+	Revoked string `json:"revoked"`
+	PairingApprovals
+}
