@@ -1,0 +1,62 @@
+// Package idle gives memory back to the system once a process has gone quiet.
+// Left alone, Go keeps the heap of a burst for minutes.
+package idle
+
+import (
+	"context"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+const (
+	// A process is quiet when it allocates less than quietBytes in a pause.
+	pause      = time.Second
+	quietBytes = 32 << 10
+	// worthBytes is the least allocation that is worth two collections.
+	worthBytes = 256 << 10
+)
+
+// Run releases memory after each spell of work, until ctx ends. It needs no word
+// from the work and holds no timer in between: a garbage collection wakes it.
+func Run(ctx context.Context) {
+	var released uint64
+	for awaitQuiet(ctx) {
+		if allocated()-released >= worthBytes {
+			runtime.GC() // A sync.Pool lets go only at the second collection.
+			debug.FreeOSMemory()
+			released = allocated()
+		}
+		select {
+		case <-nextCollection():
+		case <-ctx.Done():
+		}
+	}
+}
+
+func awaitQuiet(ctx context.Context) bool {
+	for {
+		before := allocated()
+		select {
+		case <-time.After(pause):
+			if allocated()-before < quietBytes {
+				return true
+			}
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+func nextCollection() <-chan struct{} {
+	collected := make(chan struct{})
+	runtime.AddCleanup(new(*byte), func(c chan struct{}) { close(c) }, collected)
+	return collected
+}
+
+func allocated() uint64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
