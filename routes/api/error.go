@@ -11,6 +11,8 @@ type Error struct {
 	Code    Code   `json:"code,omitempty"`
 	// Status is the HTTP status that a client saw. A server derives it from Code.
 	Status int `json:"-"`
+	// Hint is the remedy, where Message is a fixed word.
+	Hint string `json:"hint,omitempty"`
 
 	// Owner ("serve" or "channel") and PID name the lease's holder.
 	Owner string `json:"owner,omitempty"`
@@ -32,7 +34,12 @@ func Errorf(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
-func (e *Error) Error() string { return e.Message }
+func (e *Error) Error() string {
+	if e.Hint != "" {
+		return e.Message + ": " + e.Hint
+	}
+	return e.Message
+}
 
 // CodeOf returns the code of the Error in err's chain, or "".
 func CodeOf(err error) Code {
