@@ -1,0 +1,167 @@
+package acp
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/chanfleet/chanfleet/internal/config"
+)
+
+const (
+	// Practice is the preset of the built-in agent that has no model.
+	Practice = "practice"
+	// PracticeArg, as its only argument, must make a binary that runs agents call practice.Run.
+	PracticeArg = "practice-agent"
+)
+
+// Preset is an agent that settings can name with one word.
+type Preset struct {
+	Name    string
+	Command string
+	Args    []string
+	// Env is added to the environment, unless that has the variable already.
+	Env []string
+	// Install and Login complete the sentence "To install it, …" or "To log in, …".
+	Install, Login string
+	// Asks says what makes the agent ask before it uses a tool.
+	Asks string
+}
+
+// Presets lists the presets, in the order in which PATH is searched.
+func Presets() []Preset {
+	npm := func(name string) string { return "run `npm install -g " + name + "`" }
+	return []Preset{{
+		Name: "qwen", Command: "qwen", Args: []string{"--acp"},
+		Install: npm("@qwen-code/qwen-code"), Login: "run `qwen` and enter `/auth`", Asks: "mode `default`",
+	}, {
+		Name: "claude", Command: "claude-agent-acp",
+		Install: npm("@agentclientprotocol/claude-agent-acp"), Login: "run `claude` and enter `/login`", Asks: "mode `default`",
+	}, {
+		Name: "codex", Command: "codex-acp",
+		Install: npm("@agentclientprotocol/codex-acp"), Login: "run `codex login`", Asks: "mode `read-only`",
+	}, {
+		Name: "gemini", Command: "gemini", Args: []string{"--acp"},
+		Install: npm("@google/gemini-cli"), Login: "run `gemini` and enter `/auth`", Asks: "mode `default`",
+	}, {
+		Name: "opencode", Command: "opencode", Args: []string{"acp"},
+		Env:     []string{`OPENCODE_PERMISSION={"edit":"ask","bash":"ask","webfetch":"ask"}`},
+		Install: npm("opencode-ai"), Login: "run `opencode auth login`", Asks: "`OPENCODE_PERMISSION`",
+	}, {
+		Name: "goose", Command: "goose", Args: []string{"acp"}, Env: []string{"GOOSE_MODE=approve"},
+		Install: "run `brew install block-goose-cli`", Login: "run `goose configure`", Asks: "`GOOSE_MODE` and mode `approve`",
+	}, {
+		Name: "copilot", Command: "copilot", Args: []string{"--acp", "--stdio"},
+		Install: npm("@github/copilot"), Login: "run `copilot login`", Asks: "its default",
+	}, {
+		Name: "kimi", Command: "kimi", Args: []string{"acp"},
+		Install: "run `uv tool install kimi-cli`", Login: "run `kimi` and enter `/login`", Asks: "its default",
+	}, {
+		Name: Practice, Args: []string{PracticeArg}, Asks: "its default",
+	}}
+}
+
+// Command is an agent that is ready to start.
+type Command struct {
+	// Name is the preset's, or the program's without its folder.
+	Name string
+	Path string
+	Args []string
+	Env  []string
+	// Login is as in Preset.
+	Login string
+}
+
+// Resolve finds the program for an agent setting. Env is the agent's whole
+// environment, whose PATH is searched; a relative command is relative to root.
+// The error is a *Problem.
+func Resolve(agent config.Agent, root string, env []string) (Command, error) {
+	preset, err := choose(agent, root, env)
+	if err != nil {
+		return Command{}, err
+	}
+	path, err := find(preset, root, env)
+	if err != nil {
+		install := cmp.Or(preset.Install, "follow its own instructions, or correct agent.command in the settings")
+		return Command{}, &Problem{
+			Kind:    Missing,
+			Message: fmt.Sprintf("The agent %s is not installed, or not on the daemon's PATH. To install it, %s.", preset.Name, install),
+			Detail:  err.Error(),
+		}
+	}
+	env = slices.Clone(env)
+	for _, variable := range preset.Env {
+		if name, _, _ := strings.Cut(variable, "="); lookup(env, name) == "" {
+			env = append(env, variable)
+		}
+	}
+	return Command{
+		Name: preset.Name, Path: path, Args: slices.Concat(preset.Args, agent.Args), Env: env,
+		Login: cmp.Or(preset.Login, "start it once in a terminal"),
+	}, nil
+}
+
+// choose returns the setting as a preset. A command of a preset's name is that
+// agent, and must be made to ask in the same way.
+func choose(agent config.Agent, root string, env []string) (Preset, error) {
+	presets := Presets()
+	if agent.Command != "" {
+		custom := Preset{Name: filepath.Base(agent.Command)}
+		if i := slices.IndexFunc(presets, func(p Preset) bool { return p.Command == custom.Name }); i >= 0 {
+			custom = presets[i]
+		}
+		custom.Command, custom.Args = agent.Command, nil
+		return custom, nil
+	}
+	var names []string
+	for _, preset := range presets {
+		if preset.Name == agent.Preset {
+			return preset, nil
+		}
+		if agent.Preset == "" && preset.Name != Practice {
+			if _, err := find(preset, root, env); err == nil {
+				return preset, nil
+			}
+		}
+		names = append(names, preset.Name)
+	}
+	message := fmt.Sprintf("No coding agent is installed on the daemon's PATH. To install Qwen Code, %s.", presets[0].Install)
+	if agent.Preset != "" {
+		message = fmt.Sprintf("There is no agent preset %q.", agent.Preset)
+	}
+	return Preset{}, &Problem{Kind: Missing, Message: fmt.Sprintf(
+		`%s In the settings, "agent" can be a command or one of: %s.`, message, strings.Join(names, ", "))}
+}
+
+func find(preset Preset, root string, env []string) (string, error) {
+	switch {
+	case preset.Command == "":
+		return os.Executable()
+	case filepath.IsAbs(preset.Command):
+		return exec.LookPath(preset.Command)
+	case strings.Contains(preset.Command, "/"):
+		return exec.LookPath(filepath.Join(root, preset.Command))
+	}
+	search := cmp.Or(lookup(env, "PATH"), os.Getenv("PATH"))
+	for _, dir := range filepath.SplitList(search) {
+		// A relative entry would run whatever the workspace holds under that name.
+		if path, err := exec.LookPath(filepath.Join(dir, preset.Command)); err == nil && filepath.IsAbs(dir) {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("%s is not in %s", preset.Command, search)
+}
+
+// lookup returns a variable's value. As in os/exec, the last one counts.
+func lookup(env []string, name string) string {
+	for _, variable := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(variable, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
