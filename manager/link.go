@@ -1,0 +1,86 @@
+package manager
+
+import (
+	"context"
+	"time"
+
+	"github.com/chanfleet/chanfleet/proto/workerpb"
+	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/supervisor"
+)
+
+// Link reaches one running worker. Get a new one for each request.
+type Link struct {
+	// Root is the worker's workspace.
+	Root   string
+	Client workerpb.WorkerClient
+	// HTTPSocket is the unix socket of its adapters' routes; empty if it has none.
+	HTTPSocket string
+}
+
+// Links returns the workers that are running now, without waiting.
+func (m *Manager) Links() []Link {
+	var links []Link
+	for _, slot := range m.board.view().slots {
+		if slot.running() {
+			links = append(links, slot.link())
+		}
+	}
+	return links
+}
+
+// Link returns the worker of a selected channel. During a replacement or restart
+// it waits for the new one. It fails with api.CodeWorkerUnavailable.
+func (m *Manager) Link(ctx context.Context, channel string) (Link, error) {
+	patience := time.After(m.config.Timeouts.Replacement)
+	for {
+		changed, view := m.board.changed(), m.board.view()
+		selected, ok := view.channel(channel)
+		if !ok && view.transition != api.Starting {
+			return Link{}, api.Errorf(api.CodeWorkerUnavailable, "channel %q is not running: select it with `channel set`", channel)
+		}
+		slot := view.slot(selected.Cwd)
+		if slot.running() && hasChannel(slot.group, channel) {
+			return slot.link(), nil
+		}
+		unavailable := api.Errorf(api.CodeWorkerUnavailable, "the worker of channel %q is not running: see `channel status`", channel)
+		if slot.phase == api.WorkerFailed && view.transition == api.Idle {
+			return Link{}, unavailable
+		}
+		select {
+		case <-changed:
+		case <-patience:
+			return Link{}, unavailable
+		case <-m.lane.closed:
+			return Link{}, unavailable
+		case <-ctx.Done():
+			return Link{}, ctx.Err()
+		}
+	}
+}
+
+// Store runs calls that need only the store of the trusted workspace at root, and
+// returns their error as it is. They go to its running worker; if there is none,
+// one that runs no channel is started for them, in the lane.
+func (m *Manager) Store(ctx context.Context, root string, call func(context.Context, workerpb.WorkerClient) error) error {
+	if slot := m.board.view().slot(root); slot.running() {
+		return call(ctx, slot.worker.Client())
+	}
+	return m.do(ctx, func(lane context.Context) error {
+		ctx, cancel := context.WithTimeout(ctx, m.config.Timeouts.Replacement)
+		defer cancel()
+		defer context.AfterFunc(lane, cancel)()
+		switch slot := m.board.view().slot(root); {
+		case slot.running():
+			return call(ctx, slot.worker.Client())
+		case slot.unconfirmed:
+			return api.Errorf(api.CodeWorkerUnavailable, "%s", slot.problem)
+		}
+		worker := m.config.NewWorker(supervisor.Spec{Dir: root, Env: m.config.Settings.WorkerEnv(root)})
+		defer m.fleet.dismiss(root, worker)
+		if err := worker.Dial(ctx); err != nil {
+			return api.Errorf(api.CodeWorkerUnavailable, "%s", m.config.Secrets.String(err.Error()))
+		}
+		return call(ctx, worker.Client())
+	})
+}

@@ -1,0 +1,84 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/chanfleet/chanfleet/routes/api"
+)
+
+// when queues then for the time that event is closed. It is void if by its turn
+// the slot has been freed or has another worker.
+func (f *fleet) when(event <-chan struct{}, s *slot, then func(context.Context, *slot)) {
+	worker := s.worker
+	go func() {
+		select {
+		case <-event:
+		case <-f.lane.closed:
+			return
+		}
+		_ = f.lane.do(context.Background(), func(ctx context.Context) error { // Fails only at shutdown.
+			if f.slots[s.group.Root] == s && s.worker == worker {
+				then(ctx, s)
+				f.settle()
+			}
+			return nil
+		})
+	}()
+}
+
+func (f *fleet) crashed(_ context.Context, s *slot) {
+	if !s.unconfirmed {
+		s.lastExit = s.worker.Status().Exit
+		f.schedule(s, s.lastExit.Reason)
+	}
+}
+
+// schedule spends some of a slot's restart budget.
+func (f *fleet) schedule(s *slot, cause string) {
+	now := time.Now()
+	decision := f.config.Restart.Next(s.exits, now)
+	s.exits = decision.Exits
+	if !decision.Restart {
+		s.phase, s.problem = api.WorkerFailed, cause+"; "+decision.Reason+": mend the cause, then run `channel reload`"
+		f.config.Log.Error("worker failed", "workspace", s.group.Root, "error", s.problem)
+		return
+	}
+	s.phase, s.problem, s.nextRestart = api.WorkerExited, cause, now.Add(decision.After)
+	f.config.Log.Warn("worker will be restarted", "workspace", s.group.Root, "after", decision.After.String(), "error", cause)
+	due := make(chan struct{})
+	time.AfterFunc(decision.After, func() { close(due) })
+	f.when(due, s, f.restart)
+}
+
+func (f *fleet) restart(ctx context.Context, s *slot) {
+	s.restarts++
+	s.lastRestart = time.Now()
+	f.restarts[s.group.Root]++
+	_ = f.revive(ctx, []*slot{s}) // The slot shows a failure.
+}
+
+// revive starts workers on settings that have worked before. Those that fail are
+// left to the restart policy.
+func (f *fleet) revive(ctx context.Context, slots []*slot) error {
+	errs := f.start(ctx, slots, func(Group) bool { return true })
+	for i, s := range slots {
+		if errs[i] == nil {
+			continue
+		}
+		if err := s.worker.Stop(); err != nil {
+			errs[i] = errors.Join(errs[i], f.hold(s, err))
+		} else if ctx.Err() == nil {
+			f.schedule(s, errs[i].Error())
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// confirmed finishes the undo that an unconfirmed exit held up.
+func (f *fleet) confirmed(ctx context.Context, s *slot) {
+	f.config.Log.Info("worker's exit is confirmed", "workspace", s.group.Root)
+	delete(f.slots, s.group.Root)
+	_ = f.restore(ctx) // The slots show a failure.
+}

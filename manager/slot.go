@@ -1,0 +1,84 @@
+package manager
+
+import (
+	"time"
+
+	"github.com/chanfleet/chanfleet/internal/home"
+	"github.com/chanfleet/chanfleet/proto/workerpb"
+	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/supervisor"
+)
+
+// slot is a workspace's place for its one worker, across that worker's crashes.
+type slot struct {
+	group Group
+	// worker is the latest process, which may have ended. It is nil before the first.
+	worker Worker
+	phase  api.WorkerState
+	// problem says why the phase is exited or failed.
+	problem string
+	// unconfirmed means that worker was killed and may still be alive.
+	unconfirmed bool
+
+	exits                    []time.Time
+	lastExit                 *supervisor.Exit
+	restarts                 int
+	lastRestart, nextRestart time.Time
+}
+
+// running also knows of a crash that the lane has not yet come to.
+func (s slot) running() bool { return s.phase == api.WorkerRunning && s.worker.Status().Exit == nil }
+
+func (s slot) link() Link {
+	return Link{Root: s.group.Root, Client: s.worker.Client(), HTTPSocket: s.worker.Status().HTTPSocket}
+}
+
+func (s slot) describe() api.Worker {
+	w := api.Worker{
+		Enabled: true, State: s.phase, Error: s.problem, RequestedChannels: namesOf(s.group.Channels),
+		WorkspaceID: home.WorkspaceID(s.group.Root), WorkspaceCwd: s.group.Root, Primary: s.group.Primary,
+		RestartCount: s.restarts, LastRestartAt: s.lastRestart.UTC(), NextRestartAt: s.nextRestart.UTC(),
+	}
+	if s.worker == nil {
+		return w
+	}
+	status, exit := s.worker.Status(), s.lastExit
+	w.StartedAt, w.LastHeartbeatAt, w.StaleHeartbeatAt = status.StartedAt.UTC(), status.LastHeartbeat.UTC(), status.StaleAt.UTC()
+	w.StartupFailures, w.StartupFailuresTruncated = failuresOf(status, ""), status.Truncated
+	if status.Exit == nil {
+		w.PID = status.PID
+		w.Channels, w.Adapters = adaptersOf(status)
+	} else if s.phase == api.WorkerRunning {
+		w.State, w.Error, exit = api.WorkerExited, status.Exit.Reason, status.Exit
+	}
+	if exit != nil {
+		w.LastExitAt, w.Signal = exit.At.UTC(), exit.Signal
+		if exit.Signal == "" {
+			w.ExitCode = new(exit.Code)
+		}
+	}
+	return w
+}
+
+func adaptersOf(status supervisor.Status) (connected []string, adapters []api.Adapter) {
+	for _, adapter := range status.Adapters {
+		shown := api.Adapter{Name: adapter.Channel, State: api.AdapterStarting}
+		switch adapter.State {
+		case workerpb.AdapterState_ADAPTER_STATE_CONNECTED:
+			shown.State, connected = api.AdapterConnected, append(connected, adapter.Channel)
+		case workerpb.AdapterState_ADAPTER_STATE_ERROR:
+			shown.State, shown.Error = api.AdapterError, adapter.Message
+		}
+		adapters = append(adapters, shown)
+	}
+	return connected, adapters
+}
+
+func failuresOf(status supervisor.Status, root string) (failures []api.StartupFailure) {
+	for _, adapter := range status.Failures {
+		failures = append(failures, api.StartupFailure{
+			Channel: adapter.Channel, Phase: api.PhaseConnect, Code: adapter.Code, Message: adapter.Message, WorkspaceCwd: root,
+		})
+	}
+	return failures
+}

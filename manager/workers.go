@@ -1,0 +1,114 @@
+package manager
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/supervisor"
+)
+
+// sideBySide does one job for each slot, and returns their errors in that order.
+func sideBySide(slots []*slot, do func(slot) error) []error {
+	errs := make([]error, len(slots))
+	var jobs sync.WaitGroup
+	for i, slot := range slots {
+		jobs.Go(func() { errs[i] = do(*slot) })
+	}
+	jobs.Wait()
+	return errs
+}
+
+// start gives each slot a new worker. The caller stops those that have an error.
+// patient picks the groups whose worker may stay with no adapter connected, as
+// long as the cause may pass.
+func (f *fleet) start(ctx context.Context, slots []*slot, patient func(Group) bool) []error {
+	agents := f.config.Agents
+	for _, s := range slots {
+		s.phase, s.problem, s.nextRestart = api.WorkerStarting, "", time.Time{}
+		s.worker = f.config.NewWorker(supervisor.Spec{
+			Dir: s.group.Root, Env: s.group.Env, Channels: s.group.Channels,
+			BootID: agents.BootID(), Bridge: agents.Bridge(s.group.Channels),
+			OnChange: f.board.ring, OnEvent: f.board.emit,
+		})
+	}
+	f.publish()
+	errs := sideBySide(slots, func(s slot) error {
+		agents.Warm(s.group.Channels)
+		err := s.worker.Start(ctx)
+		if err == nil {
+			err = judge(s.worker.Status().Adapters, patient(s.group))
+		}
+		if err != nil {
+			return fmt.Errorf("%s in %s could not start: %w", strings.Join(namesOf(s.group.Channels), ", "), s.group.Root, err)
+		}
+		return nil
+	})
+	for i, s := range slots {
+		if errs[i] == nil {
+			s.phase = api.WorkerRunning
+			status := s.worker.Status()
+			connected, _ := adaptersOf(status)
+			f.config.Log.Info("worker running", "workspace", s.group.Root, "pid", status.PID, "connected", strings.Join(connected, ","))
+			f.when(s.worker.Done(), s, f.crashed)
+		}
+	}
+	return errs
+}
+
+// judge says why a worker with these adapters is not worth keeping.
+func judge(adapters []supervisor.Adapter, patient bool) error {
+	if slices.ContainsFunc(adapters, func(a supervisor.Adapter) bool { return a.Connected() || patient && a.Passing }) {
+		return nil
+	}
+	const mostShown = 8
+	var causes []string
+	for _, adapter := range adapters[:min(len(adapters), mostShown)] {
+		causes = append(causes, adapter.Channel+": "+adapter.Message)
+	}
+	return fmt.Errorf("no channel connected (%s)", strings.Join(causes, "; "))
+}
+
+// stop ends the workers of these workspaces and frees their slots, except where
+// the exit is unconfirmed.
+func (f *fleet) stop(roots []string) error {
+	var slots []*slot
+	for _, root := range roots {
+		f.slots[root].phase = api.WorkerStopped
+		slots = append(slots, f.slots[root])
+	}
+	f.publish()
+	errs := sideBySide(slots, func(s slot) error { return s.worker.Stop() })
+	for i, s := range slots {
+		if errs[i] != nil {
+			errs[i] = f.hold(s, errs[i])
+		} else {
+			delete(f.slots, s.group.Root)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// hold keeps the slot, and so the lease, until its worker's exit is seen.
+func (f *fleet) hold(s *slot, cause error) error {
+	err := fmt.Errorf("the worker in %s outlived SIGKILL (%w), so no other takes its place until it is gone; look for a hung disk or mount", s.group.Root, cause)
+	s.phase, s.problem = api.WorkerFailed, err.Error()
+	if !s.unconfirmed {
+		s.unconfirmed = true
+		f.config.Log.Error("worker's exit is unconfirmed", "workspace", s.group.Root, "error", cause)
+		f.when(s.worker.Done(), s, f.confirmed)
+	}
+	return err
+}
+
+// dismiss ends a worker that ran no channel, and so holds no slot and no bot.
+func (f *fleet) dismiss(root string, worker Worker) {
+	if err := worker.Stop(); err != nil {
+		f.config.Log.Error("worker's exit is unconfirmed", "workspace", root, "error", err)
+	}
+}

@@ -1,0 +1,218 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/go-plugin"
+	"github.com/hashicorp/go-plugin/runner"
+
+	"github.com/chanfleet/chanfleet/internal/child"
+	"github.com/chanfleet/chanfleet/internal/ipc"
+	"github.com/chanfleet/chanfleet/proto/workerpb"
+)
+
+// Worker is one life of a worker process. One goroutine calls Dial or Start, once,
+// and then Stop, also if that failed. The other methods are for anyone.
+type Worker struct {
+	config *Config
+	spec   Spec
+	done   chan struct{}
+
+	// Set by Dial.
+	process Process
+	client  ipc.Client
+
+	mu     sync.Mutex
+	status Status
+	// killedFor is why we ended the process unasked.
+	killedFor string
+	watch     bool
+	// watchChanged wakes the goroutine that passes watch on.
+	watchChanged chan struct{}
+}
+
+// New prepares a worker.
+func New(config *Config, spec Spec) *Worker {
+	w := &Worker{config: config, spec: spec, done: make(chan struct{}), watchChanged: make(chan struct{}, 1)}
+	for _, channel := range spec.Channels {
+		w.status.Adapters = append(w.status.Adapters, Adapter{Channel: channel.Name})
+	}
+	return w
+}
+
+// Dial starts the process and connects to it, but runs no channel. The calls that
+// need only the store then work.
+func (w *Worker) Dial(ctx context.Context) error {
+	sockets, err := newSocketDir()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, w.config.Timeouts.Startup, w.timedOut("answer"))
+	defer cancel()
+	spare := func() bool { return false }
+	var host *plugin.Client
+	host = plugin.NewClient(w.pluginConfig(sockets, func(env []string) error {
+		if err := w.spawn(env); err != nil {
+			return err
+		}
+		go w.reap(host, sockets)
+		// go-plugin's handshake takes no context, and the worker has no work to finish yet.
+		spare = context.AfterFunc(ctx, func() { w.process.Signal(syscall.SIGKILL) })
+		return nil
+	}))
+	w.client, err = dispense(host)
+	switch {
+	case w.process.Group == nil:
+		sockets.remove()
+		return err
+	case !spare():
+		return context.Cause(ctx)
+	case err != nil:
+		return w.explain(ctx, fmt.Errorf("%s does not answer as this version's worker (%s): %s",
+			w.config.Executable, w.config.Secrets.Bounded(err.Error(), maxMessage), reinstall))
+	}
+	return nil
+}
+
+func (w *Worker) pluginConfig(sockets socketDir, spawn func(env []string) error) *plugin.ClientConfig {
+	return &plugin.ClientConfig{
+		HandshakeConfig:     ipc.Handshake,
+		Plugins:             plugin.PluginSet{ipc.PluginName: ipc.Plugin{}},
+		AllowedProtocols:    []plugin.Protocol{plugin.ProtocolGRPC},
+		SkipHostEnv:         true,
+		StartTimeout:        2 * w.config.Timeouts.Startup, // Ours comes first.
+		UnixSocketConfig:    &plugin.UnixSocketConfig{TempDir: sockets.path},
+		Logger:              hclog.NewNullLogger(),
+		PluginLogBufferSize: 1,
+		SyncStdout:          &lineWriter{config: w.config},
+		SyncStderr:          &lineWriter{config: w.config},
+		RunnerFunc: func(_ hclog.Logger, cmd *exec.Cmd, _ string) (runner.Runner, error) {
+			err := spawn(cmd.Env)
+			return pluginRunner{w.process}, err
+		},
+	}
+}
+
+func dispense(host *plugin.Client) (ipc.Client, error) {
+	protocol, err := host.Client()
+	if err != nil {
+		return ipc.Client{}, err
+	}
+	dispensed, err := protocol.Dispense(ipc.PluginName)
+	client, _ := dispensed.(ipc.Client)
+	return client, err
+}
+
+func (w *Worker) spawn(pluginEnv []string) error {
+	if _, err := os.Stat(w.config.Executable); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s is missing, and serve needs it in its own folder: %s", w.config.Executable, reinstall)
+	}
+	cmd := exec.Command(w.config.Executable)
+	for _, channel := range w.spec.Channels {
+		cmd.Args = append(cmd.Args, "--channel="+channel.Name) // One word, so a name may begin with a minus.
+	}
+	cmd.Dir = w.spec.Dir
+	cmd.Env = append(slices.DeleteFunc(slices.Clone(w.spec.Env), steersPlugin), pluginEnv...)
+	process, err := w.config.Spawn(cmd)
+	if err != nil {
+		return fmt.Errorf("start the worker in %s: %w", cmd.Dir, err)
+	}
+	w.process = process
+	w.update(func(s *Status) { s.PID, s.StartedAt = process.PID(), time.Now() })
+	return nil
+}
+
+// steersPlugin reports a variable with which a .env file could break the handshake.
+func steersPlugin(variable string) bool {
+	name, _, _ := strings.Cut(variable, "=")
+	return name == "PLUGIN_CLIENT_CERT" || name == "PLUGIN_MULTIPLEX_GRPC" || name == plugin.EnvUnixSocketGroup
+}
+
+// reap forwards the log until the process has exited, and then cleans up.
+func (w *Worker) reap(host *plugin.Client, sockets socketDir) {
+	log := &lineWriter{config: w.config}
+	_, _ = io.CopyBuffer(log, w.process.Stderr, make([]byte, 4<<10)) // Any failure is the end of the log.
+	log.flush()
+	exit := exitOf(w.process.Wait())
+	sockets.remove()
+	w.update(func(s *Status) {
+		switch {
+		case w.killedFor != "":
+			exit.Reason = w.killedFor
+		case exit.Code > 0 && log.telling != "":
+			exit.Reason += ": " + w.config.Secrets.Bounded(log.telling, maxMessage)
+		}
+		s.Exit = exit
+	})
+	close(w.done)
+	host.Kill() // Only frees go-plugin's resources; on a live process it can hang.
+}
+
+// explain prefers the story of the process's exit to that of a broken connection.
+func (w *Worker) explain(ctx context.Context, err error) error {
+	select {
+	case <-w.done:
+		if exit := w.Status().Exit; exit.Code > 0 {
+			return errors.New(exit.Reason)
+		}
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(w.config.Timeouts.Kill):
+	}
+	return err
+}
+
+func (w *Worker) timedOut(what string) error {
+	return fmt.Errorf("the worker did not %s within %s", what, w.config.Timeouts.Startup)
+}
+
+// Stop sends SIGTERM and then SIGKILL. It returns nil once the exit is confirmed,
+// and otherwise child.ErrUnconfirmed; then it may be called again.
+func (w *Worker) Stop() error {
+	if w.process.Group == nil {
+		return nil
+	}
+	if err := w.process.Stop(child.Grace{Term: w.config.Timeouts.Term, Kill: w.config.Timeouts.Kill}); err != nil {
+		return err
+	}
+	// Done follows once the log is drained, which a stalled reader of ours can delay.
+	select {
+	case <-w.done:
+	case <-time.After(w.config.Timeouts.Kill):
+	}
+	return nil
+}
+
+// Done is closed once a process that was started is confirmed to have exited.
+func (w *Worker) Done() <-chan struct{} { return w.done }
+
+// Client calls the worker. It is valid once Dial or Start has succeeded.
+func (w *Worker) Client() workerpb.WorkerClient { return w.client }
+
+// Status returns the present state.
+func (w *Worker) Status() Status {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.status
+}
+
+func (w *Worker) update(change func(*Status)) {
+	w.mu.Lock()
+	change(&w.status)
+	w.mu.Unlock()
+	if w.spec.OnChange != nil {
+		w.spec.OnChange()
+	}
+}
