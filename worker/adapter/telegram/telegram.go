@@ -1,0 +1,87 @@
+// Package telegram is the adapter for Telegram's Bot API, by long polling.
+package telegram
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/PaulSonOfLars/gotgbot/v2"
+
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
+	"github.com/chanfleet/chanfleet/worker/chat"
+)
+
+// Telegram's limits.
+const (
+	maxText     = 4096
+	maxPhoto    = 10 << 20
+	maxDownload = 20 << 20
+	maxUpload   = 50 << 20
+)
+
+type adapter struct {
+	// bot.User is written by Connect, and only read afterwards.
+	bot    *gotgbot.Bot
+	http   *http.Client
+	log    *slog.Logger
+	timing wire.Timing
+}
+
+// New is the chat.Factory of the "telegram" type.
+func New(config chat.Config) (chat.Adapter, error) { return NewTimed(config, wire.Timing{}) }
+
+// NewTimed is New with other waits.
+func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
+	var options struct {
+		Token   string `json:"token"`
+		BaseURL string `json:"baseUrl"`
+	}
+	if err := json.Unmarshal(config.Options, &options); err != nil {
+		return nil, fmt.Errorf("read the Telegram settings: %w", err)
+	}
+	token := strings.TrimSpace(options.Token)
+	if token == "" {
+		return nil, errors.New(`"token" is empty: send /newbot to @BotFather to get one`)
+	}
+	base := strings.TrimRight(cmp.Or(options.BaseURL, gotgbot.DefaultAPIURL), "/")
+	return &adapter{
+		bot:    &gotgbot.Bot{Token: token, BotClient: &client{http: config.HTTP, base: base}},
+		http:   config.HTTP,
+		log:    config.Log,
+		timing: timing.Or(wire.Timing{Poll: 50 * time.Second, Silence: 15 * time.Second}),
+	}, nil
+}
+
+func (*adapter) Capabilities() chat.Capabilities {
+	return chat.Capabilities{
+		Format:    chat.Format{Markup: chat.TelegramHTML, Limit: maxText, Unit: chat.UTF16},
+		Buttons:   true,
+		Proactive: true, ProactiveGroups: true, ProactiveThreads: true,
+		EditEvery:   3 * time.Second, // a group takes 20 a minute
+		TypingEvery: 4 * time.Second, // the signal lasts 5
+		MaxDownload: maxDownload,
+		MaxUpload:   maxUpload,
+	}
+}
+
+func (a *adapter) Connect(ctx context.Context) (chat.Account, error) {
+	me, err := a.bot.GetMeWithContext(ctx, nil)
+	if err != nil {
+		return chat.Account{}, wire.Harmless(err)
+	}
+	if me == nil {
+		return chat.Account{}, errors.New(`getMe named no bot: check "baseUrl"`)
+	}
+	a.bot.User = *me
+	return chat.Account{ID: decimal[string](me.Id), Name: "@" + me.Username}, nil
+}
+
+func decimal[ID ~string](n int64) ID { return ID(strconv.FormatInt(n, 10)) }

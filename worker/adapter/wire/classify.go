@@ -1,0 +1,102 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/chanfleet/chanfleet/worker/chat"
+)
+
+// StatusError classifies an HTTP status. It returns nil below 400. A Limited
+// error waits for Retry-After, or else a second.
+func StatusError(status int, header http.Header) *chat.Error {
+	if status < http.StatusBadRequest {
+		return nil
+	}
+	failure := &chat.Error{
+		Fault: chat.Refused,
+		Code:  strconv.Itoa(status),
+		Err:   fmt.Errorf("HTTP %d %s", status, http.StatusText(status)),
+	}
+	switch {
+	case status == http.StatusTooManyRequests:
+		failure.Fault, failure.Wait = chat.Limited, RetryAfter(header)
+	case status == http.StatusUnauthorized:
+		failure.Fault = chat.Unauthorized
+	case status >= http.StatusInternalServerError, status == http.StatusRequestTimeout, status == http.StatusProxyAuthRequired:
+		failure.Fault = chat.Passing
+	}
+	return failure
+}
+
+// RetryAfter reads that header, as seconds or a date. Without one it is a second.
+func RetryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	if wait, err := time.ParseDuration(value + "s"); err == nil && wait > 0 {
+		return wait
+	}
+	if at, err := http.ParseTime(value); err == nil {
+		return max(time.Until(at), time.Second)
+	}
+	return time.Second
+}
+
+// Harmless makes an Unconfirmed error Passing. It is for a step that shows
+// nothing in a chat, so that its lost answer is not taken for a lost send.
+func Harmless(err error) error {
+	if known, ok := errors.AsType[*chat.Error](err); ok && known.Fault == chat.Unconfirmed {
+		return &chat.Error{Fault: chat.Passing, Code: known.Code, Err: known.Err}
+	}
+	return err
+}
+
+// progress learns whether a request left whole, which decides if it may have had
+// an effect.
+type progress struct{ written atomic.Bool }
+
+func (p *progress) watch(ctx context.Context) context.Context {
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn:      func(string) { p.written.Store(false) },
+		WroteRequest: func(info httptrace.WroteRequestInfo) { p.written.Store(info.Err == nil) },
+	})
+}
+
+func (p *progress) failure(method string, err error) *chat.Error {
+	if p.written.Load() {
+		return lost(method, err)
+	}
+	return &chat.Error{Fault: chat.Passing, Err: withoutURL(err)}
+}
+
+// lost classifies a request that left and got no usable answer.
+func lost(method string, err error) *chat.Error {
+	fault := chat.Unconfirmed
+	if method == http.MethodGet || method == http.MethodHead {
+		fault = chat.Passing
+	}
+	return &chat.Error{Fault: fault, Err: fmt.Errorf("no usable answer: %w", withoutURL(err))}
+}
+
+func withoutURL(err error) error {
+	for {
+		wrapped, ok := errors.AsType[*url.Error](err)
+		if !ok {
+			return err
+		}
+		err = wrapped.Err
+	}
+}
+
+// excerpt is the start of a body, on one line.
+func excerpt(body []byte) string {
+	const most = 200
+	return strings.Join(strings.Fields(strings.ToValidUTF8(string(body[:min(len(body), most)]), "")), " ")
+}
