@@ -194,7 +194,7 @@ func (r *Rig) Must(err error) {
 }
 
 // WantFault ends the test unless err is of that kind.
-func (r *Rig) WantFault(err error, want chat.Fault) *chat.Error {
+func (r *Rig) WantFault(err error, want chat.Fault) chat.Error {
 	r.Helper()
 	if r.note(err) == nil {
 		r.Fatalf("no error, want fault %d", want)
@@ -203,7 +203,7 @@ func (r *Rig) WantFault(err error, want chat.Fault) *chat.Error {
 	if got.Fault != want {
 		r.Fatalf("fault %d (%v), want %d", got.Fault, err, want)
 	}
-	return got
+	return *got
 }
 
 func (r *Rig) note(err error) error {

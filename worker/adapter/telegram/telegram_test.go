@@ -132,8 +132,8 @@ func TestSecondPollerIsVisible(t *testing.T) {
 	r.Start()
 	rival := adaptertest.NewRig(t, telegram.NewTimed, s)
 	rival.Start()
-	if err := r.WantFault(r.Failure(), chat.Passing); err.Code != "409" || !strings.Contains(err.Error(), "another program") {
-		t.Errorf("the conflict reads %q", err)
+	if err := r.WantFault(r.Failure(), chat.Passing); err.Code != "409" || !strings.Contains(err.Err.Error(), "another program") {
+		t.Errorf("the conflict reads %q", err.Err)
 	}
 }
 

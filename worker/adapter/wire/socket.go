@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -18,7 +19,7 @@ import (
 const writeTimeout = 10 * time.Second
 
 var (
-	// ErrHandOver, returned by a Loop's Handle, makes Run return nil.
+	// ErrHandOver from a Loop's Handle makes Run return nil.
 	ErrHandOver = errors.New("the platform asked for a new connection")
 	// ErrSilent means that a socket's silence deadline passed.
 	ErrSilent = errors.New("the connection went silent")
@@ -132,7 +133,12 @@ func (s *Socket) Run(ctx context.Context, loop Loop) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	var beside sync.WaitGroup
 	if loop.KeepAlive != nil {
-		beside.Go(func() { stop(keepAlive(ctx, loop)) })
+		beside.Go(func() {
+			// Why a socket closed, its close code included, is for the reader to say.
+			if err := keepAlive(ctx, loop); !errors.Is(err, net.ErrClosed) {
+				stop(err)
+			}
+		})
 	}
 	for ctx.Err() == nil {
 		frame, err := s.Read(ctx, loop.Timing.Silence)
