@@ -3,6 +3,7 @@ package supervisor
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"syscall"
 	"time"
@@ -13,6 +14,8 @@ import (
 	"github.com/chanfleet/chanfleet/internal/ipc"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 )
+
+var errBrokeOff = errors.New("the worker broke off its startup")
 
 type stream = workerpb.Worker_SuperviseClient
 
@@ -39,7 +42,10 @@ func (w *Worker) Start(ctx context.Context) error {
 	}
 	if err != nil {
 		hangUp()
-		return w.explain(ctx, err)
+		if errors.Is(err, errBrokeOff) {
+			return w.explain(ctx, err)
+		}
+		return err
 	}
 	go func() {
 		defer hangUp()
@@ -103,7 +109,7 @@ func (w *Worker) serveBridge() (uint32, error) {
 }
 
 func (w *Worker) brokeOff(err error) error {
-	return fmt.Errorf("the worker broke off its startup: %s", w.config.Secrets.Bounded(status.Convert(err).Message(), maxMessage))
+	return fmt.Errorf("%w: %s", errBrokeOff, w.config.Secrets.Bounded(status.Convert(err).Message(), maxMessage))
 }
 
 func (w *Worker) awaitReady(s stream, deadline *time.Timer) error {

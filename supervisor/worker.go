@@ -80,8 +80,8 @@ func (w *Worker) Dial(ctx context.Context) error {
 	case !spare():
 		return context.Cause(ctx)
 	case err != nil:
-		return w.explain(ctx, fmt.Errorf("%s does not answer as this version's worker (%s): %s",
-			w.config.Executable, w.config.Secrets.Bounded(err.Error(), maxMessage), reinstall))
+		cause, _, _ := strings.Cut(w.config.Secrets.Bounded(err.Error(), maxMessage), "\n")
+		return w.explain(ctx, fmt.Errorf("%s gave no handshake (%s); if it is of another version, %s", w.config.Executable, cause, reinstall))
 	}
 	return nil
 }
@@ -160,13 +160,11 @@ func (w *Worker) reap(host *plugin.Client, sockets socketDir) {
 	host.Kill() // Only frees go-plugin's resources; on a live process it can hang.
 }
 
-// explain prefers the story of the process's exit to that of a broken connection.
+// explain adds the story of the process's exit to that of a broken connection.
 func (w *Worker) explain(ctx context.Context, err error) error {
 	select {
 	case <-w.done:
-		if exit := w.Status().Exit; exit.Code > 0 {
-			return errors.New(exit.Reason)
-		}
+		return fmt.Errorf("%s; %w", w.Status().Exit.Reason, err)
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	case <-time.After(w.config.Timeouts.Kill):
