@@ -80,6 +80,9 @@ func (u Update) Context() (used, size int64) {
 
 // Tokens returns the cost of one model call, which Qwen Code puts on an empty chunk.
 func (u Update) Tokens() Tokens {
+	if !strings.Contains(u.Raw, `"usage"`) {
+		return Tokens{}
+	}
 	usage := gjson.Get(u.Raw, "_meta.usage")
 	return Tokens{Input: usage.Get("inputTokens").Int(), Output: usage.Get("outputTokens").Int()}
 }

@@ -1,0 +1,96 @@
+package session
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/workspace/acp"
+	"github.com/chanfleet/chanfleet/workspace/session/approval"
+	"github.com/chanfleet/chanfleet/workspace/session/transcript"
+)
+
+const (
+	// MaxPromptImages bounds the bytes of the images in one prompt. Further ones
+	// reach the agent as links to their files.
+	MaxPromptImages = 20 << 20
+
+	maxTitle  = 500
+	maxDetail = 64 << 10
+)
+
+// promptBlocks turns a chat's prompt into content for an agent.
+func promptBlocks(in *agentpb.Turn, can acp.Capabilities) json.RawMessage {
+	var blocks []acp.Block
+	if in.GetPrompt() != "" {
+		blocks = append(blocks, acp.Text(in.GetPrompt()))
+	}
+	room := int64(MaxPromptImages)
+	for _, image := range in.GetImages() {
+		path := image.GetPath()
+		if info, err := os.Stat(path); can.Prompt.Image && err == nil && info.Mode().IsRegular() && info.Size() <= room {
+			if data, err := os.ReadFile(path); err == nil && len(data) > 0 {
+				room -= int64(len(data))
+				blocks = append(blocks, acp.Block{Type: "image", Mime: image.GetMime(), Data: data})
+				continue
+			}
+		}
+		link := url.URL{Scheme: "file", Path: path}
+		blocks = append(blocks, acp.Block{Type: "resource_link", Mime: image.GetMime(), URI: link.String(), Name: filepath.Base(path)})
+	}
+	return acp.Blocks(blocks...)
+}
+
+// chatRecorder writes a turn down in the terms of a worker.
+type chatRecorder struct {
+	transcript *transcript.Transcript
+	secrets    *redact.Set
+}
+
+func (r chatRecorder) update(u acp.Update) {
+	if u.Kind != acp.UpdateMessage {
+		return
+	}
+	switch content := u.Content(); {
+	case u.Cut:
+		r.transcript.Truncate()
+	case content.Text != "":
+		r.transcript.Text(content.Text)
+	case content.URI != "" || len(content.Data) > 0:
+		r.transcript.Output(&agentpb.Output{Uri: content.URI, Mime: content.Mime, Data: content.Data})
+	}
+}
+
+func (r chatRecorder) tool(call acp.Tool, first bool) {
+	if first {
+		r.transcript.Paragraph()
+	}
+	r.transcript.Tool(&agentpb.Tool{Id: r.short(call.ID), Title: r.short(call.Title), Kind: r.short(call.Kind), Status: r.short(call.Status)})
+}
+
+func (r chatRecorder) Asked(request approval.Request) {
+	whole := r.secrets.String(request.Detail())
+	detail := r.secrets.Bounded(whole, maxDetail)
+	if hidden := len(whole) - len(detail); hidden > 0 {
+		detail += fmt.Sprintf("\n… and %d more bytes, which are not shown", hidden)
+	}
+	r.transcript.Asked(&agentpb.Permission{
+		Id: request.ID, Title: r.short(request.Tool.Title), Kind: r.short(request.Tool.Kind),
+		Detail: detail, Always: request.Remembers(),
+	})
+}
+
+func (r chatRecorder) Settled(request approval.Request, s approval.Settlement) {
+	r.transcript.Paragraph() // Some agents announce a call only by asking for it.
+	r.transcript.Settled(&agentpb.Settled{Id: request.ID, Title: r.short(request.Tool.Title), Allowed: s.Option.Allows(), By: s.By})
+}
+
+func (r chatRecorder) cancelling() {}
+
+func (r chatRecorder) end(result *agentpb.Result) { r.transcript.End(result) }
+
+func (r chatRecorder) short(text string) string { return r.secrets.Bounded(text, maxTitle) }
