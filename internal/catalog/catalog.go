@@ -30,7 +30,7 @@ type Type struct {
 	DispatchMode config.DispatchMode
 }
 
-// Field is one of a type's own keys.
+// Field is one settings key.
 type Field struct {
 	Key string
 	// Aliases are other spellings. "a.b" is the key b of the object a.
@@ -42,6 +42,25 @@ type Field struct {
 	// Identity marks the keys that together name the bot: two channels of one type
 	// may not agree in all of them.
 	Identity bool
+	// Values lists the allowed values of a String, if they are few.
+	Values []string
+	// Default is the text of the value that an unset shared key has. Adapters apply
+	// the defaults of their own keys.
+	Default string
+	// Max bounds a Number if set. A Number is whole and not negative.
+	Max int64
+	// Access marks the keys that decide who may do what. A misspelling of one is an
+	// error, because the setting that was meant would silently not hold.
+	Access bool
+	// Lenient turns the faults of this value into warnings.
+	Lenient bool
+	// Fields lists the keys of an Object. With neither Fields nor Each, any are allowed.
+	Fields []Field
+	// Each describes the items of a List, or the values of an Object whose keys the
+	// user chooses.
+	Each *Field
+	// Shorthand is the key of an Object that a bare string stands for.
+	Shorthand string
 }
 
 // Kind is the type of a field's value.
@@ -50,8 +69,10 @@ type Kind string
 // The kinds of value.
 const (
 	String  Kind = "string"
+	Text    Kind = "text" // free text: neither trimmed nor checked for unset variables
 	Secret  Kind = "secret"
 	URL     Kind = "url"
+	Proxy   Kind = "proxy" // a URL that may be SOCKS and may hold a password
 	Number  Kind = "number"
 	Boolean Kind = "boolean"
 	List    Kind = "string-list"

@@ -1,0 +1,243 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/workspace/settings"
+)
+
+// site is a workspace with the settings that hold in it.
+type site struct {
+	Workspace
+	scope   settings.Scope
+	entries []settings.Entry
+	// own are the workspace's files among scope.Files.
+	own     []*settings.File
+	overlay map[string]string
+	// err is a fault that concerns every channel here.
+	err error
+}
+
+// loader builds one Snapshot.
+type loader struct {
+	*Snapshot
+	user    []*settings.File
+	vars    settings.Variables
+	userErr error
+	roots   map[string]string // remembers canonical paths
+	private map[string]string // secrets.env
+}
+
+// Load reads all settings. It cannot fail: a fault shows when something that
+// depends on it is asked for.
+func (r *Registry) Load() *Snapshot {
+	l := r.newLoader()
+	for _, w := range l.trust(r.workspaces) {
+		var sources []settings.Source
+		if w.Trusted {
+			var waiting []string
+			sources, waiting = r.guards[w.Root].Read()
+			l.waiting = append(l.waiting, slices.DeleteFunc(waiting, l.isUserFile)...)
+		}
+		l.sites = append(l.sites, l.site(w, sources))
+	}
+	l.collectSecrets(r.token)
+	for _, site := range l.sites {
+		for _, entry := range site.entries {
+			if l.canonical(site.Root, site.scope.Cwd(entry)) == site.Root {
+				l.add(site, entry)
+			}
+		}
+	}
+	return l.Snapshot
+}
+
+func (r *Registry) newLoader() *loader {
+	l := &loader{Snapshot: &Snapshot{home: r.home, environ: r.environ}, user: r.userFiles(), roots: map[string]string{}}
+	for _, file := range l.user {
+		l.note(file.Source, file.Err, file.Warnings)
+	}
+	source := settings.Read(r.home.Secrets())
+	private, err := settings.ParseEnv(source)
+	l.note(source, err, nil)
+	l.private, l.vars = private, settings.Variables{private, r.environ}
+	l.userErr = errors.Join(l.user[len(l.user)-1].Err, err)
+	return l
+}
+
+// userFiles returns the user-level files, Chanfleet's own last.
+func (r *Registry) userFiles() []*settings.File {
+	own := settings.Parse(settings.Read(r.home.Settings()), settings.User)
+	if r.home.Qwen == r.home.Dir || r.home.Qwen == "" {
+		return []*settings.File{own}
+	}
+	return []*settings.File{settings.Parse(settings.Read(filepath.Join(r.home.Qwen, "settings.json")), settings.Qwen), own}
+}
+
+// isUserFile is true of a workspace's file when the workspace is the user's home folder.
+func (l *loader) isUserFile(path string) bool {
+	return slices.ContainsFunc(l.user, func(f *settings.File) bool {
+		return path == filepath.Join(l.canonical("", filepath.Dir(f.Path)), filepath.Base(f.Path))
+	})
+}
+
+func (l *loader) note(source settings.Source, err error, warnings []settings.Problem) {
+	l.files = append(l.files, fileState{path: source.Path, blank: source.Blank(), err: err})
+	l.warn(warnings...)
+}
+
+func (l *loader) warn(warnings ...settings.Problem) {
+	for _, warning := range warnings {
+		l.warnings = append(l.warnings, warning.Error())
+	}
+}
+
+func (l *loader) trust(registered []Workspace) []Workspace {
+	folders, warnings := l.user[len(l.user)-1].TrustedFolders(l.vars)
+	l.warn(warnings...)
+	workspaces := slices.Clone(registered)
+	for i, w := range workspaces {
+		workspaces[i].Trusted = w.Trusted || slices.ContainsFunc(folders, func(folder string) bool { return l.canonical("/", folder) == w.Root })
+	}
+	return workspaces
+}
+
+// canonical resolves a path from the settings. One that does not exist stays as it is.
+func (l *loader) canonical(base, path string) string {
+	if path = settings.ExpandHome(strings.TrimSpace(path)); !filepath.IsAbs(path) {
+		path = filepath.Join(base, path)
+	}
+	if path == base {
+		return base
+	}
+	root, known := l.roots[path]
+	if !known {
+		var err error
+		if root, err = filepath.EvalSymlinks(path); err != nil {
+			root = path
+		}
+		l.roots[path] = root
+	}
+	return root
+}
+
+// site merges a workspace's files, if it has any in force, over the user's.
+func (l *loader) site(w Workspace, sources []settings.Source) *site {
+	s := &site{Workspace: w, err: l.userErr}
+	for i, source := range sources {
+		switch {
+		case i == envFile:
+			overlay, err := settings.ParseEnv(source)
+			l.note(source, err, nil)
+			s.overlay, s.err = extend(overlay, l.environ), errors.Join(s.err, err)
+		case l.isUserFile(source.Path):
+		case i == qwenFile:
+			s.own = append(s.own, settings.Parse(source, settings.Qwen))
+		default:
+			file := settings.Parse(source, settings.Workspace)
+			s.own, s.err = append(s.own, file), errors.Join(s.err, file.Err)
+		}
+	}
+	for _, file := range s.own {
+		l.note(file.Source, file.Err, file.Warnings)
+	}
+	s.scope = settings.Scope{Home: l.home, Files: slices.Concat(l.user, s.own), Variables: append(settings.Variables{s.overlay}, l.vars...)}
+	s.entries = s.scope.Entries()
+	return s
+}
+
+func (l *loader) collectSecrets(token string) {
+	found := settings.Secrets{Values: []string{token}, Variables: settings.TokenVariables(), Others: slices.Collect(maps.Values(l.private))}
+	for _, name := range found.Variables {
+		found.Values = append(found.Values, l.environ[name])
+	}
+	sawUser := false
+	for _, site := range l.sites {
+		scope := site.scope
+		if sawUser && len(site.overlay) == 0 && !slices.ContainsFunc(site.own, func(f *settings.File) bool { return len(f.Data) > 0 }) {
+			continue // It would give the same as the last such workspace.
+		}
+		sawUser = sawUser || len(site.overlay) == 0
+		here := scope.Secrets()
+		found.Values = append(found.Values, here.Values...)
+		found.Variables = append(found.Variables, here.Variables...)
+		found.Others = append(found.Others, here.Others...)
+	}
+	l.secrets = settings.Secrets{Values: distinct(found.Values), Variables: distinct(found.Variables), Others: distinct(found.Others)}
+}
+
+func distinct(texts []string) []string {
+	slices.Sort(texts)
+	return slices.DeleteFunc(slices.Compact(texts), func(text string) bool { return text == "" })
+}
+
+// add checks an entry that the site owns.
+func (l *loader) add(site *site, entry settings.Entry) {
+	checked := site.scope.Channel(entry)
+	ch := Channel{Channel: checked.Config, Owner: site.Workspace, File: entry.File.Path, bot: checked.Bot}
+	ch.Cwd, ch.Agent = site.Root, l.withoutSecrets(ch.Agent)
+	errs := []error{site.err, checked.Err, l.route(&ch.Channel, site, entry, checked.Folders), l.exposure(ch.Channel, entry)}
+	for _, file := range site.scope.Files[slices.Index(site.scope.Files, entry.File):] {
+		if file.Origin == settings.Qwen && file.Err != nil && file.Mentions(entry.Name) {
+			errs = append(errs, file.Err) // It was meant to replace this entry.
+		}
+	}
+	ch.Err = invalid(errors.Join(errs...))
+	if ch.foreign = checked.Unsupported && entry.File.Origin == settings.Qwen; ch.foreign {
+		l.warn(entry.Problem(`is not a type that Chanfleet has, so "all" leaves this channel out`, "type"))
+	}
+	if checked.LoginFile != "" {
+		l.logins = append(l.logins, checked.LoginFile)
+	}
+	l.warn(checked.Warnings...)
+	l.channels = append(l.channels, ch)
+}
+
+// route fills in the workspaces that a channel's conversations may use.
+func (l *loader) route(ch *config.Channel, owner *site, entry settings.Entry, folders []string) error {
+	var errs []error
+	ch.Workspaces = []config.Workspace{{Name: owner.Name, Dir: owner.Root}}
+	names := []string{owner.Name}
+	for _, folder := range folders {
+		root := l.canonical(owner.Root, folder)
+		switch site := l.siteAt(root); {
+		case site == nil:
+			errs = append(errs, entry.Problem(fmt.Sprintf("%s is not a registered workspace; start with --workspace %[1]s", root), "workspaces"))
+		case !site.Trusted:
+			errs = append(errs, entry.Problem(untrusted(site.Workspace).Error(), "workspaces"))
+		case !slices.Contains(names, site.Name):
+			ch.Workspaces, names = append(ch.Workspaces, config.Workspace{Name: site.Name, Dir: root}), append(names, site.Name)
+			if owner.err == nil {
+				errs = append(errs, site.err)
+			}
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(ch.Groups)) {
+		if name := ch.Groups[id].Workspace; name != "" && !slices.Contains(names, name) {
+			message := fmt.Sprintf(`must be one of the channel's workspaces, %q; add further folders to "workspaces"`, names)
+			errs = append(errs, entry.Problem(message, "groups", id, "workspace"))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// exposure refuses settings that would hand a credential to the agent, or put it
+// on a command line.
+func (l *loader) exposure(ch config.Channel, entry settings.Entry) error {
+	const message = "would show a bot, webhook or daemon secret to the agent or on a command line; take it out"
+	switch {
+	case l.containsSecret(ch.Instructions):
+		return entry.Problem(message, "instructions")
+	case slices.ContainsFunc(ch.Agent.Args, l.containsSecret):
+		return entry.Problem(message, "agent", "args")
+	case slices.ContainsFunc(ch.Command, l.containsSecret):
+		return entry.Problem("its plugin's args " + message)
+	}
+	return nil
+}

@@ -1,0 +1,37 @@
+package settings
+
+import (
+	"os"
+	"strings"
+
+	"github.com/chanfleet/chanfleet/internal/config"
+)
+
+// agent converts a checked agent setting.
+func (c *checker) agent(n *node, key string) config.Agent {
+	agent := config.Agent{
+		Preset:  n.get("preset").string(),
+		Command: ExpandHome(n.get("command").string()),
+		Args:    n.get("args").strings(),
+		Env:     byKey(n.get("env"), (*node).string),
+	}
+	switch {
+	case agent.Preset != "" && agent.Command != "":
+		c.fail(n, key, `has both "preset" and "command"; keep one of the two`)
+	case agent.Preset == "" && agent.Command == "" && agent.Args != nil:
+		c.fail(n, key, `has "args" but no "command"; add it`)
+	}
+	return agent
+}
+
+// ExpandHome replaces a leading ~ with the user's home folder, if there is one.
+func ExpandHome(path string) string {
+	if path != "~" && !strings.HasPrefix(path, "~/") {
+		return path
+	}
+	dir, err := os.UserHomeDir()
+	if err != nil {
+		return path
+	}
+	return dir + path[1:]
+}

@@ -1,0 +1,266 @@
+package settings
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chanfleet/chanfleet/internal/catalog"
+	"github.com/chanfleet/chanfleet/internal/config"
+)
+
+// owner is the sender of a channel that the daemon's token guards.
+const owner = "owner"
+
+// Channel is a checked entry.
+type Channel struct {
+	// Config lacks Cwd and Workspaces, which depend on the registry. If Err is
+	// set, it holds what could be made out.
+	Config config.Channel
+	// Folders is the workspaces key.
+	Folders []string
+	// Bot is equal for channels that would act as the same account. It is empty
+	// if that cannot be told, and may hold a secret.
+	Bot string
+	// LoginFile is where `channel login` keeps this channel's keys, if it has a login.
+	LoginFile string
+	// Unsupported is true if the type is neither built in nor a plugin.
+	Unsupported bool
+	Err         error
+	Warnings    []Problem
+}
+
+// Channel checks an entry and fills in its defaults.
+func (s Scope) Channel(e Entry) (ch Channel) {
+	c := &checker{file: e.File.Path, vars: s.Variables}
+	defer func() { ch.Err, ch.Warnings = errors.Join(c.errors...), c.warnings }()
+	ch.Config.Name = e.Name
+	if err := CheckName(e.Name); err != nil {
+		c.fail(e.node, e.key(), "%v; rename it", err)
+	}
+	if e.repeats > 0 {
+		c.fail(e.node, e.key(), repeatedKey, e.repeats)
+	}
+	typ, plugin := s.typeOf(e.node)
+	ch.Config.Type = typ.Name
+	if typ.DisplayName == "" {
+		ch.Unsupported = typ.Name != ""
+		c.errors = append(c.errors, e.Problem("must be "+choices(typeNames())+", or a type declared under plugins", "type"))
+		return ch
+	}
+	written := e.node
+	if typ.Login {
+		ch.LoginFile = loginFile(s.Home, e.Name)
+		typ, written = c.withLogin(typ, e, ch.LoginFile)
+	}
+	keys := typ.Keys()
+	n, unknown := c.fields(keys, written, e.key())
+	options := c.options(typ, plugin, n, unknown, e.key())
+	for _, field := range keys[len(typ.Fields):] {
+		if field.Default != "" && n.get(field.Key) == nil {
+			n.kids = append(n.kids, &node{key: field.Key, kind: str, text: field.Default})
+		}
+	}
+	ch.Config = c.shared(n, e.key())
+	ch.Config.Name, ch.Config.Options = e.Name, options.json(nil)
+	ch.Folders, ch.Bot = n.get("workspaces").strings(), botIdentity(typ, n)
+	if typ.OwnerOnly && !slices.Contains(ch.Config.Operators, owner) {
+		ch.Config.Operators = append(ch.Config.Operators, owner)
+	}
+	s.complete(c, &ch.Config, n, plugin != nil)
+	for _, secret := range ownSecrets(typ, plugin, written) {
+		ch.Config.Secrets = append(ch.Config.Secrets, s.Variables.secret(secret.node.text))
+	}
+	ch.Config.Secrets = append(ch.Config.Secrets, urlSecrets(ch.Config.Proxy)...)
+	return ch
+}
+
+// typeOf returns an entry's type, with no DisplayName if it is unknown, and the
+// declaration of its plugin if it has one.
+func (s Scope) typeOf(entry *node) (catalog.Type, *node) {
+	name := strings.TrimSpace(s.Variables.Expand(entry.get("type").string()))
+	if typ, ok := catalog.Find(name); ok {
+		return typ, nil
+	}
+	if _, plugin := s.top("plugins", name); plugin != nil && name != "" {
+		return catalog.Type{Name: name, DisplayName: name}, plugin
+	}
+	return catalog.Type{Name: name}, nil
+}
+
+func typeNames() []string {
+	var names []string
+	for _, typ := range catalog.Types() {
+		names = append(names, typ.Name)
+	}
+	return names
+}
+
+// options gathers a type's own keys. For a plugin, those are the unknown ones.
+func (c *checker) options(typ catalog.Type, plugin, checked *node, unknown []*node, key string) *node {
+	options := &node{kind: object}
+	for _, field := range typ.Fields {
+		if value := checked.get(field.Key); value != nil {
+			options.kids = append(options.kids, value)
+		}
+	}
+	for _, member := range unknown {
+		if member.key == "outputMode" || slices.Contains(typ.Ignored, member.key) {
+			continue
+		}
+		// A plugin's "group" is its own; its "denied_users" is a mistake.
+		meant, _ := nearest(typ.Keys(), member.key)
+		switch {
+		case plugin == nil || meant.Access && len(meant.Key) > len("groups"):
+			c.unknown(typ.Keys(), member, key)
+		case member.kind == str && isPluginSecret(plugin, member):
+			if value := c.value(catalog.Field{Kind: catalog.Secret}, member, join(key, member.key)); value != nil {
+				options.kids = append(options.kids, value)
+			}
+		default:
+			options.kids = append(options.kids, c.free(member, join(key, member.key)))
+		}
+	}
+	options.kids = options.sorted()
+	return options
+}
+
+// complete adds what a channel takes from the top level.
+func (s Scope) complete(c *checker, ch *config.Channel, n *node, plugin bool) {
+	top := catalog.TopLevel()
+	if n.get("agent") == nil {
+		ch.Agent = s.defaultAgent(c)
+	}
+	if ch.Proxy == "" {
+		ch.Proxy = s.inherit(c, func(n *node) *node { return c.value(findField(top, "proxy"), n, "proxy") }, "proxy").string()
+	}
+	if plugin {
+		declared := s.inherit(c, func(n *node) *node {
+			return c.value(*findField(top, "plugins").Each, n, "plugins."+ch.Type)
+		}, "plugins", ch.Type)
+		ch.Command = append([]string{ExpandHome(declared.get("command").string())}, declared.get("args").strings()...)
+	}
+}
+
+func botIdentity(typ catalog.Type, n *node) string {
+	identity, named := typ.Name, false
+	for _, field := range typ.Fields {
+		if field.Identity {
+			value := n.get(field.Key).string()
+			identity += "\x00" + strings.TrimRight(value, "/")
+			named = named || value != "" && field.Kind != catalog.URL
+		}
+	}
+	if !named {
+		return ""
+	}
+	return identity
+}
+
+// urlSecrets returns the password in an address, or else the user name, which is
+// then a token.
+func urlSecrets(address string) []string {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.User == nil {
+		return nil
+	}
+	password, _ := parsed.User.Password()
+	return []string{cmp.Or(password, parsed.User.Username())}
+}
+
+// shared converts the shared keys of a checked entry.
+func (c *checker) shared(n *node, key string) config.Channel {
+	millis := func(key string) time.Duration { return time.Duration(n.get(key).int()) * time.Millisecond }
+	ch := config.Channel{
+		Type:  n.get("type").string(),
+		Proxy: n.get("proxy").string(),
+		Access: config.Access{
+			SenderPolicy: config.Policy(n.get("senderPolicy").string()),
+			DMPolicy:     config.Policy(n.get("dmPolicy").string()),
+			GroupPolicy:  config.Policy(n.get("groupPolicy").string()),
+			AllowedUsers: n.get("allowedUsers").strings(),
+			DeniedUsers:  n.get("deniedUsers").strings(),
+			Operators:    n.get("operators").strings(),
+			Groups:       byKey(n.get("groups"), group),
+		},
+		SessionScope:      config.SessionScope(n.get("sessionScope").string()),
+		DispatchMode:      config.DispatchMode(n.get("dispatchMode").string()),
+		MultiSession:      n.get("multiSession").bool(),
+		GroupHistoryLimit: n.get("groupHistoryLimit").int(),
+		Debounce:          millis("debounceMs"),
+		MaxMessageAge:     millis("maxMessageAgeMs"),
+		TurnTimeout:       millis("turnTimeoutMs"),
+		Budget:            config.Budget{TurnsPerHour: n.get("budget", "turnsPerHour").int(), ConcurrentTurns: n.get("budget", "concurrentTurns").int()},
+		Instructions:      n.get("instructions").string(),
+		TimeZone:          n.get("timeZone").string(),
+		ApprovalMode:      config.ApprovalMode(n.get("approvalMode").string()),
+		Agent:             c.agent(n.get("agent"), key+".agent"),
+		Model:             n.get("model").string(),
+		Webhooks: byKey(n.get("webhooks", "sources"), func(source *node) config.WebhookSource {
+			return c.webhookSource(source, key+".webhooks.sources."+source.key)
+		}),
+	}
+	if id := n.get("identity"); id != nil {
+		ch.Identity = &config.Identity{ID: id.get("id").string(), DisplayName: id.get("displayName").string(), Description: id.get("description").string()}
+	}
+	if scope := n.get("memoryScope"); scope != nil {
+		ch.MemoryScope = &config.MemoryScope{Namespace: scope.get("namespace").string()}
+	}
+	if ch.MultiSession && ch.SessionScope != config.ScopeUser {
+		c.fail(n.get("multiSession"), key+".multiSession", `needs "sessionScope": "user"; set that, or remove this key`)
+	}
+	if _, err := time.LoadLocation(ch.TimeZone); err != nil {
+		c.fail(n.get("timeZone"), key+".timeZone", `must be an IANA zone that this machine knows, such as "Europe/Berlin" or "UTC"`)
+	}
+	return ch
+}
+
+// byKey converts an object's members. An empty object gives nil, as an unset one does.
+func byKey[T any](n *node, convert func(*node) T) map[string]T {
+	if len(n.members()) == 0 {
+		return nil
+	}
+	out := make(map[string]T, len(n.kids))
+	for _, member := range n.kids {
+		out[member.key] = convert(member)
+	}
+	return out
+}
+
+func group(n *node) config.Group {
+	g := config.Group{DispatchMode: config.DispatchMode(n.get("dispatchMode").string()), Workspace: n.get("workspace").string()}
+	if mention := n.get("requireMention"); mention != nil {
+		g.RequireMention = new(mention.bool())
+	}
+	if limit := n.get("groupHistoryLimit"); limit != nil {
+		g.GroupHistoryLimit = new(limit.int())
+	}
+	return g
+}
+
+func (c *checker) webhookSource(n *node, key string) config.WebhookSource {
+	secret := n.get("secret").string()
+	switch variable := n.get("secretEnv"); {
+	case variable != nil && secret != "":
+		c.fail(variable, key+".secretEnv", `stands beside "secret"; keep one of the two`)
+	case variable != nil:
+		value, _ := c.vars.lookup(variable.text)
+		if secret = strings.TrimSpace(value); secret == "" {
+			c.fail(variable, key+".secretEnv", "must be the name, without $, of a variable that is set and not empty")
+		}
+	case secret == "" && len(c.errors) == 0:
+		c.fail(n, key, `needs a "secret", or a "secretEnv" that names a variable`)
+	}
+	return config.WebhookSource{Secret: secret, Targets: byKey(n.get("targets"), func(target *node) config.WebhookTarget {
+		return config.WebhookTarget{
+			ChatID:   target.get("chatId").string(),
+			SenderID: cmp.Or(target.get("senderId").string(), fmt.Sprint("webhook:", n.key)),
+			ThreadID: target.get("threadId").string(),
+			IsGroup:  target.get("isGroup").bool(),
+		}
+	})}
+}

@@ -1,0 +1,177 @@
+package workspace
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/home"
+	"github.com/chanfleet/chanfleet/workspace/settings"
+)
+
+// Snapshot is all settings at one moment. It is immutable, and callers must not
+// change what it returns.
+type Snapshot struct {
+	home     home.Home
+	environ  map[string]string
+	sites    []*site // the primary first
+	channels []Channel
+	secrets  settings.Secrets
+	files    []fileState
+	logins   []string
+	waiting  []string
+	warnings []string
+}
+
+// Channel is a configured channel in a workspace that owns it.
+type Channel struct {
+	// Channel is complete unless Err is set.
+	config.Channel
+	Owner Workspace
+	// File is where its entry is.
+	File string
+	// Err is an ErrSettings, or nil.
+	Err error
+
+	bot     string
+	foreign bool // a type of Qwen Code's, in its file, that Chanfleet lacks
+}
+
+type fileState struct {
+	path  string
+	blank bool
+	err   error
+}
+
+// Workspaces lists the registered workspaces, the primary first.
+func (s *Snapshot) Workspaces() []Workspace {
+	workspaces := make([]Workspace, len(s.sites))
+	for i, site := range s.sites {
+		workspaces[i] = site.Workspace
+	}
+	return workspaces
+}
+
+// Primary returns the first workspace.
+func (s *Snapshot) Primary() Workspace { return s.sites[0].Workspace }
+
+// Find returns the workspace with that ID or absolute path; "" means the primary.
+// It fails with ErrMismatch, or returns the workspace together with ErrUntrusted.
+func (s *Snapshot) Find(idOrPath string) (Workspace, error) {
+	root := idOrPath
+	if filepath.IsAbs(root) && s.siteAt(root) == nil {
+		root, _ = filepath.EvalSymlinks(root) // A path that leads nowhere matches nothing.
+	}
+	for _, site := range s.sites {
+		if idOrPath != "" && site.ID != idOrPath && site.Root != root {
+			continue
+		}
+		if !site.Trusted {
+			return site.Workspace, untrusted(site.Workspace)
+		}
+		return site.Workspace, nil
+	}
+	return Workspace{}, refuse(ErrMismatch, "%q is not a registered workspace; start serve with --workspace for its folder", idOrPath)
+}
+
+func (s *Snapshot) siteAt(root string) *site {
+	if i := slices.IndexFunc(s.sites, func(site *site) bool { return site.Root == root }); i >= 0 {
+		return s.sites[i]
+	}
+	return nil
+}
+
+// Channels lists every channel, valid or not, once for each workspace that owns it.
+func (s *Snapshot) Channels() []Channel { return s.channels }
+
+// Names lists the name of every entry, also of those that no workspace owns.
+// Channel says what is wrong with them.
+func (s *Snapshot) Names() []string {
+	var names []string
+	for _, site := range s.sites {
+		for _, entry := range site.entries {
+			names = append(names, entry.Name)
+		}
+	}
+	return distinct(names)
+}
+
+// Startup returns serve.channels as it holds in the primary workspace. The
+// selection is zero if nothing is to start. Each of skipped is worth a log line: a
+// bad name by its index, or why the setting as a whole does not count.
+func (s *Snapshot) Startup() (selection Selection, skipped []error) {
+	primary := s.sites[0]
+	startup := primary.scope.Startup()
+	switch {
+	case primary.err != nil:
+		return Selection{}, []error{invalid(fmt.Errorf("serve.channels is not restored: %w", primary.err))}
+	case !primary.Trusted && startup.File != "":
+		return Selection{}, []error{fmt.Errorf("serve.channels of %s is not restored: %w", startup.File, untrusted(primary.Workspace))}
+	}
+	for _, problem := range startup.Skipped {
+		skipped = append(skipped, problem)
+	}
+	return Selection{All: startup.All, Names: startup.Names}, skipped
+}
+
+// Agent returns the agent of sessions in that workspace that belong to no channel.
+func (s *Snapshot) Agent(root string) (config.Agent, error) {
+	w, err := s.Find(root)
+	if err != nil {
+		return config.Agent{}, err
+	}
+	site := s.siteAt(w.Root)
+	agent, err := site.scope.Agent()
+	if slices.ContainsFunc(agent.Args, s.containsSecret) {
+		err = errors.New("agent.args would put a bot, webhook or daemon secret on a command line; take it out")
+	}
+	return s.withoutSecrets(agent), invalid(errors.Join(site.err, err))
+}
+
+// Secrets lists what to mask in output: the secrets of all channels, selected or
+// not and valid or not, and the daemon's token.
+func (s *Snapshot) Secrets() []string { return slices.Concat(s.secrets.Values, s.secrets.Others) }
+
+// Warnings lists what deserves a look but need not stop anything, including the
+// files that cannot be read.
+func (s *Snapshot) Warnings() []string {
+	warnings := slices.Clone(s.warnings)
+	for _, file := range s.files {
+		if file.err != nil {
+			warnings = append(warnings, file.err.Error())
+		}
+	}
+	return distinct(warnings)
+}
+
+// Waiting lists the files that changed while a turn ran in their workspace. The
+// snapshot holds their earlier content, until Registry.Reload.
+func (s *Snapshot) Waiting() []string { return s.waiting }
+
+// Files lists the paths to watch. They, and their folders, need not exist.
+func (s *Snapshot) Files() []string {
+	paths := slices.Clone(s.logins)
+	for _, file := range s.files {
+		paths = append(paths, file.path)
+	}
+	return distinct(paths)
+}
+
+// Damage reports, as an ErrSettings, the files that were in order in the snapshot
+// before and are now missing, empty or invalid. A watcher must then change nothing.
+func (s *Snapshot) Damage(before *Snapshot) error {
+	var errs []error
+	for _, now := range s.files {
+		i := slices.IndexFunc(before.files, func(was fileState) bool { return was.path == now.path })
+		switch {
+		case i < 0 || before.files[i].err != nil:
+		case now.err != nil:
+			errs = append(errs, now.err)
+		case now.blank && !before.files[i].blank:
+			errs = append(errs, fmt.Errorf("%s is missing or empty; restore it, or run `channel reload` if that is meant", now.path))
+		}
+	}
+	return invalid(errors.Join(errs...))
+}
