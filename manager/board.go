@@ -6,6 +6,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/workspace"
 )
 
 // eventBacklog is how far a listener may fall behind.
@@ -14,12 +15,15 @@ const eventBacklog = 1024
 // view is the fleet as the lane last showed it. Nothing in it is changed later.
 type view struct {
 	selection, pending *api.Selection
-	groups             []Group
+	groups             []workspace.Group
 	transition         api.Transition
 	slots              []slot
 	restarts           map[string]int
 	problems           []api.SettingsProblem
 	waiting            []api.WaitingEdit
+	snapshot           *workspace.Snapshot
+	// files are those to watch.
+	files []string
 }
 
 func (v view) state() api.State {
@@ -36,7 +40,7 @@ func (v view) state() api.State {
 // slot returns the zero slot for a workspace that has none.
 func (v view) slot(root string) slot {
 	for _, slot := range v.slots {
-		if slot.group.Root == root {
+		if slot.root() == root {
 			return slot
 		}
 	}
@@ -52,6 +56,20 @@ func (v view) channel(name string) (config.Channel, bool) {
 		}
 	}
 	return config.Channel{}, false
+}
+
+func (v view) agentEnv(root string) []string {
+	for _, slot := range v.slots {
+		if env, ok := slot.group.AgentEnv[root]; ok {
+			return env
+		}
+	}
+	for _, group := range v.groups { // Between a stop and a start, a group has no slot.
+		if env, ok := group.AgentEnv[root]; ok {
+			return env
+		}
+	}
+	return v.snapshot.AgentEnv(root)
 }
 
 // board is where the lane and the workers post news, and readers find it.

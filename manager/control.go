@@ -5,7 +5,6 @@ import (
 	"errors"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/chanfleet/chanfleet/routes/api"
 )
@@ -13,14 +12,15 @@ import (
 // Set makes selection the one that runs, for the life of this process. Names are
 // trimmed and deduplicated. Running workers whose settings stay the same are kept.
 func (m *Manager) Set(ctx context.Context, selection api.Selection) (result api.SetResult, err error) {
-	if selection, err = normalize(selection); err != nil {
+	chosen, err := normalize(selection)
+	if err != nil {
 		return result, err
 	}
 	err = m.mutate(ctx, func(ctx context.Context) error {
 		before := m.fleet.selection
-		m.fleet.reread(false)
-		touched, err := m.fleet.choose(ctx, change{selection: &selection, renew: renewDead})
-		same := reflect.DeepEqual(before, &selection)
+		m.fleet.reread()
+		touched, err := m.fleet.choose(ctx, change{selection: chosen, renew: renewDead})
+		same := reflect.DeepEqual(before, chosen)
 		result = api.SetResult{Created: before == nil, Changed: touched || !same, Replaced: before != nil && !same, State: m.State()}
 		result.Partial = slices.ContainsFunc(result.State.Workers, func(w api.Worker) bool { return len(w.Channels) < len(w.RequestedChannels) })
 		return err
@@ -28,36 +28,11 @@ func (m *Manager) Set(ctx context.Context, selection api.Selection) (result api.
 	return result, err
 }
 
-func normalize(selection api.Selection) (api.Selection, error) {
-	invalid := func(why string) (api.Selection, error) {
-		return selection, api.Errorf(api.CodeInvalidSelection, `%s: send {"mode":"all"} or {"mode":"names","names":["NAME"]}`, why)
-	}
-	switch {
-	case selection.Mode == api.SelectAll && len(selection.Names) == 0:
-		return api.Selection{Mode: api.SelectAll}, nil
-	case selection.Mode != api.SelectNames || len(selection.Names) == 0:
-		return invalid("the selection has the wrong shape")
-	}
-	var names []string
-	seen := map[string]bool{}
-	for _, name := range selection.Names {
-		switch name = strings.TrimSpace(name); {
-		case name == "":
-			return invalid("a channel's name is empty")
-		case name == string(api.SelectAll):
-			return invalid(`"all" cannot stand among names`)
-		case !seen[name]:
-			seen[name], names = true, append(names, name)
-		}
-	}
-	return api.Selection{Mode: api.SelectNames, Names: names}, nil
-}
-
 // Stop ends every worker and gives up the lease. It is idempotent.
 func (m *Manager) Stop(ctx context.Context) (result api.StopResult, err error) {
 	err = m.mutate(ctx, func(ctx context.Context) error {
 		wasOn := m.fleet.selection != nil
-		touched, err := m.fleet.choose(ctx, change{renew: renewNone})
+		touched, err := m.fleet.apply(ctx, change{renew: renewNone})
 		result = api.StopResult{Changed: wasOn || touched, State: m.State()}
 		return err
 	})
@@ -68,12 +43,18 @@ func (m *Manager) Stop(ctx context.Context) (result api.StopResult, err error) {
 // With channels off it does the first two, and fails with api.CodeWorkerNotEnabled.
 func (m *Manager) Reload(ctx context.Context) (result api.ReloadResult, err error) {
 	err = m.mutate(ctx, func(ctx context.Context) error {
-		m.fleet.reread(true)
-		if m.fleet.selection == nil {
-			return api.Errorf(api.CodeWorkerNotEnabled, "no channel is running: select some with `channel set`")
-		}
-		if _, err := m.fleet.choose(ctx, change{selection: m.fleet.selection, renew: renewAll}); err != nil {
+		f := m.fleet
+		accepted, err := m.config.Registry.Reload()
+		if err != nil {
 			return err
+		}
+		f.library.read(accepted)
+		f.publish()
+		if _, err := f.choose(ctx, change{selection: f.selection, renew: renewAll}); err != nil {
+			return err
+		}
+		if f.selection == nil {
+			return api.Errorf(api.CodeWorkerNotEnabled, "the settings were read again, but no channel is running: select some with `channel set`")
 		}
 		result = api.ReloadResult{Reloaded: true, Worker: m.State().Workers[0]}
 		return nil

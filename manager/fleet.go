@@ -8,6 +8,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/lease"
 	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/workspace"
 )
 
 // fleet is the state that only work in the lane may touch.
@@ -18,7 +19,7 @@ type fleet struct {
 
 	// selection and groups are what last committed; selection is nil when off.
 	selection *api.Selection
-	groups    []Group
+	groups    []workspace.Group
 
 	pending    *api.Selection
 	transition api.Transition
@@ -27,21 +28,27 @@ type fleet struct {
 	lease *lease.Lease
 
 	restarts map[string]int
-	problems []api.SettingsProblem
-	waiting  []api.WaitingEdit
+
+	library   library
+	unapplied unapplied
+	// unrestored says why serve.channels did not start, until some selection has.
+	unrestored string
 }
 
 func newFleet(config *Config, lane *lane, board *board) *fleet {
-	return &fleet{config: config, lane: lane, board: board, transition: api.Idle, slots: map[string]*slot{}, restarts: map[string]int{}}
+	return &fleet{
+		config: config, lane: lane, board: board, library: library{config: config},
+		transition: api.Idle, slots: map[string]*slot{}, restarts: map[string]int{},
+	}
 }
 
 // ordered returns the slots, the primary workspace's first.
 func (f *fleet) ordered() []*slot {
 	rank := func(s *slot) string {
-		if s.group.Primary {
+		if s.group.Workspace.Primary {
 			return ""
 		}
-		return s.group.Root
+		return s.root()
 	}
 	return slices.SortedFunc(maps.Values(f.slots), func(a, b *slot) int { return cmp.Compare(rank(a), rank(b)) })
 }
@@ -50,7 +57,12 @@ func (f *fleet) ordered() []*slot {
 func (f *fleet) publish() {
 	v := view{
 		selection: f.selection, pending: f.pending, groups: f.groups, transition: f.transition,
-		restarts: maps.Clone(f.restarts), problems: f.problems, waiting: f.waiting,
+		restarts: maps.Clone(f.restarts), waiting: f.library.waiting, snapshot: f.library.sound, files: f.library.latest.Files(),
+	}
+	for _, problem := range []string{f.unrestored, f.unapplied.reason} {
+		if problem != "" {
+			v.problems = append(v.problems, api.SettingsProblem{Message: problem})
+		}
 	}
 	for _, slot := range f.ordered() {
 		v.slots = append(v.slots, *slot)

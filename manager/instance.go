@@ -6,14 +6,15 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/workspace"
 )
 
 // StartChannel adds a channel of the workspace at root to the selection.
 func (m *Manager) StartChannel(ctx context.Context, root, name string) error {
 	return m.mutate(ctx, func(ctx context.Context) error {
 		f := m.fleet
-		f.reread(false)
-		alone, err := m.config.Settings.Resolve(*named([]string{name}))
+		f.reread()
+		alone, err := f.library.resolve(named([]string{name}))
 		if err != nil {
 			return err
 		}
@@ -24,7 +25,7 @@ func (m *Manager) StartChannel(ctx context.Context, root, name string) error {
 		if names := f.names(); !slices.Contains(names, name) {
 			selection = named(append(names, name))
 		}
-		_, err = f.choose(ctx, change{selection: selection, renew: func(s slot) bool { return s.group.Root == root && !s.running() }})
+		_, err = f.choose(ctx, change{selection: selection, renew: func(s slot) bool { return s.root() == root && !s.running() }})
 		return err
 	})
 }
@@ -36,7 +37,7 @@ func (m *Manager) StopChannel(ctx context.Context, root, name string) error {
 			return err
 		}
 		// The files are not read, so that a broken one cannot keep a bot running.
-		var groups []Group
+		var groups []workspace.Group
 		for _, group := range m.fleet.groups {
 			group.Channels = slices.DeleteFunc(slices.Clone(group.Channels), func(c config.Channel) bool { return c.Name == name })
 			if len(group.Channels) > 0 {
@@ -57,8 +58,8 @@ func (m *Manager) RestartChannel(ctx context.Context, root, name string) error {
 		case !selected:
 			return api.Errorf(api.CodeWorkerNotEnabled, "channel %q is not running: start it instead", name)
 		}
-		m.fleet.reread(false)
-		_, err := m.fleet.choose(ctx, change{selection: m.fleet.selection, renew: func(s slot) bool { return s.group.Root == root }})
+		m.fleet.reread()
+		_, err := m.fleet.choose(ctx, change{selection: m.fleet.selection, renew: func(s slot) bool { return s.root() == root }})
 		return err
 	})
 }
@@ -80,6 +81,7 @@ func (m *Manager) Edit(ctx context.Context, edit Edit) error {
 		if err := edit.Save(); err != nil {
 			return err
 		}
+		f.reread()
 		selection := f.selection
 		if selected, _ := owned(f.groups, edit.Root, edit.Removed); selected && (selection.Mode != api.SelectAll || len(f.names()) == 1) {
 			selection = f.without(edit.Removed)
@@ -89,20 +91,12 @@ func (m *Manager) Edit(ctx context.Context, edit Edit) error {
 }
 
 // owned reports whether the workspace at root has the channel. Another's is an error.
-func owned(groups []Group, root, name string) (bool, error) {
-	i := slices.IndexFunc(groups, func(group Group) bool { return hasChannel(group, name) })
-	if i >= 0 && groups[i].Root != root {
-		return false, api.Errorf(api.CodeOwnerMismatch, "channel %q belongs to the workspace %s: manage it there", name, groups[i].Root)
+func owned(groups []workspace.Group, root, name string) (bool, error) {
+	i := slices.IndexFunc(groups, func(group workspace.Group) bool { return slices.Contains(group.Names(), name) })
+	if i >= 0 && groups[i].Workspace.Root != root {
+		return false, api.Errorf(api.CodeOwnerMismatch, "channel %q belongs to the workspace %s: manage it there", name, groups[i].Workspace.Root)
 	}
 	return i >= 0, nil
-}
-
-// named is the selection of these channels, or nil for none.
-func named(names []string) *api.Selection {
-	if len(names) == 0 {
-		return nil
-	}
-	return &api.Selection{Mode: api.SelectNames, Names: names}
 }
 
 // names returns a copy of the committed channels' names, in the selection's order.
@@ -110,7 +104,11 @@ func (f *fleet) names() []string {
 	if f.selection != nil && f.selection.Mode == api.SelectNames {
 		return slices.Clone(f.selection.Names)
 	}
-	return namesOf(channelsOf(f.groups))
+	var names []string
+	for _, group := range f.groups {
+		names = append(names, group.Names()...)
+	}
+	return names
 }
 
 func (f *fleet) without(name string) *api.Selection {

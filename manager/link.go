@@ -2,8 +2,10 @@ package manager
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/supervisor"
@@ -40,7 +42,7 @@ func (m *Manager) Link(ctx context.Context, channel string) (Link, error) {
 			return Link{}, api.Errorf(api.CodeWorkerUnavailable, "channel %q is not running: select it with `channel set`", channel)
 		}
 		slot := view.slot(selected.Cwd)
-		if slot.running() && hasChannel(slot.group, channel) {
+		if slot.running() && slices.Contains(slot.group.Names(), channel) {
 			return slot.link(), nil
 		}
 		unavailable := api.Errorf(api.CodeWorkerUnavailable, "the worker of channel %q is not running: see `channel status`", channel)
@@ -76,7 +78,9 @@ func (m *Manager) Store(ctx context.Context, root string, call func(context.Cont
 		case slot.unconfirmed:
 			return api.Errorf(api.CodeWorkerUnavailable, "%s", slot.problem)
 		}
-		worker := m.config.NewWorker(supervisor.Spec{Dir: root, Env: m.config.Settings.WorkerEnv(root)})
+		worker := m.config.NewWorker(supervisor.Spec{Dir: root, Env: []string{
+			home.Env + "=" + m.config.Home.Dir, home.QwenEnv + "=" + m.config.Home.Qwen, home.WorkspaceEnv + "=" + root,
+		}})
 		defer m.fleet.dismiss(root, worker)
 		if err := worker.Dial(ctx); err != nil {
 			return api.Errorf(api.CodeWorkerUnavailable, "%s", m.config.Secrets.String(err.Error()))

@@ -18,6 +18,7 @@ import (
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/supervisor"
+	"github.com/chanfleet/chanfleet/workspace"
 )
 
 // Config is what a Manager works with.
@@ -27,7 +28,7 @@ type Config struct {
 	URL string
 	// Selection must start for Run to go on. If nil, serve.channels is restored.
 	Selection *api.Selection
-	Settings  Settings
+	Registry  *workspace.Registry
 	Agents    Agents
 	NewWorker func(supervisor.Spec) Worker
 	Restart   supervisor.Policy
@@ -57,7 +58,7 @@ type Agents interface {
 	Warm([]config.Channel)
 	// Retain cancels the turns of every other channel.
 	Retain([]config.Channel)
-	Drain(context.Context)
+	Drain(context.Context) error
 }
 
 // Worker is a process, as supervisor.Worker documents it.
@@ -80,10 +81,11 @@ type Manager struct {
 	booted chan struct{}
 }
 
-// New returns a Manager whose changes wait for Run.
+// New returns a Manager whose changes wait for Run. It has read the settings.
 func New(config Config) *Manager {
 	m := &Manager{config: &config, lane: newLane(), board: newBoard(), booted: make(chan struct{})}
 	m.fleet = newFleet(m.config, m.lane, m.board)
+	m.fleet.reread()
 	return m
 }
 
@@ -106,6 +108,14 @@ func (m *Manager) Channels() []config.Channel { return channelsOf(m.board.view()
 
 // Channel returns one of Channels.
 func (m *Manager) Channel(name string) (config.Channel, bool) { return m.board.view().channel(name) }
+
+// Snapshot returns the settings as last read while no file was newly missing or
+// invalid. Unlike Channels, it may be ahead of the workers.
+func (m *Manager) Snapshot() *workspace.Snapshot { return m.board.view().snapshot }
+
+// AgentEnv returns the environment of a workspace's agents: that of the workers
+// which use the workspace, and for any other that of Snapshot.
+func (m *Manager) AgentEnv(root string) []string { return m.board.view().agentEnv(root) }
 
 // Restarts counts the restarts after a crash since the boot, by workspace root.
 // The map must not be modified.

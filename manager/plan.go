@@ -1,13 +1,14 @@
 package manager
 
 import (
-	"reflect"
 	"slices"
+
+	"github.com/chanfleet/chanfleet/workspace"
 )
 
 // present is what plan needs to know of a slot.
 type present struct {
-	group Group
+	group workspace.Group
 	// renew asks for a new worker even if the group is the same.
 	renew bool
 }
@@ -16,16 +17,16 @@ type present struct {
 // any start, because a bot may be moving from one workspace to another.
 type steps struct {
 	stop  []string // workspace roots
-	start []Group
+	start []workspace.Group
 }
 
 func (s steps) empty() bool { return len(s.stop)+len(s.start) == 0 }
 
-func plan(have []present, want []Group) (s steps) {
-	serves := func(p present, group Group) bool { return !p.renew && reflect.DeepEqual(p.group, group) }
+func plan(have []present, want []workspace.Group) (s steps) {
+	serves := func(p present, group workspace.Group) bool { return !p.renew && p.group.Equal(group) }
 	for _, p := range have {
-		if !slices.ContainsFunc(want, func(group Group) bool { return serves(p, group) }) {
-			s.stop = append(s.stop, p.group.Root)
+		if !slices.ContainsFunc(want, func(group workspace.Group) bool { return serves(p, group) }) {
+			s.stop = append(s.stop, p.group.Workspace.Root)
 		}
 	}
 	for _, group := range want {

@@ -2,29 +2,85 @@ package manager
 
 import (
 	"context"
+	"slices"
 
 	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/workspace"
 )
 
-func (f *fleet) reread(explicit bool) {
-	f.config.Settings.Reread(explicit)
-	f.waiting = f.config.Settings.Waiting()
+// Watch applies each save of a settings file to the workers that it changes, until
+// ctx ends. It fails only if the system cannot watch files at all.
+func (m *Manager) Watch(ctx context.Context) error {
+	select {
+	case <-m.booted:
+	case <-ctx.Done():
+		return nil
+	}
+	w, err := newWatcher(func() []string { return m.board.view().files })
+	if err != nil {
+		return err
+	}
+	w.run(ctx, m.config.Log, func() {
+		_ = m.lane.do(ctx, m.fleet.saved) // A failure is logged, and shows in State.
+	})
+	return nil
+}
+
+func (f *fleet) reread() {
+	f.library.read(f.config.Registry.Load())
 	f.publish()
 }
 
-// choose applies a change with the groups that the settings give its selection.
+// choose applies a change, with the groups that the latest reading gives its selection.
 func (f *fleet) choose(ctx context.Context, c change) (touched bool, err error) {
-	if c.selection != nil {
-		if c.groups, err = f.config.Settings.Resolve(*c.selection); err != nil {
-			return false, err
-		}
+	if c.groups, err = f.library.resolve(c.selection); err != nil {
+		return false, err
 	}
-	return f.apply(ctx, c)
+	if touched, err = f.apply(ctx, c); err == nil {
+		f.library.sound, f.unapplied = f.library.latest, unapplied{}
+		f.publish()
+	}
+	return touched, err
 }
 
-// refresh follows a save: it replaces the workers whose settings have changed.
+// unapplied is a save that is not in force.
+type unapplied struct {
+	reason string
+	// groups are set if their workers were tried and failed.
+	groups []workspace.Group
+}
+
+// saved follows a save that nobody waits for.
+func (f *fleet) saved(ctx context.Context) error {
+	f.reread()
+	if err := f.library.latest.Damage(f.library.sound); err != nil {
+		return f.refuse(err, nil)
+	}
+	if groups, _ := f.library.resolve(f.selection); len(groups) > 0 && slices.EqualFunc(groups, f.unapplied.groups, workspace.Group.Equal) {
+		return nil // Trying the same again would only interrupt the old workers again.
+	}
+	return f.refresh(ctx, f.selection)
+}
+
+// refresh replaces the workers whose settings differ in the latest reading.
 func (f *fleet) refresh(ctx context.Context, selection *api.Selection) error {
-	f.reread(false)
-	_, err := f.choose(ctx, change{selection: selection, renew: renewNone, unattended: true})
+	touched, err := f.choose(ctx, change{selection: selection, renew: renewNone, unattended: true})
+	if err != nil && ctx.Err() == nil {
+		groups, _ := f.library.resolve(selection)
+		return f.refuse(err, groups)
+	}
+	if touched {
+		f.config.Log.Info("saved settings applied")
+	}
 	return err
+}
+
+func (f *fleet) refuse(cause error, tried []workspace.Group) error {
+	reason := f.config.Secrets.String(cause.Error())
+	if reason != f.unapplied.reason {
+		f.config.Log.Warn("saved settings were not applied: mend them, or try again with `channel reload`", "error", reason)
+	}
+	f.unapplied = unapplied{reason, tried}
+	f.publish()
+	return cause
 }

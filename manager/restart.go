@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/workspace"
 )
 
 // when queues then for the time that event is closed. It is void if by its turn
@@ -19,7 +20,7 @@ func (f *fleet) when(event <-chan struct{}, s *slot, then func(context.Context, 
 			return
 		}
 		_ = f.lane.do(context.Background(), func(ctx context.Context) error { // Fails only at shutdown.
-			if f.slots[s.group.Root] == s && s.worker == worker {
+			if f.slots[s.root()] == s && s.worker == worker {
 				then(ctx, s)
 				f.settle()
 			}
@@ -42,11 +43,11 @@ func (f *fleet) schedule(s *slot, cause string) {
 	s.exits = decision.Exits
 	if !decision.Restart {
 		s.phase, s.problem = api.WorkerFailed, cause+"; "+decision.Reason+": mend the cause, then run `channel reload`"
-		f.config.Log.Error("worker failed", "workspace", s.group.Root, "error", s.problem)
+		f.config.Log.Error("worker failed", "workspace", s.root(), "error", s.problem)
 		return
 	}
 	s.phase, s.problem, s.nextRestart = api.WorkerExited, cause, now.Add(decision.After)
-	f.config.Log.Warn("worker will be restarted", "workspace", s.group.Root, "after", decision.After.String(), "error", cause)
+	f.config.Log.Warn("worker will be restarted", "workspace", s.root(), "after", decision.After.String(), "error", cause)
 	due := make(chan struct{})
 	time.AfterFunc(decision.After, func() { close(due) })
 	f.when(due, s, f.restart)
@@ -55,14 +56,14 @@ func (f *fleet) schedule(s *slot, cause string) {
 func (f *fleet) restart(ctx context.Context, s *slot) {
 	s.restarts++
 	s.lastRestart = time.Now()
-	f.restarts[s.group.Root]++
+	f.restarts[s.root()]++
 	_ = f.revive(ctx, []*slot{s}) // The slot shows a failure.
 }
 
 // revive starts workers on settings that have worked before. Those that fail are
 // left to the restart policy.
 func (f *fleet) revive(ctx context.Context, slots []*slot) error {
-	errs := f.start(ctx, slots, func(Group) bool { return true })
+	errs := f.start(ctx, slots, func(workspace.Group) bool { return true })
 	for i, s := range slots {
 		if errs[i] == nil {
 			continue
@@ -78,7 +79,7 @@ func (f *fleet) revive(ctx context.Context, slots []*slot) error {
 
 // confirmed finishes the undo that an unconfirmed exit held up.
 func (f *fleet) confirmed(ctx context.Context, s *slot) {
-	f.config.Log.Info("worker's exit is confirmed", "workspace", s.group.Root)
-	delete(f.slots, s.group.Root)
+	f.config.Log.Info("worker's exit is confirmed", "workspace", s.root())
+	delete(f.slots, s.root())
 	_ = f.restore(ctx) // The slots show a failure.
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 
 	"google.golang.org/protobuf/types/known/emptypb"
 
@@ -21,15 +20,6 @@ func (m *Manager) Run(ctx context.Context) error {
 	defer cancel()
 	context.AfterFunc(ctx, m.lane.close)
 
-	var watching sync.WaitGroup
-	defer watching.Wait()
-	// The watch begins before the first read, so that no save falls between them.
-	if watch, err := newWatcher(m.config.Settings.Files()); err != nil {
-		m.config.Log.Warn("saved settings will need `channel reload`, because their files cannot be watched", "error", err)
-	} else {
-		watching.Go(func() { watch.run(ctx, m.config.Log, func() { m.saved(ctx) }) })
-	}
-
 	err := m.boot(ctx)
 	if err == nil {
 		close(m.booted)
@@ -41,35 +31,47 @@ func (m *Manager) Run(ctx context.Context) error {
 	return errors.Join(err, m.shutdown(context.WithoutCancel(ctx)))
 }
 
-func (m *Manager) saved(ctx context.Context) {
-	_ = m.lane.do(ctx, func(ctx context.Context) error { // A failure is logged, and shows in State.
-		return m.fleet.refresh(ctx, m.fleet.selection)
-	})
-}
-
 func (m *Manager) boot(ctx context.Context) error {
 	limit := m.config.Timeouts.Boot
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the boot took longer than %s", limit))
 	defer cancel()
-	m.fleet.reread(true)
-	selection := m.config.Selection
-	if selection == nil {
-		selection = m.config.Settings.Startup()
+	if m.config.Selection == nil {
+		return m.restore(ctx)
+	}
+	selection, err := normalize(*m.config.Selection)
+	if err == nil {
+		_, err = m.fleet.choose(ctx, change{selection: selection, renew: renewNone})
+	}
+	return err
+}
+
+// restore starts serve.channels. A failure ends the boot only if it ran out of
+// time, or if a worker may have been left behind.
+func (m *Manager) restore(ctx context.Context) error {
+	f := m.fleet
+	stored, skipped := f.library.latest.Startup()
+	for _, problem := range skipped {
+		m.config.Log.Warn("skipped in serve.channels", "error", problem)
+	}
+	selection := named(stored.Names)
+	if stored.All {
+		selection = &api.Selection{Mode: api.SelectAll}
 	}
 	if selection == nil {
 		m.config.Log.Info("no channel is selected: start some with `channel set`, or list them in serve.channels")
 		return nil
 	}
-	chosen, err := normalize(*selection)
+	_, err := f.choose(ctx, change{selection: selection, renew: renewNone})
 	if err == nil {
-		_, err = m.fleet.choose(ctx, change{selection: &chosen, renew: renewNone})
+		return nil
 	}
-	if err == nil || m.config.Selection != nil || ctx.Err() != nil || m.fleet.anyUnconfirmed() {
+	err = fmt.Errorf("serve.channels was not restored: %w", err)
+	if ctx.Err() != nil || f.anyUnconfirmed() {
 		return err
 	}
-	m.config.Log.Error("serve.channels was not restored: mend the cause, then run `channel set`", "error", err)
-	m.fleet.problems = []api.SettingsProblem{{Message: m.config.Secrets.String("serve.channels was not restored: " + err.Error())}}
-	m.fleet.publish()
+	m.config.Log.Error("going on without channels: mend the cause, then run `channel set`", "error", err)
+	f.unrestored = m.config.Secrets.String(err.Error())
+	f.publish()
 	return nil
 }
 
@@ -87,7 +89,9 @@ func (m *Manager) shutdown(ctx context.Context) error {
 		}
 		return err
 	})
-	m.config.Agents.Drain(ctx)
+	if m.config.Agents.Drain(ctx) != nil {
+		m.config.Log.Warn("turns are still running: their chats will be offered /retry at the next start")
+	}
 	defer f.settle()
 	f.selection, f.groups = nil, nil
 	return f.stop(slices.Collect(maps.Keys(f.slots)))

@@ -1,47 +1,119 @@
 package manager
 
 import (
+	"errors"
+	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/workspace"
 )
 
-// Group is all that one worker runs on.
-type Group struct {
-	Root     string
-	Primary  bool
-	Channels []config.Channel
-	Env      []string
+// library is what the lane knows of the settings files.
+type library struct {
+	config *Config
+	// latest is the last reading, and sound the last that had no file newly damaged
+	// or that a person chose to use.
+	latest, sound *workspace.Snapshot
+	waiting       []api.WaitingEdit
 }
 
-// Settings is where groups come from. It is called only in the lane.
-type Settings interface {
-	// Reread reads the files again. explicit lets waiting edits in.
-	Reread(explicit bool)
-	// Resolve groups a selection by owning workspace, on the files as last read.
-	Resolve(api.Selection) ([]Group, error)
-	// Startup returns the selection to restore at boot, if there is one.
-	Startup() *api.Selection
-	Waiting() []api.WaitingEdit
-	Files() []string
-	WorkerEnv(root string) []string
+// read takes in a new reading, and logs what is new about it.
+func (l *library) read(now *workspace.Snapshot) {
+	l.config.Secrets.Add(now.Secrets()...)
+	var known []string
+	if l.latest != nil {
+		known = l.latest.Warnings()
+	}
+	for _, warning := range now.Warnings() {
+		if !slices.Contains(known, warning) {
+			l.config.Log.Warn("check the settings", "problem", warning)
+		}
+	}
+	if l.sound == nil || now.Damage(l.sound) == nil {
+		l.sound = now
+	}
+	l.latest, l.waiting = now, l.waitingIn(now)
 }
 
-func channelsOf(groups []Group) []config.Channel {
+func (l *library) waitingIn(now *workspace.Snapshot) (edits []api.WaitingEdit) {
+	for _, w := range now.Workspaces() {
+		edit := api.WaitingEdit{WorkspaceCwd: w.Root, Since: time.Now().UTC()}
+		for _, file := range now.Waiting() {
+			if ownerOf(file) == w.Root {
+				edit.Files = append(edit.Files, file)
+			}
+		}
+		if len(edit.Files) == 0 {
+			continue
+		}
+		if i := slices.IndexFunc(l.waiting, func(old api.WaitingEdit) bool { return old.WorkspaceCwd == w.Root }); i >= 0 {
+			edit.Since = l.waiting[i].Since
+		} else {
+			l.config.Log.Warn("settings changed while a turn ran, so they wait: check them, then run `channel reload`", "files", strings.Join(edit.Files, ", "))
+		}
+		edits = append(edits, edit)
+	}
+	return edits
+}
+
+// ownerOf returns the root of the workspace that has this .env or settings file.
+func ownerOf(file string) string {
+	if filepath.Base(file) == ".env" {
+		return filepath.Dir(file)
+	}
+	return filepath.Dir(filepath.Dir(file))
+}
+
+// resolve groups a selection by the latest reading. No selection has no groups.
+func (l *library) resolve(selection *api.Selection) ([]workspace.Group, error) {
+	if selection == nil {
+		return nil, nil
+	}
+	groups, err := l.latest.Resolve(workspace.Selection{All: selection.Mode == api.SelectAll, Names: selection.Names})
+	for kind, code := range map[error]api.Code{
+		workspace.ErrSelection:     api.CodeInvalidSelection,
+		workspace.ErrMismatch:      api.CodeChannelWorkspaceMismatch,
+		workspace.ErrAmbiguous:     api.CodeAmbiguousWorkspace,
+		workspace.ErrUntrusted:     api.CodeUntrustedWorkspace,
+		workspace.ErrTooManyOwners: api.CodeWorkspaceLimit,
+	} {
+		if errors.Is(err, kind) {
+			return nil, api.Errorf(code, "%s", err)
+		}
+	}
+	return groups, err
+}
+
+// normalize checks a selection's shape, and trims and deduplicates its names.
+func normalize(given api.Selection) (*api.Selection, error) {
+	selection, err := workspace.Select(given.Names)
+	switch {
+	case given.Mode == api.SelectAll && len(given.Names) == 0:
+		return &api.Selection{Mode: api.SelectAll}, nil
+	case given.Mode != api.SelectNames || selection.All:
+		return nil, api.Errorf(api.CodeInvalidSelection, `a selection is either {"mode":"all"} or {"mode":"names","names":["NAME"]}, and "all" is no name`)
+	case err != nil:
+		return nil, api.Errorf(api.CodeInvalidSelection, "%s", err)
+	}
+	return named(selection.Names), nil
+}
+
+// named is the selection of these channels, or nil for none.
+func named(names []string) *api.Selection {
+	if len(names) == 0 {
+		return nil
+	}
+	return &api.Selection{Mode: api.SelectNames, Names: names}
+}
+
+func channelsOf(groups []workspace.Group) []config.Channel {
 	var channels []config.Channel
 	for _, group := range groups {
 		channels = append(channels, group.Channels...)
 	}
 	return channels
 }
-
-func namesOf(channels []config.Channel) []string {
-	names := make([]string, len(channels))
-	for i := range channels {
-		names[i] = channels[i].Name
-	}
-	return names
-}
-
-func hasChannel(group Group, name string) bool { return slices.Contains(namesOf(group.Channels), name) }

@@ -3,15 +3,15 @@ package manager
 import (
 	"time"
 
-	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/supervisor"
+	"github.com/chanfleet/chanfleet/workspace"
 )
 
 // slot is a workspace's place for its one worker, across that worker's crashes.
 type slot struct {
-	group Group
+	group workspace.Group
 	// worker is the latest process, which may have ended. It is nil before the first.
 	worker Worker
 	phase  api.WorkerState
@@ -26,17 +26,19 @@ type slot struct {
 	lastRestart, nextRestart time.Time
 }
 
+func (s slot) root() string { return s.group.Workspace.Root }
+
 // running also knows of a crash that the lane has not yet come to.
 func (s slot) running() bool { return s.phase == api.WorkerRunning && s.worker.Status().Exit == nil }
 
 func (s slot) link() Link {
-	return Link{Root: s.group.Root, Client: s.worker.Client(), HTTPSocket: s.worker.Status().HTTPSocket}
+	return Link{Root: s.root(), Client: s.worker.Client(), HTTPSocket: s.worker.Status().HTTPSocket}
 }
 
 func (s slot) describe() api.Worker {
 	w := api.Worker{
-		Enabled: true, State: s.phase, Error: s.problem, RequestedChannels: namesOf(s.group.Channels),
-		WorkspaceID: home.WorkspaceID(s.group.Root), WorkspaceCwd: s.group.Root, Primary: s.group.Primary,
+		Enabled: true, State: s.phase, Error: s.problem, RequestedChannels: s.group.Names(),
+		WorkspaceID: s.group.Workspace.ID, WorkspaceCwd: s.root(), Primary: s.group.Workspace.Primary,
 		RestartCount: s.restarts, LastRestartAt: s.lastRestart.UTC(), NextRestartAt: s.nextRestart.UTC(),
 	}
 	if s.worker == nil {

@@ -27,74 +27,64 @@ const (
 // Kubernetes updates a ConfigMap by swapping one.
 type watcher struct {
 	notify *fsnotify.Watcher
-	files  []string
+	files  func() []string
 	// entries are the paths whose change can change what a file reads as.
 	entries map[string]bool
-	// trouble is why some folder is not watched.
-	trouble error
 }
 
-func newWatcher(files []string) (*watcher, error) {
+func newWatcher(files func() []string) (*watcher, error) {
 	notify, err := fsnotify.NewWatcher()
-	if err != nil {
-		return nil, err
-	}
-	w := &watcher{notify: notify, files: files}
-	w.arm()
-	return w, nil
+	return &watcher{notify: notify, files: files}, err
 }
 
-// run calls saved after each save, until ctx ends.
+// run calls saved after each save until ctx ends, and also whenever it has begun
+// to watch something, which may have been saved just before.
 func (w *watcher) run(ctx context.Context, log *slog.Logger, saved func()) {
 	defer w.notify.Close()
+	for due := true; due; due = w.awaitSave(ctx) {
+		// The way to a file, and which files count, can change with each reading.
+		for entries := w.trace(); ctx.Err() == nil; entries = w.trace() {
+			if err := w.watch(entries); err != nil {
+				log.Warn("some saved settings will need `channel reload`", "error", err)
+			}
+			if saved(); slices.Equal(entries, w.trace()) {
+				break
+			}
+		}
+	}
+}
+
+// awaitSave reports false if ctx ends first.
+func (w *watcher) awaitSave(ctx context.Context) bool {
 	var settled, overdue <-chan time.Time
 	for {
-		if w.trouble != nil {
-			log.Warn("some saved settings will need `channel reload`, because their folder cannot be watched", "error", w.trouble)
-			w.trouble = nil
-		}
-		due := false
 		select {
 		case <-ctx.Done():
-			return
+			return false
+		case <-settled:
+			return true
+		case <-overdue:
+			return true
+		case <-w.notify.Errors: // Events may have been lost.
 		case event := <-w.notify.Events:
 			if !w.entries[filepath.Clean(event.Name)] {
 				continue
 			}
-		case <-w.notify.Errors: // Events may have been lost.
-		case <-settled:
-			due = true
-		case <-overdue:
-			due = true
 		}
-		if due {
-			settled, overdue = nil, nil
-			w.arm()
-			saved()
-		} else if settled = time.After(settleTime); overdue == nil {
+		if settled = time.After(settleTime); overdue == nil {
 			overdue = time.After(patience)
 		}
 	}
 }
 
-// arm points the watches at the way that each file is reached now. That way may
-// change while they are being set, so it is traced again until it holds still.
-func (w *watcher) arm() {
-	var armed []string
-	for range maxLinks {
-		var entries []string
-		for _, file := range w.files {
-			entries = append(entries, trace(file)...)
-		}
-		if slices.Equal(entries, armed) {
-			return
-		}
-		w.watch(entries)
-		armed = entries
+func (w *watcher) trace() (entries []string) {
+	for _, file := range w.files() {
+		entries = append(entries, trace(file)...)
 	}
+	return entries
 }
 
-func (w *watcher) watch(entries []string) {
+func (w *watcher) watch(entries []string) (trouble error) {
 	folders := map[string]bool{}
 	w.entries = map[string]bool{}
 	for _, entry := range entries {
@@ -108,9 +98,10 @@ func (w *watcher) watch(entries []string) {
 	}
 	for folder := range folders {
 		if err := w.notify.Add(folder); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			w.trouble = &fs.PathError{Op: "watch", Path: folder, Err: err}
+			trouble = &fs.PathError{Op: "watch", Path: folder, Err: err}
 		}
 	}
+	return trouble
 }
 
 // trace walks an absolute path as the kernel does. It returns each link that it

@@ -11,6 +11,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/supervisor"
+	"github.com/chanfleet/chanfleet/workspace"
 )
 
 // sideBySide does one job for each slot, and returns their errors in that order.
@@ -27,12 +28,12 @@ func sideBySide(slots []*slot, do func(slot) error) []error {
 // start gives each slot a new worker. The caller stops those that have an error.
 // patient picks the groups whose worker may stay with no adapter connected, as
 // long as the cause may pass.
-func (f *fleet) start(ctx context.Context, slots []*slot, patient func(Group) bool) []error {
+func (f *fleet) start(ctx context.Context, slots []*slot, patient func(workspace.Group) bool) []error {
 	agents := f.config.Agents
 	for _, s := range slots {
 		s.phase, s.problem, s.nextRestart = api.WorkerStarting, "", time.Time{}
 		s.worker = f.config.NewWorker(supervisor.Spec{
-			Dir: s.group.Root, Env: s.group.Env, Channels: s.group.Channels,
+			Dir: s.root(), Env: s.group.Env, Channels: s.group.Channels,
 			BootID: agents.BootID(), Bridge: agents.Bridge(s.group.Channels),
 			OnChange: f.board.ring, OnEvent: f.board.emit,
 		})
@@ -45,7 +46,7 @@ func (f *fleet) start(ctx context.Context, slots []*slot, patient func(Group) bo
 			err = judge(s.worker.Status().Adapters, patient(s.group))
 		}
 		if err != nil {
-			return fmt.Errorf("%s in %s could not start: %w", strings.Join(namesOf(s.group.Channels), ", "), s.group.Root, err)
+			return fmt.Errorf("%s in %s could not start: %w", strings.Join(s.group.Names(), ", "), s.root(), err)
 		}
 		return nil
 	})
@@ -54,7 +55,7 @@ func (f *fleet) start(ctx context.Context, slots []*slot, patient func(Group) bo
 			s.phase = api.WorkerRunning
 			status := s.worker.Status()
 			connected, _ := adaptersOf(status)
-			f.config.Log.Info("worker running", "workspace", s.group.Root, "pid", status.PID, "connected", strings.Join(connected, ","))
+			f.config.Log.Info("worker running", "workspace", s.root(), "pid", status.PID, "connected", strings.Join(connected, ","))
 			f.when(s.worker.Done(), s, f.crashed)
 		}
 	}
@@ -88,7 +89,7 @@ func (f *fleet) stop(roots []string) error {
 		if errs[i] != nil {
 			errs[i] = f.hold(s, errs[i])
 		} else {
-			delete(f.slots, s.group.Root)
+			delete(f.slots, s.root())
 		}
 	}
 	return errors.Join(errs...)
@@ -96,11 +97,11 @@ func (f *fleet) stop(roots []string) error {
 
 // hold keeps the slot, and so the lease, until its worker's exit is seen.
 func (f *fleet) hold(s *slot, cause error) error {
-	err := fmt.Errorf("the worker in %s outlived SIGKILL (%w), so no other takes its place until it is gone; look for a hung disk or mount", s.group.Root, cause)
+	err := fmt.Errorf("the worker in %s outlived SIGKILL (%w), so no other takes its place until it is gone; look for a hung disk or mount", s.root(), cause)
 	s.phase, s.problem = api.WorkerFailed, err.Error()
 	if !s.unconfirmed {
 		s.unconfirmed = true
-		f.config.Log.Error("worker's exit is unconfirmed", "workspace", s.group.Root, "error", cause)
+		f.config.Log.Error("worker's exit is unconfirmed", "workspace", s.root(), "error", cause)
 		f.when(s.worker.Done(), s, f.confirmed)
 	}
 	return err
