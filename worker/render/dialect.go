@@ -17,7 +17,7 @@ type dialect struct {
 	escaper
 	// inProse is defused outside code, anywhere in the whole piece.
 	inProse, anywhere hazard
-	// mentionsAsCode keeps @name from notifying by showing it as code.
+	// mentionsAsCode keeps @name from notifying, yet fit to copy, by showing it as code.
 	mentionsAsCode bool
 
 	emphasis [3]pair // bold, italic, struck
@@ -26,6 +26,10 @@ type dialect struct {
 	// bareCode is true if code cannot be inside emphasis or a link, bareLinks if
 	// a link's label can have no style.
 	bareCode, bareLinks bool
+	// wordMarks is true if emphasis is only read at the edges of words.
+	wordMarks bool
+	// noLanguage is true if a fence's language would show as a line of the code.
+	noLanguage bool
 
 	lineBreak   string // comes before the newline within a paragraph
 	bullet      string
@@ -88,12 +92,13 @@ func dialectsOf(markup chat.Markup) (rich, plain dialect) {
 		rich = dialect{
 			escaper: entities, inProse: mentions | slackMarks,
 			emphasis: [3]pair{{"*", "*"}, {"_", "_"}, {"~", "~"}}, code: codeTicks, link: linkPiped,
-			bareLinks: true, flatQuotes: true, bullet: plain.bullet, rule: plain.rule,
+			bareLinks: true, wordMarks: true, noLanguage: true,
+			flatQuotes: true, bullet: plain.bullet, rule: plain.rule,
 		}
 		plain.escaper, plain.anywhere = entities, mentions // Slack reads <…> in any text
 	case chat.TelegramHTML:
 		rich = dialect{
-			escaper: entities, mentionsAsCode: true,
+			escaper: entities, inProse: mentions, mentionsAsCode: true,
 			emphasis: [3]pair{{"<b>", "</b>"}, {"<i>", "</i>"}, {"<s>", "</s>"}}, code: codeTags, link: linkAnchor,
 			bareCode: true, flatQuotes: true, quoteTags: pair{"<blockquote>", "</blockquote>"},
 			bullet: plain.bullet, rule: plain.rule, maxEntities: 100,

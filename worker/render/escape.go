@@ -76,7 +76,7 @@ func (e escaper) isSyntax(s string, i int, at place) bool {
 	case '>', '-', '+', '=', '/':
 		return at.lineStart && i == 0 && (c != '/' || e == backslashes && !at.inLink)
 	case ':':
-		return !at.inLink && strings.HasPrefix(after, "//") || at.lineStart && (i == 0 || strings.HasPrefix(after, "//"))
+		return at.lineStart && i == 0 || strings.HasPrefix(after, "//") && (at.lineStart || !at.inLink)
 	case '.', ')':
 		return at.lineStart && i > 0 && i < 10 && strings.Trim(before, digits) == "" && !isAlnum(firstByte(after)) ||
 			c == '.' && strings.HasSuffix(before, "www")

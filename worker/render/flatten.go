@@ -33,6 +33,8 @@ type walker struct {
 
 func flatten(source string, limit int, d *dialect) *document {
 	w := walker{source: []byte(source), limit: limit, dialect: d, text: make([]byte, 0, len(source)+1)}
+	lines := strings.Count(source, "\n") + 1
+	w.doc.lines, w.doc.runs = make([]line, 0, lines), make([]run, 0, lines)
 	w.blocks(parse(w.source), false)
 	if len(bytes.TrimSpace(w.text)) == 0 {
 		// It was all syntax, such as an empty fence. Silence would look like a fault.
@@ -46,6 +48,13 @@ func (w *walker) blocks(parent ast.Node, tight bool) {
 	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
 		if n != parent.FirstChild() {
 			w.tight = tight
+		}
+		if intro := displacedIntro(n); intro != nil {
+			w.leaf(block{}, func() { w.inlines(intro, run{}) })
+			w.block(n)
+			w.block(ast.NewThematicBreak())
+			n = intro
+			continue
 		}
 		w.block(n)
 	}

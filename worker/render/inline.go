@@ -101,37 +101,35 @@ func (w *writer) styled(runs []run, s span, at place) {
 	}
 }
 
+// emphasised writes core, a part of line, between marks.
 func (w *writer) emphasised(emphasis style, runs []run, core, line span, at place) {
 	before, _ := utf8.DecodeLastRune(w.out)
 	after, _ := utf8.DecodeRuneInString(w.doc.slice(span{core.end, line.end}))
-	// An invisible character parts marks that would merge, and gives each the
-	// neighbour that it needs in the middle of a word.
+	// An invisible character outside the marks keeps them from merging with others
+	// or with a word.
 	var outer, inner pair
-	if w.link != linkAnchor {
-		joinedBefore := len(w.out) > 0 && !unicode.IsSpace(before)
-		joinedAfter := core.end < line.end && !unicode.IsSpace(after)
-		if strings.ContainsRune("*_~", before) || w.link == linkPiped && isWord(before) {
-			outer.open = invisible
-		}
-		if w.link == linkPiped && joinedAfter && isWord(after) {
-			outer.close = invisible
-		}
-		// Whether marks flank depends on a letter being on their inner side.
+	if w.link != linkAnchor && strings.ContainsRune("*_~", before) || w.wordMarks && isWord(before) {
+		outer.open = invisible
+	}
+	if w.wordMarks && isWord(after) {
+		outer.close = invisible
+	}
+	// In CommonMark, marks that touch a word on the outside need a letter on the
+	// inside, and an invisible character passes for one.
+	touchesBefore := len(w.out) > 0 && !unicode.IsSpace(before) && !strings.ContainsRune("([", before)
+	touchesAfter := core.end < line.end && !unicode.IsSpace(after) &&
+		(!strings.ContainsRune(".,:;?)", after) || w.styleAt(core.end) != 0)
+	if w.commonMark && (touchesBefore || touchesAfter) {
 		first, _ := utf8.DecodeRuneInString(w.doc.slice(core))
 		last, _ := utf8.DecodeLastRuneInString(w.doc.slice(core))
-		mixed := emphasis&struck != 0 && emphasis != struck
-		if w.commonMark && mixed {
-			emphasis = struck // two kinds of mark cannot both touch a word
-			if !joinedBefore && !joinedAfter {
-				emphasis = runs[0].style &^ code
-			}
-		}
-		if w.commonMark && joinedBefore && before != '[' && (!isWord(first) || runs[0].style&code != 0) {
+		if touchesBefore && (!isWord(first) || runs[0].style&code != 0) {
 			inner.open = invisible
 		}
-		if w.commonMark && joinedAfter && (!isWord(last) || runs[len(runs)-1].style&code != 0) &&
-			(!strings.ContainsRune(".,:;?)", after) || w.styleAt(core.end) != 0) {
+		if touchesAfter && (!isWord(last) || runs[len(runs)-1].style&code != 0) {
 			inner.close = invisible
+		}
+		if emphasis&struck != 0 {
+			emphasis = struck // only one kind of mark can be next to that letter
 		}
 	}
 	w.put(outer.open)
@@ -200,5 +198,8 @@ func (w *writer) text(s string, at place) {
 		w.put(strings.Repeat("\u00a0", len(s)-len(body)))
 		s = body
 	}
-	w.out = defuse(w.escape(w.out, s, at), start, w.inProse)
+	w.out = w.escape(w.out, s, at)
+	if !at.inLink || w.link != linkAnchor { // nothing is looked for in an anchor's text
+		w.out = defuse(w.out, start, w.inProse)
+	}
 }

@@ -36,13 +36,14 @@ func TestDialects(t *testing.T) {
 	for markup, cases := range map[chat.Markup][][2]string{
 		chat.PlainText: {
 			{inline, "b i s c< a_b_c <T>\nl (https://x.io/?a=1&b) p (https://x.io/p.png) f (/etc/f)"},
-			{blocks, "H\n\n3. a\n   • b\n4. c\n\n> q\n>\n> > r\n\nif a < b {}"},
+			{blocks, "H\n\n3. a\n   • b\n4. c\n\n> q\n> \n> > r\n\nif a < b {}"},
 			{table, grid},
 			{"<@all> <'at' id=all>", "<°@all> <°at id=all>"},
 			{"42.", "42."},
 			{"1. a\n1. b\n7. c", "1. a\n2. b\n7. c"},
 			{"- [x] a\n- [ ] b", "• ☑ a\n• ☐ b"},
 			{"a|b\n-|-\n1|2|3", "a | b\n--+------\n1 | 2 | 3"},
+			{"Intro\n|a|\n|-|\n|1|\n---", "Intro\n\na\n-\n1\n\n———"},
 			{"[1]: https://x.io", "[1]: https://x.io"},
 			{"<std::vector> git@x.io:a https://x.io/__init__.py", "<std::vector> git@x.io:a https://x.io/__init__.py"},
 			{"a\x00\xff\r\nb", "a\ufffd\ufffd\nb"},
@@ -56,6 +57,7 @@ func TestDialects(t *testing.T) {
 			{table, "<pre>" + grid + "</pre>"},
 			{"**a 'b'** ['c'](https://x.io)", `<b>a </b><code>b</code> <a href="https://x.io">c</a>`},
 			{"@alice /help@bot", "<code>@alice</code> /help@bot"},
+			{"https://x.io/@a", `<a href="https://x.io/@a">https://x.io/@a</a>`},
 			{"[me](tg://user?id=1)", "me (tg://user?id=1)"},
 		},
 		chat.WebHTML: {
@@ -70,7 +72,7 @@ func TestDialects(t *testing.T) {
 		},
 		chat.SlackMrkdwn: {
 			{inline, "*b* _i_ ~s~ 'c&lt;' a_b_c &lt;T&gt;\n<https://x.io/?a=1&amp;b|l> <https://x.io/p.png|p> f (/etc/f)"},
-			{blocks, "*H*\n\n3. a\n   • b\n4. c\n\n> q\n>\n> r\n\n'''\nif a &lt; b {}\n'''"},
+			{blocks, "*H*\n\n3. a\n   • b\n4. c\n\n> q\n> \n> r\n\n'''\nif a &lt; b {}\n'''"},
 			{table, "'''\n" + grid + "\n'''"},
 			{"<!channel> <@U1> @here", "&lt;!channel&gt; &lt;@°U1&gt; @°here"},
 			{"a**b**c", "a°*b*°c"},
@@ -149,6 +151,7 @@ func TestWhereItCuts(t *testing.T) {
 		{"line", "aaa bbb ccc\nd e f g h i", "", chat.PlainText, 18, []string{"aaa bbb ccc", "d e f g h i"}},
 		{"word", "a\n\nbbb ccc ddd eee", "", chat.PlainText, 16, []string{"a\n\nbbb ccc ddd", "eee"}},
 		{"grapheme", "🇩🇪🇫🇷🇯🇵", "", chat.PlainText, 5, []string{"🇩🇪🇫🇷", "🇯🇵"}},
+		{"mention", "aaaaaaaa@bbb", "", chat.TelegramHTML, 8, []string{"aaaaaaaa", "@\u200bbbb"}},
 		{"style", "**aaa bbb**", "", chat.TelegramHTML, 12, []string{"<b>aaa</b>", "<b>bbb</b>"}},
 		{"label", "aaaaa bbbbb", "[<x>]", chat.TelegramHTML, 19, []string{"[&lt;x&gt;] aaaaa", "[&lt;x&gt;] bbbbb"}},
 		{"list", "8. aaa\n9. bbb\n10. ccc", "", chat.Markdown, 15, []string{"8. aaa\n9. bbb", "10. ccc"}},

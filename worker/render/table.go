@@ -35,6 +35,16 @@ func (w *walker) table(n *gfm.Table) {
 	})
 }
 
+// displacedIntro returns the text directly above the table n, if a rule directly
+// below it has made the parser take that text for a heading after the table.
+func displacedIntro(n ast.Node) ast.Node {
+	next, ok := n.NextSibling().(*ast.Heading)
+	if ok && n.Kind() == gfm.KindTable && len(next.Source()) > 0 && next.Source()[0].Start < n.FirstChild().Pos() {
+		return next
+	}
+	return nil
+}
+
 func (w *walker) row(row ast.Node) {
 	column := 0
 	for cell := range row.Children() {
@@ -153,7 +163,7 @@ func (w *writer) aligned(g *grid, cells []line) string {
 			out = append(append(out, strings.Repeat(" ", pad-before)...), " | "...)
 		case cell.end+1 == g.header.end:
 			out = append(out, '\n')
-			for c := range g.columns {
+			for c := cells[0].column; c <= cell.column; c++ {
 				out = append(append(out, strings.Repeat("-", columns[c])...), "-+-"...)
 			}
 			out = append(out[:len(out)-len("-+-")], '\n')

@@ -58,7 +58,11 @@ func (w *writer) block(b *block, first bool) {
 	case b.tight && (sibling || !w.commonMark || interrupts(entering)):
 		w.newline()
 	default:
-		w.put("\n", strings.TrimRight(w.indent, " "))
+		// Only the quotes go on through an empty line, and Discord needs their space.
+		w.put("\n", w.indent[:strings.LastIndex(w.indent, ">")+1])
+		if !w.commonMark && lastByte(w.out) == '>' {
+			w.put(" ")
+		}
 		w.newline()
 	}
 	for i, c := range entering {
@@ -86,11 +90,7 @@ func (w *writer) writeLabel(sameLine bool) {
 		w.text(w.label, place{})
 		w.put("</p>")
 	default:
-		start := len(w.out)
 		w.text(w.label, place{lineStart: true})
-		if w.mentionsAsCode {
-			w.out = defuse(w.out, start, mentions)
-		}
 		switch {
 		case sameLine:
 			w.put(" ")
@@ -244,8 +244,8 @@ func (w *writer) code(text, language string) {
 		w.newline()
 		w.put(fence)
 	case codeTicks:
-		if w.link == linkPiped {
-			language = "" // Slack would show it as code
+		if w.noLanguage {
+			language = ""
 		}
 		w.unindent()
 		w.put("```", language, "\n")
