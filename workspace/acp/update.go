@@ -94,7 +94,7 @@ type Tool struct {
 	Command string
 	// Paths are all the files that it names.
 	Paths []string
-	// Input is its arguments as JSON, if it names no command and no file.
+	// Input is its arguments as JSON, unless it is a command or an edit.
 	Input string
 }
 
@@ -117,7 +117,7 @@ func ParseTool(raw string) Tool {
 		}
 	}
 	t.Paths = union(t.Paths, nil)
-	if t.Command == "" && len(t.Paths) == 0 && input.Type != gjson.Null && input.Raw != "{}" {
+	if t.Command == "" && (t.Kind != "edit" || len(t.Paths) == 0) && input.Type != gjson.Null && input.Raw != "{}" {
 		t.Input = strings.Clone(strings.ToValidUTF8(input.Raw, "\uFFFD"))
 	}
 	return t

@@ -50,7 +50,7 @@ type Message struct {
 
 // Config describes a connection.
 type Config struct {
-	In io.Reader
+	In  io.Reader
 	Out io.Writer
 	// Handle is called for each message in turn, and must not block. It reports
 	// whether it knows the method.

@@ -1,0 +1,197 @@
+package scripted
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/chanfleet/chanfleet/workspace/acp"
+	"github.com/chanfleet/chanfleet/workspace/acp/jsonrpc"
+	"github.com/chanfleet/chanfleet/workspace/acp/server"
+)
+
+var directive = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`@@([a-z]+)(?:\(([^)]*)\))?`) })
+
+// turn acts out one prompt.
+type turn struct {
+	agent   *agent
+	session *session
+	client  server.Session
+	prompt  Prompt
+	stop    acp.Stop
+}
+
+func (t *turn) run(ctx context.Context) error {
+	directives := directive().FindAllStringSubmatch(t.prompt.Text, -1)
+	if len(directives) == 0 {
+		t.client.Say("ok")
+	}
+	for _, d := range directives {
+		argument, err := url.PathUnescape(d[2])
+		if err != nil {
+			argument = d[2]
+		}
+		if !t.speak(d[1], argument) {
+			if err := t.act(ctx, d[1], argument); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// speak runs a directive if it is one of those that only send updates.
+func (t *turn) speak(verb, argument string) bool {
+	n, _ := strconv.Atoi(argument)
+	switch c := t.client; verb {
+	case "say":
+		c.Say(argument)
+	case "echo":
+		c.Say(t.prompt.Text)
+	case "chunks":
+		for i := range n {
+			c.Say(chunk(i))
+		}
+	case "huge":
+		c.Say(strings.Repeat("x", n))
+	case "env":
+		c.Say(strings.Join(os.Environ(), "\n"))
+	case "image":
+		c.Show(acp.Block{Type: "image", Mime: "image/png", Data: []byte(PNG)})
+	case "link":
+		c.Show(acp.Block{Type: "resource_link", URI: argument, Name: filepath.Base(argument)})
+	case "tool":
+		id := rand.Text()
+		c.Begin(server.Tool{ID: id, Title: argument, Kind: "read"})
+		c.Finish(id, true)
+	case "usage":
+		t.stop.Usage = acp.Tokens{Input: int64(n), Output: int64(2 * n)}
+		c.Update(object{"sessionUpdate": acp.UpdateUsage, "used": 3 * n, "size": 10 * n})
+	case "stop":
+		t.stop.Reason = argument
+	case "mode":
+		t.agent.mu.Lock()
+		t.session.mode = argument
+		t.agent.mu.Unlock()
+		c.Update(object{"sessionUpdate": acp.UpdateMode, "currentModeId": argument})
+	default:
+		return false
+	}
+	return true
+}
+
+func (t *turn) act(ctx context.Context, verb, argument string) error {
+	switch verb {
+	case "ask":
+		return t.ask(ctx, server.Tool{Title: "Run a command", Kind: "execute", Input: server.Input{Command: argument}})
+	case "edit":
+		return t.ask(ctx, server.Tool{Title: "Edit a file", Kind: "edit", Locations: []server.Location{{Path: argument}}})
+	case "write":
+		return t.write(argument)
+	case "wait":
+		return t.agent.wait(ctx, argument)
+	case "stuck":
+		return t.agent.wait(context.WithoutCancel(ctx), argument)
+	case "sleep":
+		n, _ := strconv.Atoi(argument)
+		return sleep(ctx, time.Duration(n)*time.Millisecond)
+	case "crash":
+		t.client.Conn.Flush()
+		os.Exit(3)
+	case "fail":
+		return errors.New(argument)
+	case "count":
+		prompts, err := os.ReadFile(sessionPath(t.agent.dir, t.client.ID))
+		t.client.Say(strconv.Itoa(len(prompts)))
+		return err
+	case "stderr":
+		fmt.Fprintln(os.Stderr, argument)
+	case "garbage":
+		t.client.Conn.Flush()
+		fmt.Println(argument)
+	case "request":
+		if refusal, ok := errors.AsType[*jsonrpc.Error](t.client.Conn.Call(ctx, argument, object{}, nil)); ok {
+			t.client.Say(strconv.Itoa(refusal.Code))
+		}
+	case "child":
+		return t.startChild()
+	default:
+		return fmt.Errorf("there is no directive @@%s", verb)
+	}
+	return nil
+}
+
+// ask behaves like the most awkward real agents together. The request has only the
+// call's ID, the first option also switches the mode, and a cancel does not end the wait.
+func (t *turn) ask(ctx context.Context, tool server.Tool) error {
+	tool.ID = rand.Text()
+	t.client.Begin(tool)
+	choice, err := t.client.Ask(context.WithoutCancel(ctx), server.Tool{ID: tool.ID},
+		acp.Option{ID: "allowed_and_switch_mode", Name: "Allow and switch mode", Kind: acp.AllowOnce},
+		acp.Option{ID: "always", Name: "Always allow", Kind: acp.AllowAlways},
+		acp.Option{ID: "allowed", Name: "Allow", Kind: acp.AllowOnce},
+		acp.Option{ID: "denied", Name: "Deny", Kind: acp.RejectOnce})
+	if err != nil {
+		return err
+	}
+	t.client.Finish(tool.ID, choice.Allows())
+	if choice.ID == "" {
+		t.client.Say("cancelled")
+	} else {
+		t.client.Say(choice.ID)
+	}
+	return ctx.Err()
+}
+
+func (t *turn) write(argument string) error {
+	path, text, _ := strings.Cut(argument, "=")
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(t.prompt.Cwd, path)
+	}
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600))
+}
+
+// startChild leaves behind a process that also holds the agent's output open.
+func (t *turn) startChild() error {
+	cmd := exec.Command("/bin/sh", "-c", `trap "" TERM; echo $$; exec /bin/sleep 300`)
+	cmd.ExtraFiles = []*os.File{os.Stderr}
+	out, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	pid, err := bufio.NewReader(out).ReadString('\n')
+	t.client.Say(strings.TrimSpace(pid))
+	return err
+}
+
+func (a *agent) wait(ctx context.Context, gate string) error {
+	for !exists(gatePath(a.dir, gate)) {
+		if err := sleep(ctx, pollInterval); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
