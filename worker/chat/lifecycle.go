@@ -1,8 +1,8 @@
 package chat
 
 // Observer is the lifecycle hook, which an adapter may implement. A turn's
-// events come in order, from the goroutine that runs it, so the hook must return
-// promptly. An error or a panic is logged and does not affect the turn.
+// events come in order and one at a time, so the hook must return promptly. An
+// error or a panic is logged and does not affect the turn.
 type Observer interface {
 	OnTaskLifecycle(event Event) error
 }
@@ -42,6 +42,10 @@ type Event struct {
 	Message     MessageID   `json:"messageId,omitempty"`
 	Identity    Identity    `json:"identity"`
 	MemoryScope MemoryScope `json:"memoryScope"`
+
+	// Resumed marks the Started of a turn that an earlier worker began. Its text
+	// and tool calls follow again from the beginning.
+	Resumed bool `json:"resumed,omitempty"`
 
 	Chunk  string       `json:"chunk,omitempty"`   // TextChunk
 	Tool   Tool         `json:"toolCall,omitzero"` // ToolCall

@@ -1,0 +1,91 @@
+package outbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"time"
+
+	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/crew"
+	"github.com/chanfleet/chanfleet/worker/store"
+)
+
+const (
+	// asidesPerSecond leaves most of an account's allowance to replies.
+	asidesPerSecond = 10
+	// leastPause stands in when a platform limits us and names no wait.
+	leastPause = time.Second
+	pausesKey  = "outbox.pauses"
+)
+
+// ErrNotNow is Aside's answer when the chat has no allowance to spare.
+var ErrNotNow = errors.New("the chat is paused or has replies waiting")
+
+// Aside makes a disposable request, such as a preview or a typing signal, within
+// the allowance that replies leave. A limit that it meets binds replies too.
+func (o *Outbox) Aside(ctx context.Context, to chat.Target, request func(context.Context, chat.Target) error) error {
+	select {
+	case <-o.connected:
+	default:
+		return ErrNotNow
+	}
+	o.mu.Lock()
+	busy := o.lanes[to.Chat] != nil
+	o.mu.Unlock()
+	if busy || o.pauseLeft(to.Chat) > 0 || !o.asides.Allow() {
+		return ErrNotNow
+	}
+	ctx, cancel := crew.Linger(ctx, StopGrace, sendTimeout)
+	defer cancel()
+	err := request(ctx, o.address(to))
+	if err != nil {
+		if failure := chat.Classify(err); failure.Fault == chat.Limited {
+			o.pause(to.Chat, failure.Wait)
+		}
+	}
+	return err
+}
+
+func (o *Outbox) pauseLeft(id chat.ID) time.Duration {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if until, ok := o.pauses[id]; ok {
+		return time.Until(until)
+	}
+	return 0
+}
+
+// pause is stored, since the platform's clock does not restart with the worker.
+func (o *Outbox) pause(id chat.ID, wait time.Duration) {
+	if wait <= 0 {
+		wait = leastPause
+	}
+	now := time.Now()
+	o.mu.Lock()
+	maps.DeleteFunc(o.pauses, func(_ chat.ID, until time.Time) bool { return until.Before(now) })
+	if until := now.Add(wait); until.After(o.pauses[id]) {
+		o.pauses[id] = until
+	}
+	o.mu.Unlock()
+	_ = o.site.Insist(func(tx *store.Tx) error {
+		o.mu.Lock()
+		pauses, err := json.Marshal(o.pauses)
+		o.mu.Unlock()
+		if err != nil {
+			return err
+		}
+		return tx.SetState(o.site.Channel, pausesKey, pauses)
+	})
+}
+
+func (o *Outbox) loadPauses(tx *store.Tx) error {
+	pauses, err := tx.State(o.site.Channel, pausesKey)
+	if err != nil || pauses == nil {
+		return err
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return json.Unmarshal(pauses, &o.pauses)
+}

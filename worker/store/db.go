@@ -1,0 +1,202 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"modernc.org/sqlite"
+)
+
+// syncDelay is the longest that a commit stays unsynced when nobody asks.
+const syncDelay = 100 * time.Millisecond
+
+// DB is an open store. It is safe for concurrent use. Its calls are local and
+// brief, so they take no context.
+type DB struct {
+	path   string
+	lastID atomic.Int64
+
+	owner chan struct{} // holding its one slot grants conn and timer
+	conn  *Tx
+	timer *time.Timer
+
+	queueMu sync.Mutex
+	queue   []*write
+
+	commits   atomic.Uint64
+	syncArmed atomic.Bool
+	syncMu    sync.Mutex // guards the rest
+	log       *os.File
+	synced    uint64
+	syncs     int
+}
+
+type write struct {
+	apply func(*Tx) error
+	done  chan error
+}
+
+// Write runs apply in a transaction, and returns once that has committed: it
+// then survives a crash, and after Sync a power cut. Concurrent writes share a
+// commit, so apply runs again if a neighbour fails. It must therefore leave its
+// other effects to Tx.OnCommit.
+func (db *DB) Write(apply func(*Tx) error) error {
+	w := &write{apply, make(chan error, 1)}
+	db.queueMu.Lock()
+	db.queue = append(db.queue, w)
+	db.queueMu.Unlock()
+
+	select {
+	case err := <-w.done:
+		return err
+	case db.owner <- struct{}{}:
+	}
+	// Whoever gets the connection commits for everyone who is waiting.
+	db.queueMu.Lock()
+	batch := db.queue
+	db.queue = nil
+	db.queueMu.Unlock()
+	if len(batch) > 0 {
+		db.commit(batch)
+	}
+	<-db.owner
+	return <-w.done
+}
+
+func (db *DB) commit(batch []*write) {
+	tx := db.conn
+	err := tx.atomically(func() error {
+		for _, w := range batch {
+			if err := w.apply(tx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	effects := tx.effects
+	tx.effects = nil
+	if err != nil && len(batch) > 1 {
+		for i := range batch {
+			db.commit(batch[i : i+1])
+		}
+		return
+	}
+	if err == nil {
+		db.commits.Add(1)
+		db.syncSoon()
+		for _, effect := range effects {
+			effect()
+		}
+	}
+	for _, w := range batch {
+		w.done <- db.explain(err)
+	}
+}
+
+// Read runs query outside any transaction.
+func (db *DB) Read(query func(*Tx) error) error {
+	db.owner <- struct{}{}
+	defer func() { <-db.owner }()
+	return db.explain(query(db.conn))
+}
+
+// Query is Read for a function with a result.
+func Query[T any](db *DB, query func(*Tx) (T, error)) (result T, err error) {
+	err = db.Read(func(tx *Tx) (err error) {
+		result, err = query(tx)
+		return err
+	})
+	return result, err
+}
+
+// explain leaves the callers' own errors as they are.
+func (db *DB) explain(err error) error {
+	if _, ok := errors.AsType[*sqlite.Error](err); ok {
+		return explain(db.path, err)
+	}
+	return err
+}
+
+// Insist is Write for work that has been accepted and so must not fail: it tries
+// until it succeeds, as after a full disk, or until ctx is done. It tries once
+// even then.
+func (db *DB) Insist(ctx context.Context, log *slog.Logger, apply func(*Tx) error) error {
+	err := db.Write(apply)
+	if err == nil {
+		return nil
+	}
+	log.Error("the store cannot be written; trying until it can", "error", err)
+	pace := backoff.NewExponentialBackOff()
+	pace.InitialInterval, pace.MaxInterval = 100*time.Millisecond, 5*time.Second
+	_, err = backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, db.Write(apply) },
+		backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(0))
+	return err
+}
+
+// Sync returns once every earlier commit is on the disk itself. Writes go on
+// meanwhile, and concurrent callers share one sync.
+func (db *DB) Sync() error {
+	wanted := db.commits.Load()
+	db.syncMu.Lock()
+	defer db.syncMu.Unlock()
+	if db.synced >= wanted {
+		return nil
+	}
+	covered := db.commits.Load()
+	if err := db.log.Sync(); err != nil {
+		return explain(db.path, err)
+	}
+	if db.syncs == 0 { // The file and its log may both be new to the folder.
+		if err := syncPath(filepath.Dir(db.path)); err != nil {
+			return explain(db.path, err)
+		}
+	}
+	db.synced = covered
+	db.syncs++
+	return nil
+}
+
+// Syncs counts the syncs so far, which on a slow disk decide the pace.
+func (db *DB) Syncs() int {
+	db.syncMu.Lock()
+	defer db.syncMu.Unlock()
+	return db.syncs
+}
+
+func (db *DB) syncSoon() {
+	if db.syncArmed.Swap(true) {
+		return
+	}
+	db.timer = time.AfterFunc(syncDelay, func() {
+		db.syncArmed.Store(false)
+		_ = db.Sync() // The next caller that depends on it tries again, and gets the error.
+	})
+}
+
+// NextID returns an ID above all earlier ones. It follows the clock, so that a
+// deleted row's ID is not given out again after a restart.
+func (db *DB) NextID() int64 {
+	for {
+		last := db.lastID.Load()
+		if next := max(last+1, time.Now().UnixMicro()); db.lastID.CompareAndSwap(last, next) {
+			return next
+		}
+	}
+}
+
+// Close syncs and closes the store.
+func (db *DB) Close() error {
+	db.owner <- struct{}{}
+	defer func() { <-db.owner }()
+	if db.timer != nil {
+		db.timer.Stop()
+	}
+	return errors.Join(db.Sync(), db.conn.close(), db.log.Close())
+}

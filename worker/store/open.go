@@ -1,0 +1,181 @@
+// Package store is a workspace's SQLite file: group commit, explicit syncs,
+// migrations and expiry. Each table belongs to the one package that queries it.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+// FileName is the store's name in a workspace's state folder.
+const FileName = "store.db"
+
+// ErrDamaged marks a store that cannot be read. It is never replaced unasked.
+var ErrDamaged = errors.New("the store is damaged")
+
+// In WAL mode, NORMAL commits without a sync; DB.Sync does that when it matters.
+const settings = `
+	PRAGMA busy_timeout = 5000;
+	PRAGMA synchronous = NORMAL;
+	PRAGMA cache_size = -1024;
+	PRAGMA wal_autocheckpoint = 2000;
+	PRAGMA journal_size_limit = 16777216;`
+
+// Open opens the store in dir, creating or migrating it as needed. Other
+// processes may have it open too.
+func Open(dir string) (*DB, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("open the store: %w", err)
+	}
+	// Two processes that set up one file at once get "locked" despite the timeout.
+	lock := flock.New(filepath.Join(dir, "store.lock"))
+	if err := lock.Lock(); err != nil {
+		return nil, fmt.Errorf("lock the store: %w", err)
+	}
+	defer lock.Close()
+
+	path := filepath.Join(dir, FileName)
+	db, err := open(path)
+	if err != nil {
+		return nil, explain(path, err)
+	}
+	return db, nil
+}
+
+func open(path string) (*DB, error) {
+	if err := ensure(path); err != nil {
+		return nil, err
+	}
+	conn, err := connect(path)
+	if err != nil {
+		return nil, err
+	}
+	db := &DB{path: path, conn: conn, owner: make(chan struct{}, 1)}
+	if err := db.prepare(); err != nil {
+		return nil, errors.Join(err, conn.close())
+	}
+	return db, nil
+}
+
+func (db *DB) prepare() error {
+	if err := db.conn.script(settings); err != nil {
+		return err
+	}
+	format, err := db.conn.format()
+	if err != nil {
+		return err
+	}
+	if format == 0 {
+		return fmt.Errorf("%w: it is empty, or not Chanfleet's", ErrDamaged)
+	}
+	if err := db.conn.migrate(format, migrations()); err != nil {
+		return err
+	}
+	var last int64
+	err = db.conn.Row(`SELECT max(
+		(SELECT coalesce(max(id), 0) FROM inbox),
+		(SELECT coalesce(max(id), 0) FROM outbox),
+		(SELECT coalesce(max(id), 0) FROM commands))`).Scan(&last)
+	if err != nil {
+		return err
+	}
+	db.lastID.Store(last)
+	// A killed predecessor may have committed without a sync.
+	db.commits.Store(1)
+	// SQLite holds no lock on the log, so a second descriptor for it is harmless.
+	db.log, err = os.OpenFile(db.path+"-wal", os.O_RDWR, 0)
+	return err
+}
+
+// ensure builds a new store under another name, so that a file with the real
+// name is either complete or damaged.
+func ensure(path string) error {
+	info, err := os.Stat(path)
+	if err == nil && info.Size() == 0 {
+		// SQLite would take this for a new database, and discard the log.
+		return fmt.Errorf("%w: it is empty", ErrDamaged)
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if _, err := os.Stat(path + "-wal"); err == nil {
+		return fmt.Errorf("%w: only its log is there", ErrDamaged)
+	}
+	draft := path + ".new"
+	if err := os.WriteFile(draft, nil, 0o600); err != nil {
+		return err
+	}
+	conn, err := connect(draft)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(
+		conn.script("PRAGMA page_size = 2048; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF"),
+		conn.migrate(0, migrations()),
+		conn.script("PRAGMA journal_mode = WAL"),
+		conn.close(),
+		syncPath(draft),
+	)
+	if err != nil {
+		return err
+	}
+	return os.Rename(draft, path)
+}
+
+func connect(path string) (*Tx, error) {
+	pool, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path}).String())
+	if err != nil {
+		return nil, err
+	}
+	conn, err := pool.Conn(context.Background())
+	if err != nil {
+		return nil, errors.Join(err, pool.Close())
+	}
+	return &Tx{pool: pool, conn: conn, statements: map[string]*sql.Stmt{}}, nil
+}
+
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+// explain adds the file and the remedy to SQLite's own failures.
+func explain(path string, err error) error {
+	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
+		switch failure.Code() & 0xff {
+		case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
+			err = fmt.Errorf("%w: %w", ErrDamaged, err)
+		case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR:
+			return fmt.Errorf("%s: %w; check the disk's free space", path, err)
+		}
+	}
+	if errors.Is(err, ErrDamaged) {
+		return fmt.Errorf("%s: %w; restore it from a backup, or move %s* away to start with an empty one", path, err, FileName)
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+// Check reads the whole file, and reports any damage.
+func (db *DB) Check() error {
+	var verdict string
+	if err := db.Read(func(tx *Tx) error { return tx.Row("PRAGMA integrity_check(1)").Scan(&verdict) }); err != nil {
+		return err
+	}
+	if verdict != "ok" {
+		return explain(db.path, fmt.Errorf("%w: %s", ErrDamaged, verdict))
+	}
+	return nil
+}

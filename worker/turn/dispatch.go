@@ -1,0 +1,37 @@
+package turn
+
+import (
+	"time"
+
+	"github.com/chanfleet/chanfleet/internal/config"
+)
+
+// steers reports whether a new message cancels the running turn. One from
+// another chat or thread waits, since those who await the answer would not see
+// why it stopped.
+func steers(next, running *Request) bool {
+	return next.Mode == config.Steer && next.Origin == FromChat && running.Origin == FromChat &&
+		next.Message.Reply.SamePlace(running.Message.Reply) &&
+		running.Obeys(Actor{next.Message.Sender.ID, next.Operator})
+}
+
+// nextTurn says how many of the waiting inputs form the next turn, and when it
+// may start. There must be at least one.
+func nextTurn(waiting []*input) (count int, due time.Time) {
+	count = 1
+	for count < len(waiting) && joins(waiting[count-1], waiting[count]) {
+		count++
+	}
+	last := waiting[count-1]
+	return count, last.received.Add(last.Hold)
+}
+
+// joins reports whether two neighbours in a queue share a turn. A turn has one
+// sender, who controls it, and one reply address.
+func joins(first, second *input) bool {
+	if first.Origin != FromChat || second.Origin != FromChat || first.forAgent() || second.forAgent() ||
+		first.Message.Sender.ID != second.Message.Sender.ID || !first.Message.Reply.SamePlace(second.Message.Reply) {
+		return false
+	}
+	return second.Mode != config.Followup || second.received.Sub(first.received) < first.Hold
+}

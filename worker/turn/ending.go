@@ -1,0 +1,200 @@
+package turn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/outbox"
+	"github.com/chanfleet/chanfleet/worker/render"
+	"github.com/chanfleet/chanfleet/worker/router"
+	"github.com/chanfleet/chanfleet/worker/store"
+)
+
+// fate is what becomes of a turn's inputs.
+type fate int
+
+const (
+	consumed fate = iota
+	parked        // for /retry
+	requeued      // the agent never saw them
+)
+
+// ending is how a turn ends, and what its chat is told.
+type ending struct {
+	event chat.Event
+	fate  fate
+	// answered is true if the agent's text goes out; notice follows it.
+	answered bool
+	notice   string
+	result   *agentpb.Result
+}
+
+func failed(cause, notice string) ending {
+	return ending{event: chat.Event{Type: chat.Failed, Error: cause}, fate: parked, answered: true, notice: notice}
+}
+
+// ended interprets the daemon's result.
+func (r *run) ended(result *agentpb.Result) (end ending) {
+	reason := cmp.Or(r.turn.cancelReason(), result.GetCancelled())
+	switch failure := result.GetFailure(); {
+	case reason != agentpb.CancelReason_CANCEL_REASON_UNSPECIFIED:
+		end = cancellation(reason, result)
+	case failure != nil:
+		end = failed(failure.GetMessage(), render.Escape(failure.GetMessage()))
+	default:
+		end = ending{event: chat.Event{Type: chat.Completed}, answered: true, notice: stopNotice(result)}
+	}
+	end.result = result
+	return end
+}
+
+func cancellation(reason agentpb.CancelReason, result *agentpb.Result) ending {
+	// An agent that finished before the cancel reached it has a whole answer.
+	end := ending{event: cancelled(reason), answered: result.GetStopReason() == "end_turn"}
+	switch reason {
+	case agentpb.CancelReason_CANCEL_REASON_STEER:
+		if !result.GetPrompted() {
+			end.fate = requeued
+		}
+	case agentpb.CancelReason_CANCEL_REASON_CLEAR: // The command has answered.
+	case agentpb.CancelReason_CANCEL_REASON_TIMEOUT:
+		end.fate, end.answered, end.notice = parked, true, "This ran past the channel's time limit and was stopped."
+	case agentpb.CancelReason_CANCEL_REASON_STOPPED:
+		end.fate, end.answered, end.notice = parked, true, "This was interrupted because the channel was stopped."
+	default:
+		end.answered, end.notice = true, "Stopped."
+	}
+	return end
+}
+
+func stopNotice(result *agentpb.Result) string {
+	if result.GetTruncated() {
+		return "The answer was too long, and is cut off here."
+	}
+	switch result.GetStopReason() {
+	case "max_tokens", "max_turn_requests":
+		return "The agent stopped at its own limit. Ask it to go on."
+	case "refusal":
+		return "The agent declined to go on."
+	default:
+		return ""
+	}
+}
+
+// conclude stores the reply and the inputs' fate in one transaction, frees the
+// conversation, and reports the outcome.
+func (r *run) conclude(ctx context.Context, end ending) {
+	t := r.turn
+	replies := r.replies(end)
+	err := r.site.Insist(func(tx *store.Tx) error {
+		for _, reply := range replies {
+			if err := r.outbox.Post(tx, reply); err != nil {
+				return err
+			}
+		}
+		return errors.Join(r.settleInputs(tx, end.fate), r.settleRoute(tx, end.result))
+	})
+	if err != nil {
+		r.vacate(t, nil, false)
+		return
+	}
+	if call := t.currentCall(); call != nil {
+		r.releases.add(call.GetId())
+		if t.Origin == FromAside {
+			r.closeSession(call.GetSession())
+		}
+	}
+	if end.fate == requeued {
+		r.vacate(t, t.inputs, t.afterSteer)
+	} else {
+		r.vacate(t, nil, end.event.Reason == chat.BySteer && !end.answered)
+	}
+	r.emit(t, r.await(ctx, replies, end.event))
+}
+
+// replies keeps the notice apart, so that an open code fence in a broken-off
+// answer cannot swallow it.
+func (r *run) replies(end ending) []*outbox.Reply {
+	t := r.turn
+	var replies []*outbox.Reply
+	if end.answered {
+		answer := t.Answer(t.Text())
+		r.hooks.Enclose(t, &answer, r.outputs)
+		if end.event.Type == chat.Completed && end.notice == "" && strings.TrimSpace(answer.Text) == "" && len(answer.Files) == 0 {
+			answer.Text = "The agent finished without an answer."
+		}
+		replies = append(replies, r.outbox.Render(answer))
+	}
+	switch {
+	case end.fate == parked:
+		replies = append(replies, r.outbox.Render(offerRetry(t.Request, t.ID, end.notice)))
+	case end.notice != "":
+		replies = append(replies, r.outbox.Render(t.Answer(end.notice)))
+	}
+	return slices.DeleteFunc(replies, (*outbox.Reply).Empty)
+}
+
+func (r *run) settleInputs(tx *store.Tx, fate fate) error {
+	switch fate {
+	case parked:
+		return markParked(tx, r.turn.inputs, r.turn.ID)
+	case requeued:
+		return markQueued(tx, r.turn.inputs)
+	default:
+		return remove(tx, r.turn.inputs)
+	}
+}
+
+func (r *run) settleRoute(tx *store.Tx, result *agentpb.Result) error {
+	t := r.turn
+	if t.Origin == FromAside {
+		return r.routes.Forget(tx, t.Conversation)
+	}
+	if !result.GetPrompted() {
+		return nil
+	}
+	_, err := r.routes.Update(tx, t.Conversation, func(route *router.Route) {
+		if route.Session != t.currentCall().GetSession().GetId() {
+			return // It was cleared meanwhile.
+		}
+		route.Used = router.Today()
+		switch {
+		case result.GetFailure().GetKind() == agentpb.FailureKind_FAILURE_KIND_AGENT_DIED:
+			route.Brief = ""
+		case result.GetFailure() == nil: // An agent may not keep a prompt that failed.
+			route.Brief = r.digest
+		}
+		usage := result.GetUsage()
+		route.Usage = router.Usage{
+			Input:       route.Usage.Input + usage.GetInputTokens(),
+			Output:      route.Usage.Output + usage.GetOutputTokens(),
+			ContextUsed: cmp.Or(usage.GetContextUsed(), route.Usage.ContextUsed),
+			ContextSize: cmp.Or(usage.GetContextSize(), route.Usage.ContextSize),
+		}
+	})
+	return err
+}
+
+// await turns a completion into a failure if the platform refuses the reply for good.
+func (r *run) await(ctx context.Context, replies []*outbox.Reply, event chat.Event) chat.Event {
+	if len(replies) == 0 {
+		return event
+	}
+	switch err := replies[0].Outcome(ctx); {
+	case err == nil:
+		r.turn.setDelivery(Delivered)
+	case errors.Is(err, outbox.ErrWaiting):
+		r.turn.setDelivery(Waiting)
+	default:
+		r.turn.setDelivery(Refused)
+		if event.Type == chat.Completed {
+			return chat.Event{Type: chat.Failed, Error: "the platform refused the reply: " + err.Error()}
+		}
+	}
+	return event
+}

@@ -1,0 +1,231 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/router"
+	"github.com/chanfleet/chanfleet/worker/store"
+)
+
+// maxStarts allows for a session that died, then could not be loaded.
+const maxStarts = 3
+
+// run is the goroutine of one turn.
+type run struct {
+	*Engine
+	turn *Turn
+
+	draft *Draft
+	// digest is what the session will have been told once it has the prompt.
+	digest  string
+	outputs []*agentpb.Output
+}
+
+func (r *run) run(ctx context.Context) {
+	end, ok := r.execute(ctx)
+	r.turn.cleanUp()
+	if !ok {
+		r.vacate(r.turn, nil, false) // The store has it, for the next worker.
+		return
+	}
+	r.conclude(ctx, end)
+}
+
+// execute takes the turn to its ending, unless the worker stops first.
+func (r *run) execute(ctx context.Context) (end ending, ok bool) {
+	t := r.turn
+	for starts := 1; ; starts++ {
+		if starts > 1 || !t.Resumed {
+			if err := r.start(); err != nil {
+				return r.notStarted(ctx, err)
+			}
+		}
+		r.emit(t, chat.Event{Type: chat.Started, Resumed: t.Resumed})
+		result, err := r.follow(ctx)
+		if err != nil {
+			return ending{}, false
+		}
+		kind := result.GetFailure().GetKind()
+		lost := kind == agentpb.FailureKind_FAILURE_KIND_SESSION_LOST
+		if !lost && kind != agentpb.FailureKind_FAILURE_KIND_SESSION_DIED || starts == maxStarts {
+			return r.ended(result), true
+		}
+		if err := r.mend(lost); err != nil {
+			return r.notStarted(ctx, err)
+		}
+	}
+}
+
+// start prepares the prompt, and commits the started mark before it goes out.
+func (r *run) start() error {
+	t := r.turn
+	if r.draft == nil {
+		r.draft = &Draft{}
+		for _, prepare := range r.hooks.Prepare {
+			if err := prepare(t.wanted, t, r.draft); err != nil {
+				return err
+			}
+		}
+	}
+	session, route, err := r.Session(t.wanted, t.Conversation)
+	if err != nil {
+		return err
+	}
+	var brief Brief
+	if route.Brief != r.hooks.Digest {
+		brief = r.hooks.Brief(t)
+	}
+	if r.digest = r.hooks.Digest; brief.Incomplete {
+		r.digest = ""
+	}
+	// Each start has its own ID, since the daemon remembers the last one's result.
+	call := &agentpb.Turn{
+		Id: NewID(), Session: session, Prompt: compose(t, brief.Text, r.draft), Images: r.draft.Images,
+		ReadOnly: t.Origin == FromAside, Chat: string(t.Message.Reply.Chat), Sender: string(t.Message.Sender.ID),
+	}
+	if err := t.wanted.Err(); err != nil {
+		return err
+	}
+	err = r.site.Insist(func(tx *store.Tx) error {
+		for _, commit := range r.draft.Commit {
+			if err := commit(tx); err != nil {
+				return err
+			}
+		}
+		return markStarted(tx, t, r.bootID, call, r.digest)
+	})
+	if err != nil {
+		return err
+	}
+	r.draft.Commit = nil
+	if earlier := t.currentCall(); earlier != nil {
+		r.releases.add(earlier.GetId())
+	}
+	t.setCall(call)
+	return nil
+}
+
+// follow streams the turn from the daemon. It fails only when the worker stops.
+func (r *run) follow(ctx context.Context) (*agentpb.Result, error) {
+	t, call := r.turn, r.turn.currentCall()
+	passed := make(chan struct{})
+	unhook := context.AfterFunc(t.wanted, func() {
+		defer close(passed)
+		r.passCancel(ctx, call)
+	})
+	defer func() {
+		if !unhook() {
+			<-passed // A cancel that came after the release would be remembered for good.
+		}
+	}()
+
+	var result *agentpb.Result
+	err := r.persist(ctx, func() error {
+		t.setCall(call)
+		r.outputs = nil
+		return r.agents.Run(ctx, call, func(step *agentpb.Progress) error {
+			for _, event := range step.GetEvents() {
+				r.handle(event)
+			}
+			result = step.GetResult()
+			return nil
+		})
+	})
+	return result, err
+}
+
+func (r *run) passCancel(ctx context.Context, call *agentpb.Turn) {
+	reason := r.turn.cancelReason()
+	if reason == agentpb.CancelReason_CANCEL_REASON_UNSPECIFIED {
+		return // The worker is stopping, which leaves the turn running.
+	}
+	r.emit(r.turn, cancelled(reason))
+	// Someone asked for this, so a stopping worker still tries it once.
+	_ = r.persist(ctx, func() error {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+		defer cancel()
+		return r.agents.Cancel(ctx, &agentpb.CancelRequest{Channel: r.site.Channel, Turn: call.GetId(), Reason: reason})
+	})
+}
+
+// persist repeats an idempotent call to the daemon until it works or ctx is done.
+func (e *Engine) persist(ctx context.Context, call func() error) error {
+	err := call()
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	e.site.Log.Warn("a call to the daemon failed; trying again", "error", err)
+	_, err = backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, call() }, backoff.WithMaxElapsedTime(0))
+	return err
+}
+
+func (r *run) handle(event *agentpb.Event) {
+	t := r.turn
+	switch kind := event.GetKind().(type) {
+	case *agentpb.Event_Text:
+		t.write(kind.Text)
+		r.emit(t, chat.Event{Type: chat.TextChunk, Chunk: kind.Text})
+	case *agentpb.Event_Tool:
+		tool := kind.Tool
+		r.emit(t, chat.Event{Type: chat.ToolCall, Tool: chat.Tool{
+			ID: tool.GetId(), Title: tool.GetTitle(), Kind: tool.GetKind(), Status: tool.GetStatus(),
+		}})
+	case *agentpb.Event_Asked:
+		r.hooks.Asked(t, kind.Asked)
+	case *agentpb.Event_Settled:
+		r.hooks.Settled(t, kind.Settled)
+	case *agentpb.Event_Output:
+		r.outputs = append(r.outputs, kind.Output)
+	}
+}
+
+// mend updates the route of a session that died, or that the agent has lost, so
+// that the turn can start again.
+func (r *run) mend(lost bool) error {
+	t := r.turn
+	session := t.currentCall().GetSession().GetId()
+	var used bool
+	err := r.site.Insist(func(tx *store.Tx) error {
+		_, err := r.routes.Update(tx, t.Conversation, func(route *router.Route) {
+			if used = route.Session == session && route.Used != 0; route.Session != session {
+				return
+			}
+			route.Brief = ""
+			if lost && (!used || t.Conversation.Task == "") {
+				*route = router.Route{Model: route.Model, Mode: route.Mode}
+			}
+		})
+		if err != nil || !lost || !used || t.Conversation.Task != "" {
+			return err
+		}
+		return r.outbox.Tell(tx, t.Answer("The agent could not load this conversation's earlier session, so a new one begins."))
+	})
+	if err == nil && lost && used && t.Conversation.Task != "" {
+		return Refusal(fmt.Sprintf("The agent could not load the session of the task `%s`, and it was not replaced. "+
+			"/clear starts the task afresh.", t.Conversation.Task))
+	}
+	return err
+}
+
+// notStarted is the ending of a turn whose prompt did not go out.
+func (r *run) notStarted(ctx context.Context, err error) (end ending, ok bool) {
+	if reason := r.turn.cancelReason(); reason != agentpb.CancelReason_CANCEL_REASON_UNSPECIFIED {
+		return r.ended(&agentpb.Result{Cancelled: reason}), true
+	}
+	if ctx.Err() != nil || errors.Is(err, context.Canceled) || r.isDraining() {
+		return ending{}, false
+	}
+	refusal, ok := errors.AsType[Refusal](err)
+	if !ok {
+		r.site.Log.Error("a turn could not start", "error", err)
+		refusal = "This could not be started. The operator's log has the cause."
+	}
+	return failed(string(refusal), string(refusal)), true
+}

@@ -1,0 +1,66 @@
+package turn
+
+import (
+	"context"
+
+	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/worker/render"
+	"github.com/chanfleet/chanfleet/worker/router"
+	"github.com/chanfleet/chanfleet/worker/store"
+)
+
+// Session returns a conversation's session, which it opens if there is none. If
+// the agent cannot, the error is a Refusal.
+func (e *Engine) Session(ctx context.Context, c router.Conversation) (*agentpb.Session, router.Route, error) {
+	route, err := store.Query(e.site.DB, func(tx *store.Tx) (router.Route, error) { return e.routes.Get(tx, c) })
+	if err != nil || route.Session != "" {
+		return e.sessionOf(c, route), route, err
+	}
+	opened, err := e.agents.Open(ctx, e.sessionOf(c, route))
+	if err != nil {
+		return nil, route, err
+	}
+	if failure := opened.GetFailure(); failure != nil {
+		return nil, route, Refusal(render.Escape(failure.GetMessage()))
+	}
+	err = e.site.Insist(func(tx *store.Tx) (err error) {
+		route, err = e.routes.Update(tx, c, func(r *router.Route) {
+			if r.Session == "" { // A command may have opened one meanwhile.
+				r.Session = opened.GetId()
+			}
+		})
+		return err
+	})
+	return e.sessionOf(c, route), route, err
+}
+
+func (e *Engine) sessionOf(c router.Conversation, route router.Route) *agentpb.Session {
+	return &agentpb.Session{
+		Channel: e.site.Channel, Id: route.Session, Workspace: c.Workspace.Name, Dir: c.Dir,
+		Model: route.Model, Mode: route.Mode,
+	}
+}
+
+// Clear forgets a conversation's session when tx commits, and cancels its turn.
+// Waiting messages run in the new session.
+func (e *Engine) Clear(tx *store.Tx, c router.Conversation) error {
+	route, err := e.routes.Get(tx, c)
+	if err != nil {
+		return err
+	}
+	tx.OnCommit(func() {
+		if t, _ := e.State(c); t != nil {
+			t.Cancel(agentpb.CancelReason_CANCEL_REASON_CLEAR)
+		} else {
+			e.closeSession(e.sessionOf(c, route))
+		}
+	})
+	return e.routes.Forget(tx, c)
+}
+
+// closeSession only frees memory sooner; the daemon forgets idle sessions anyway.
+func (e *Engine) closeSession(session *agentpb.Session) {
+	if session.GetId() != "" {
+		e.site.Crew.Go(func(ctx context.Context) { _ = e.agents.Close(ctx, session) })
+	}
+}

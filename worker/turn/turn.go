@@ -1,0 +1,141 @@
+package turn
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+	"sync"
+
+	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/worker/chat"
+)
+
+// Turn is one prompt and its answer. Its exported fields do not change.
+type Turn struct {
+	ID string
+	// Request is that of its latest message, which the answer is addressed to.
+	*Request
+	// Resumed is true if an earlier worker started it.
+	Resumed bool
+
+	inputs []*input
+	// afterSteer is true if it replaces a turn that the agent had begun.
+	afterSteer bool
+	// wanted ends when someone cancels the turn, and when the worker stops.
+	wanted context.Context
+	unwant context.CancelFunc
+
+	// events orders the lifecycle events and guards the two fields below it.
+	events         sync.Mutex
+	started, ended bool
+
+	mu       sync.Mutex // guards the rest
+	call     *agentpb.Turn
+	reason   agentpb.CancelReason
+	text     strings.Builder
+	delivery Delivery
+	cleanups []func()
+}
+
+// Delivery is what became of a turn's reply at first.
+type Delivery string
+
+// The first outcomes of a reply.
+const (
+	Delivered Delivery = "delivered"
+	Waiting   Delivery = "waiting"
+	Refused   Delivery = "refused"
+)
+
+// NewID returns a random ID that is short enough to type.
+func NewID() string { return strings.ToLower(rand.Text()[:12]) }
+
+func newTurn(ctx context.Context, id string, inputs []*input) *Turn {
+	t := &Turn{ID: id, Request: &inputs[len(inputs)-1].Request, inputs: inputs}
+	t.wanted, t.unwant = context.WithCancel(ctx)
+	return t
+}
+
+// Messages lists what the turn answers, oldest first.
+func (t *Turn) Messages() []*chat.Envelope {
+	messages := make([]*chat.Envelope, len(t.inputs))
+	for i, in := range t.inputs {
+		messages[i] = &in.Message
+	}
+	return messages
+}
+
+// Text is the answer so far.
+func (t *Turn) Text() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.String()
+}
+
+// Delivery is known by the time of Completed or Failed.
+func (t *Turn) Delivery() Delivery {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.delivery
+}
+
+// Defer runs cleanup once the agent is done with the turn, however it ends.
+func (t *Turn) Defer(cleanup func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.cleanups = append(t.cleanups, cleanup)
+}
+
+func (t *Turn) cleanUp() {
+	t.unwant()
+	t.mu.Lock()
+	cleanups := t.cleanups
+	t.mu.Unlock()
+	for _, cleanup := range cleanups {
+		cleanup()
+	}
+}
+
+// Cancel asks the turn to end, and reports whether it is the first to ask.
+func (t *Turn) Cancel(reason agentpb.CancelReason) bool {
+	t.mu.Lock()
+	first := t.reason == agentpb.CancelReason_CANCEL_REASON_UNSPECIFIED
+	if first {
+		t.reason = reason
+	}
+	t.mu.Unlock()
+	t.unwant()
+	return first
+}
+
+func (t *Turn) cancelReason() agentpb.CancelReason {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.reason
+}
+
+// currentCall is what the daemon is being sent; nil before the turn has started.
+func (t *Turn) currentCall() *agentpb.Turn {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.call
+}
+
+func (t *Turn) setCall(call *agentpb.Turn) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.call = call
+	t.text.Reset()
+}
+
+func (t *Turn) write(text string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text.WriteString(text)
+}
+
+func (t *Turn) setDelivery(delivery Delivery) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.delivery = delivery
+}
