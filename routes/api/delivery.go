@@ -125,4 +125,6 @@ type Turn struct {
 	ChatID       string    `json:"chatId"`
 	SenderID     string    `json:"senderId"`
 	StartedAt    time.Time `json:"startedAt"`
+	// AwaitsPermission is true while a permission request is pending.
+	AwaitsPermission bool `json:"awaitsPermission"`
 }

@@ -113,6 +113,7 @@ const (
 // Codes of the session routes.
 const (
 	CodeSessionNotFound    Code = "session_not_found"
+	CodeSessionConflict    Code = "session_settings_conflict"
 	CodeSessionLimit       Code = "session_limit_exceeded"
 	CodePromptQueueFull    Code = "prompt_queue_full"
 	CodePermissionNotFound Code = "permission_request_not_found"

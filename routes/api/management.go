@@ -4,11 +4,13 @@ import "encoding/json"
 
 // ChannelType describes the settings of one kind of channel.
 type ChannelType struct {
-	Type        string      `json:"type"`
-	DisplayName string      `json:"displayName"`
-	Manageable  bool        `json:"manageable"`
-	Setup       string      `json:"setup,omitempty"`
-	Fields      List[Field] `json:"fields"`
+	Type        string `json:"type"`
+	DisplayName string `json:"displayName"`
+	Manageable  bool   `json:"manageable"`
+	Setup       string `json:"setup,omitempty"`
+	// Login is true if `channel login` obtains the credentials.
+	Login  bool        `json:"login,omitempty"`
+	Fields List[Field] `json:"fields"`
 }
 
 // Field is one settings key.
@@ -20,6 +22,10 @@ type Field struct {
 	EnvResolvable bool          `json:"envResolvable,omitempty"`
 	Description   string        `json:"description,omitempty"`
 	Options       []FieldOption `json:"options,omitempty"`
+	Default       string        `json:"default,omitempty"`
+	Multiline     bool          `json:"multiline,omitempty"`
+	// Properties are the keys of a field of kind "object".
+	Properties []Field `json:"properties,omitempty"`
 	// Shared is true for a key that every type has.
 	Shared bool `json:"shared,omitempty"`
 }

@@ -21,7 +21,7 @@ const (
 	ScopeThread SessionScope = "thread" // always a new one
 )
 
-// SessionRequest creates or loads a session. Loading reads only Cwd.
+// SessionRequest creates or loads a session. Loading ignores SessionScope.
 type SessionRequest struct {
 	Cwd          string       `json:"cwd,omitempty"`
 	SessionScope SessionScope `json:"sessionScope,omitempty"`

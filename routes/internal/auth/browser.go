@@ -57,9 +57,13 @@ func (b *Browsers) Login(w http.ResponseWriter, r *http.Request, login api.Login
 }
 
 // Logout ends the request's session, if it has one.
-func (b *Browsers) Logout(w http.ResponseWriter, r *http.Request) {
+func (b *Browsers) Logout(w http.ResponseWriter, r *http.Request) error {
+	if err := b.checkPage(r); err != nil {
+		return err
+	}
 	b.endSession(r)
 	http.SetCookie(w, cookie(r, "", -1))
+	return nil
 }
 
 func (b *Browsers) endSession(r *http.Request) {

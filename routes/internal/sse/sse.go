@@ -77,6 +77,7 @@ func (s *Streams) Hold(ctx context.Context, run func(context.Context)) error {
 func (s *Streams) Serve(w http.ResponseWriter, r *http.Request, next Source) error {
 	return s.Hold(r.Context(), func(ctx context.Context) {
 		w.Header().Set("Content-Type", "text/event-stream")
+		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Accel-Buffering", "no") // Else nginx holds events back.
 		out := Impatient(w)
 		for text, more := []byte("retry: 3000\n\n"), true; ; text, more = wait(ctx, next) {

@@ -1,0 +1,20 @@
+package routes
+
+import (
+	"net/http"
+
+	"github.com/chanfleet/chanfleet/routes/metrics"
+)
+
+// gauges serves the metrics, with the fleet as it is at the time of the request.
+type gauges struct {
+	fleet   Watcher
+	metrics *metrics.Metrics
+}
+
+func (g gauges) mount(r router) { r.handle("GET /metrics", g.serve) }
+
+func (g gauges) serve(w http.ResponseWriter, r *http.Request) error {
+	g.metrics.Handler(stateWithQueues(r.Context(), g.fleet), g.fleet.Restarts()).ServeHTTP(w, r)
+	return nil
+}
