@@ -20,6 +20,8 @@ var (
 	ErrTooManyOwners = errors.New("too many workspaces")
 	// ErrSettings is a fault in the settings of a selected channel.
 	ErrSettings = errors.New("invalid settings")
+	// ErrConflict is an edit whose revision is stale.
+	ErrConflict = errors.New("the settings have changed")
 	// ErrSameBot is two selected channels with one bot identity. It is also an ErrSettings.
 	ErrSameBot = fmt.Errorf("%w: two channels are one bot", ErrSettings)
 )

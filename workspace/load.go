@@ -36,13 +36,28 @@ type loader struct {
 
 // Load reads all settings. It cannot fail: a fault shows when something that
 // depends on it is asked for.
-func (r *Registry) Load() *Snapshot {
-	l := r.newLoader()
+func (r *Registry) Load() *Snapshot { return r.load(nil) }
+
+// drafts is content, by path, to load in place of what is on disk.
+type drafts map[string]settings.Source
+
+func (d drafts) read(path string) settings.Source {
+	if draft, ok := d[path]; ok {
+		return draft
+	}
+	return settings.Read(path)
+}
+
+func (r *Registry) load(d drafts) *Snapshot {
+	l := r.newLoader(d)
 	for _, w := range l.trust(r.workspaces) {
 		var sources []settings.Source
 		if w.Trusted {
 			var waiting []string
 			sources, waiting = r.guards[w.Root].Read()
+			if draft, ok := d[sources[ownFile].Path]; ok {
+				sources[ownFile] = draft
+			}
 			l.waiting = append(l.waiting, slices.DeleteFunc(waiting, l.isUserFile)...)
 		}
 		l.sites = append(l.sites, l.site(w, sources))
@@ -58,12 +73,12 @@ func (r *Registry) Load() *Snapshot {
 	return l.Snapshot
 }
 
-func (r *Registry) newLoader() *loader {
-	l := &loader{Snapshot: &Snapshot{home: r.home, environ: r.environ}, user: r.userFiles(), roots: map[string]string{}}
+func (r *Registry) newLoader(d drafts) *loader {
+	l := &loader{Snapshot: &Snapshot{home: r.home, environ: r.environ}, user: r.userFiles(d), roots: map[string]string{}}
 	for _, file := range l.user {
 		l.note(file.Source, file.Err, file.Warnings)
 	}
-	source := settings.Read(r.home.Secrets())
+	source := d.read(r.home.Secrets())
 	private, err := settings.ParseEnv(source)
 	l.note(source, err, nil)
 	l.private, l.vars = private, settings.Variables{private, r.environ}
@@ -72,8 +87,8 @@ func (r *Registry) newLoader() *loader {
 }
 
 // userFiles returns the user-level files, Chanfleet's own last.
-func (r *Registry) userFiles() []*settings.File {
-	own := settings.Parse(settings.Read(r.home.Settings()), settings.User)
+func (r *Registry) userFiles(d drafts) []*settings.File {
+	own := settings.Parse(d.read(r.home.Settings()), settings.User)
 	if r.home.Qwen == r.home.Dir || r.home.Qwen == "" {
 		return []*settings.File{own}
 	}
@@ -182,13 +197,14 @@ func (l *loader) add(site *site, entry settings.Entry) {
 	checked := site.scope.Channel(entry)
 	ch := Channel{Channel: checked.Config, Owner: site.Workspace, File: entry.File.Path, bot: checked.Bot}
 	ch.Cwd, ch.Agent = site.Root, l.withoutSecrets(ch.Agent)
-	errs := []error{site.err, checked.Err, l.route(&ch.Channel, site, entry, checked.Folders), l.exposure(ch.Channel, entry)}
+	errs := []error{site.err, l.route(&ch.Channel, site, entry, checked.Folders), l.exposure(ch.Channel, entry)}
 	for _, file := range site.scope.Files[slices.Index(site.scope.Files, entry.File):] {
 		if file.Origin == settings.Qwen && file.Err != nil && file.Mentions(entry.Name) {
 			errs = append(errs, file.Err) // It was meant to replace this entry.
 		}
 	}
-	ch.Err = invalid(errors.Join(errs...))
+	ch.Err = invalid(errors.Join(append(errs, checked.Err)...))
+	ch.NeedsLogin = checked.NeedsLogin && errors.Join(errs...) == nil
 	if ch.foreign = checked.Unsupported && entry.File.Origin == settings.Qwen; ch.foreign {
 		l.warn(entry.Problem(`is not a type that Chanfleet has, so "all" leaves this channel out`, "type"))
 	}

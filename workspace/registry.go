@@ -163,7 +163,7 @@ func (r *Registry) harmless(accepted []settings.Source, i int, edited settings.S
 	if edited.Blank() && !accepted[i].Blank() {
 		return false // An editor is half way, and what follows must be held against the old.
 	}
-	earlier, origin := r.userFiles(), settings.Qwen
+	earlier, origin := r.userFiles(nil), settings.Qwen
 	if i == ownFile {
 		earlier, origin = append(earlier, settings.Parse(accepted[qwenFile], settings.Qwen)), settings.Workspace
 	}

@@ -34,6 +34,8 @@ type Channel struct {
 	File string
 	// Err is an ErrSettings, or nil.
 	Err error
+	// NeedsLogin is true if `channel login` is all that Err asks for.
+	NeedsLogin bool
 
 	bot     string
 	foreign bool // a type of Qwen Code's, in its file, that Chanfleet lacks

@@ -2,9 +2,11 @@ package settings
 
 import (
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/workspace/acp"
 )
 
 // agent converts a checked agent setting.
@@ -20,8 +22,18 @@ func (c *checker) agent(n *node, key string) config.Agent {
 		c.fail(n, key, `has both "preset" and "command"; keep one of the two`)
 	case agent.Preset == "" && agent.Command == "" && agent.Args != nil:
 		c.fail(n, key, `has "args" but no "command"; add it`)
+	case agent.Preset != "" && !slices.Contains(presetNames(), agent.Preset):
+		c.fail(n, key, `must be %s, or {"command": "PATH", "args": []} for another agent`, choices(presetNames()))
 	}
 	return agent
+}
+
+func presetNames() []string {
+	var names []string
+	for _, preset := range acp.Presets() {
+		names = append(names, preset.Name)
+	}
+	return names
 }
 
 // ExpandHome replaces a leading ~ with the user's home folder, if there is one.

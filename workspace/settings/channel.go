@@ -3,7 +3,6 @@ package settings
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -30,14 +29,18 @@ type Channel struct {
 	LoginFile string
 	// Unsupported is true if the type is neither built in nor a plugin.
 	Unsupported bool
-	Err         error
-	Warnings    []Problem
+	// NeedsLogin is true if `channel login` is all that Err asks for.
+	NeedsLogin bool
+	Err        error
+	Warnings   []Problem
 }
 
 // Channel checks an entry and fills in its defaults.
 func (s Scope) Channel(e Entry) (ch Channel) {
 	c := &checker{file: e.File.Path, vars: s.Variables}
-	defer func() { ch.Err, ch.Warnings = errors.Join(c.errors...), c.warnings }()
+	defer func() {
+		ch.Err, ch.Warnings, ch.NeedsLogin = errors.Join(c.errors...), c.warnings, c.noLogin && len(c.errors) == 1
+	}()
 	ch.Config.Name = e.Name
 	if err := CheckName(e.Name); err != nil {
 		c.fail(e.node, e.key(), "%v; rename it", err)
@@ -258,7 +261,7 @@ func (c *checker) webhookSource(n *node, key string) config.WebhookSource {
 	return config.WebhookSource{Secret: secret, Targets: byKey(n.get("targets"), func(target *node) config.WebhookTarget {
 		return config.WebhookTarget{
 			ChatID:   target.get("chatId").string(),
-			SenderID: cmp.Or(target.get("senderId").string(), fmt.Sprint("webhook:", n.key)),
+			SenderID: cmp.Or(target.get("senderId").string(), "webhook:"+n.key),
 			ThreadID: target.get("threadId").string(),
 			IsGroup:  target.get("isGroup").bool(),
 		}

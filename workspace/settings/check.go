@@ -18,6 +18,7 @@ type checker struct {
 	file     string
 	vars     Variables
 	lenient  bool
+	noLogin  bool // one of errors is a missing login
 	errors   []error
 	warnings []Problem
 }
@@ -149,7 +150,7 @@ func (c *checker) list(field catalog.Field, n *node, key string) *node {
 	if n.kind != array {
 		return c.fail(n, key, `must be a list in square brackets, such as ["a", "b"]`)
 	}
-	each := *cmp.Or(field.Each, &catalog.Field{Kind: catalog.String})
+	each := itemOf(field)
 	out := &node{kind: array, key: n.key, line: n.line}
 	for i, item := range n.kids {
 		if item := c.value(each, item, key+"["+strconv.Itoa(i)+"]"); item != nil {
@@ -157,6 +158,10 @@ func (c *checker) list(field catalog.Field, n *node, key string) *node {
 		}
 	}
 	return out
+}
+
+func itemOf(list catalog.Field) catalog.Field {
+	return *cmp.Or(list.Each, &catalog.Field{Kind: catalog.String})
 }
 
 func (c *checker) object(field catalog.Field, n *node, key string) *node {

@@ -2,7 +2,6 @@ package settings
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -11,9 +10,6 @@ import (
 	"github.com/chanfleet/chanfleet/internal/catalog"
 	"github.com/chanfleet/chanfleet/internal/home"
 )
-
-// ErrNoLogin is in the error of a channel that waits for `channel login`.
-var ErrNoLogin = errors.New("to log in")
 
 func loginFile(h home.Home, channel string) string {
 	return filepath.Join(h.Logins(), filepath.Base(channel)+".json")
@@ -53,8 +49,9 @@ func (c *checker) withLogin(typ catalog.Type, e Entry, path string) (catalog.Typ
 		switch {
 		case text != "":
 			entry = entry.with([]string{field.Key}, &node{kind: str, text: text, line: entry.line})
-		case field.Required && err == nil:
-			c.errors = append(c.errors, fmt.Errorf("%w %w", e.Problem("is missing; run `channel login "+e.Name+"`", field.Key), ErrNoLogin))
+		case field.Required && err == nil && !c.noLogin:
+			c.noLogin = true
+			c.errors = append(c.errors, e.Problem("is missing; run `channel login "+e.Name+"`", field.Key))
 		}
 	}
 	return typ, entry

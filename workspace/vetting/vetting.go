@@ -87,11 +87,11 @@ func (g *Guard) Accept() error {
 
 // Amend makes an edit that counts as accepted. Write gets the content in force
 // for Paths[i], changes the file, and returns that content with the same edit made.
-func (g *Guard) Amend(i int, write func(inForce []settings.Source) (settings.Source, error)) error {
+func (g *Guard) Amend(i int, write func(inForce settings.Source) (settings.Source, error)) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	sources := g.reviewLocked()
-	edited, err := write(slices.Clone(sources))
+	edited, err := write(sources[i])
 	if err != nil || g.accepted == nil {
 		return err
 	}
