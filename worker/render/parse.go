@@ -17,7 +17,8 @@ import (
 const (
 	maxDepth     = 16       // of block nodes; a level of a list takes two
 	freeMarks    = 128      // inline marks that any block may have
-	markBudget   = 16 << 20 // bytes that a document's further marks may rescan
+	maxMarks     = 32 << 10 // and the most that one can
+	markBudget   = 16 << 20 // steps that a document's further marks may take
 	cellsPerByte = 2        // short table rows are padded to the header's length
 )
 
@@ -85,7 +86,7 @@ func (g depthGuard) Open(parent ast.Node, reader text.Reader, pc parser.Context)
 	return g.BlockParser.Open(parent, reader, pc)
 }
 
-// markGuard charges each inline mark for a scan of its whole block, and turns
+// markGuard charges each inline mark for the search that it may start, and turns
 // the rest of the line into text when that cannot be paid. It thereby also
 // bounds how deep inline nodes nest.
 type markGuard struct{}
@@ -110,8 +111,15 @@ func (markGuard) Parse(parent ast.Node, reader text.Reader, pc parser.Context) a
 	if account.marks += marks; account.marks <= freeMarks {
 		return nil
 	}
-	lines := parent.(ast.BlockNode).Source()
-	if cost := marks * (lines[len(lines)-1].Stop - lines[0].Start); account.spent+cost <= markBudget {
+	// Emphasis looks back over the marks before it. A bracket may scan the whole
+	// block, as may backticks of a length that nothing closes; of one or two that
+	// happens once, unless an escape splits their run.
+	cost := account.marks / 16
+	if c := line[0]; c == '[' || c == ']' || c == '`' && (marks > 2 || reader.Source()[max(at.Start-1, 0)] == '`') {
+		lines := parent.(ast.BlockNode).Source()
+		cost = lines[len(lines)-1].Stop - lines[0].Start
+	}
+	if account.marks <= maxMarks && account.spent+cost <= markBudget {
 		account.spent += cost
 		return nil
 	}

@@ -174,16 +174,16 @@ func TestLongCodeLineRejoins(t *testing.T) {
 		chat.TelegramHTML: {"<pre>", "</pre>"}, chat.Markdown: {"```\n", "\n```"},
 	} {
 		pieces := render.Split(render.Code(line), "", chat.Format{Markup: markup, Limit: 4096, Unit: chat.UTF16})
-		joined := ""
+		var parts []string
 		for _, p := range pieces {
 			inner, opened := strings.CutPrefix(p.Text, tags[0])
 			inner, closed := strings.CutSuffix(inner, tags[1])
 			if !opened || !closed {
 				t.Errorf("%s: a piece is not one closed block", markup)
 			}
-			joined += inner
+			parts = append(parts, inner)
 		}
-		if len(pieces) != 2 || joined != line {
+		if joined := strings.Join(parts, ""); len(pieces) != 2 || joined != line {
 			t.Errorf("%s: %d pieces hold %d of %d bytes", markup, len(pieces), len(joined), len(line))
 		}
 	}
@@ -197,6 +197,14 @@ func TestPiecesAreWellFilled(t *testing.T) {
 				t.Errorf("%s: piece %d has only %d bytes", markup, i, len(p.Text))
 			}
 		}
+	}
+}
+
+func TestLongParagraphKeepsItsFormatting(t *testing.T) {
+	f := chat.Format{Markup: chat.TelegramHTML, Limit: 4096, Unit: chat.UTF16}
+	text, _ := read(t, render.Split(strings.Repeat("**bold** and `code`\n", 2000), "", f), f)
+	if want := strings.Repeat("boldandcode", 2000); ink(text) != want {
+		t.Errorf("%d marks are left as text", len(ink(text))-len(want))
 	}
 }
 

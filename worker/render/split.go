@@ -1,6 +1,7 @@
 package render
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -142,10 +143,9 @@ func (s *splitter) boundary(part span) int {
 		return part.end
 	}
 	half := part.start + (part.end-part.start+1)/2
-	blocks := within(s.doc.blocks, span{half - 1, part.end})
-	for i := len(blocks) - 1; i >= 0; i-- {
+	for _, b := range slices.Backward(within(s.doc.blocks, span{half - 1, part.end})) {
 		// A heading belongs with what follows it.
-		if b := blocks[i]; b.end <= part.end && b.kind != heading {
+		if b.end <= part.end && b.kind != heading {
 			return b.end
 		}
 	}
