@@ -1,9 +1,190 @@
 package routes
 
 import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+
+	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/routes/internal/body"
+	"github.com/chanfleet/chanfleet/workspace"
 	"github.com/chanfleet/chanfleet/workspace/settings"
 )
+
+// management edits, starts and stops the channels of a workspace's settings file.
+type management struct {
+	registry *workspace.Registry
+	fleet    interface {
+		Operator
+		Watcher
+	}
+}
+
+// instanceChange changes the channel of that name.
+type instanceChange func(w http.ResponseWriter, r *http.Request, root, name string) error
+
+func (m management) mount(r router) {
+	r.scoped("GET /channels", m.list)
+	r.scoped("PUT /channels/{channel}", m.mutation(m.put))
+	r.scoped("DELETE /channels/{channel}", m.mutation(m.remove))
+	r.scoped("PUT /channels/{channel}/startup", m.mutation(m.startup))
+	r.scoped("POST /channels/{channel}/start", m.mutation(m.operate(Operator.StartChannel)))
+	r.scoped("POST /channels/{channel}/stop", m.mutation(m.operate(Operator.StopChannel)))
+	r.scoped("POST /channels/{channel}/restart", m.mutation(m.operate(Operator.RestartChannel)))
+}
+
+func (m management) list(w http.ResponseWriter, _ *http.Request, root string) error {
+	instances, err := m.instances(root)
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, instances)
+}
+
+// mutation answers a change with the instances as they are after it.
+func (m management) mutation(change instanceChange) scopedHandler {
+	return func(w http.ResponseWriter, r *http.Request, root string) error {
+		name := param(r, "channel")
+		if err := checkName(name); err != nil {
+			return err
+		}
+		if err := change(w, r, root, name); err != nil {
+			return err
+		}
+		instances, err := m.instances(root)
+		if err != nil {
+			return err
+		}
+		instance, ok := instances.Instances[name]
+		if !ok {
+			instance = describeInstance(settings.Instance{Name: name, Config: json.RawMessage("{}")}, api.Worker{})
+		}
+		return reply(w, http.StatusOK, api.Mutation{Snapshot: instances, Instance: instance})
+	}
+}
+
+func (m management) put(w http.ResponseWriter, r *http.Request, root, name string) error {
+	format := editFormat(`,"config":{"type":"telegram"},"secrets":{"token":{"operation":"replace","value":"$BOT_TOKEN"}}`)
+	var request api.Upsert
+	if err := format.Read(w, r, &request); err != nil {
+		return err
+	}
+	if request.ExpectedRevision == "" || len(request.Config) == 0 || request.Config[0] != '{' {
+		return format.Refuse(`"expectedRevision" and the object "config" are needed`)
+	}
+	change := settings.Change{Config: request.Config, Secrets: map[string]settings.SecretChange{}}
+	for key, secret := range request.Secrets {
+		change.Secrets[key] = settings.SecretChange{Operation: settings.Operation(secret.Operation), Value: secret.Value}
+	}
+	return m.edit(r.Context(), manager.Edit{Root: root}, func(editor workspace.Editor) (settings.View, error) {
+		return editor.Put(request.ExpectedRevision, name, change)
+	})
+}
+
+func (m management) remove(w http.ResponseWriter, r *http.Request, root, name string) error {
+	format := editFormat("")
+	var request api.Removal
+	if err := format.Read(w, r, &request); err != nil {
+		return err
+	}
+	if request.ExpectedRevision == "" {
+		return format.Refuse(`"expectedRevision" is needed`)
+	}
+	return m.edit(r.Context(), manager.Edit{Root: root, Removed: name}, func(editor workspace.Editor) (settings.View, error) {
+		return editor.Delete(request.ExpectedRevision, name)
+	})
+}
+
+func (m management) startup(w http.ResponseWriter, r *http.Request, root, name string) error {
+	format := editFormat(`,"enabled":true`)
+	var request api.Startup
+	if err := format.Read(w, r, &request); err != nil {
+		return err
+	}
+	if request.ExpectedRevision == "" || request.Enabled == nil {
+		return format.Refuse(`"expectedRevision" and "enabled" are needed`)
+	}
+	return m.edit(r.Context(), manager.Edit{Root: root}, func(editor workspace.Editor) (settings.View, error) {
+		return editor.SetStartup(request.ExpectedRevision, name, *request.Enabled)
+	})
+}
+
+// editFormat is strict, because a misspelt "secrets" would leave the old ones in use.
+func editFormat(moreKeys string) body.Format {
+	return body.Format{Code: api.CodeInvalidManagement, Strict: true, Example: `{"expectedRevision":"REVISION"` + moreKeys + "}"}
+}
+
+// edit saves in the manager's lane, so that no other change comes between the
+// save and the workers' replacement.
+func (m management) edit(ctx context.Context, edit manager.Edit, save func(workspace.Editor) (settings.View, error)) error {
+	edit.Save = func() error {
+		_, err := save(m.registry.Editor(edit.Root))
+		return editRefusal(err)
+	}
+	return m.fleet.Edit(ctx, edit)
+}
+
+func (m management) operate(operation func(fleet Operator, ctx context.Context, root, name string) error) instanceChange {
+	return func(_ http.ResponseWriter, r *http.Request, root, name string) error {
+		instances, err := m.instances(root)
+		if err != nil {
+			return err
+		}
+		if _, ok := instances.Instances[name]; !ok {
+			return api.Errorf(api.CodeInstanceNotFound,
+				"the settings file of %s has no channel named %q; see `channel list`, and select other files' channels with `channel set`", root, name)
+		}
+		return operation(m.fleet, r.Context(), root, name)
+	}
+}
+
+func (m management) instances(root string) (api.Instances, error) {
+	view, err := m.registry.Editor(root).View()
+	if err != nil {
+		return api.Instances{}, editRefusal(err)
+	}
+	var worker api.Worker
+	workers := m.fleet.State().Workers
+	if i := slices.IndexFunc(workers, func(w api.Worker) bool { return w.WorkspaceCwd == root }); i >= 0 {
+		worker = workers[i]
+	}
+	instances := api.Instances{Revision: view.Revision, Instances: map[string]api.Instance{}}
+	for name, entry := range view.Channels {
+		instances.Instances[name] = describeInstance(entry, worker)
+	}
+	return instances, nil
+}
+
+func describeInstance(entry settings.Instance, worker api.Worker) api.Instance {
+	instance := api.Instance{
+		Name: entry.Name, Config: entry.Config, Secrets: map[string]api.SecretState{},
+		StartsWithServe: entry.StartsWithServe, Runtime: runtimeOf(entry.Name, worker),
+	}
+	for key, secret := range entry.Secrets {
+		instance.Secrets[key] = api.SecretState(secret)
+	}
+	return instance
+}
+
+func runtimeOf(name string, worker api.Worker) api.InstanceRuntime {
+	var adapter api.Adapter
+	if i := slices.IndexFunc(worker.Adapters, func(a api.Adapter) bool { return a.Name == name }); i >= 0 {
+		adapter = worker.Adapters[i]
+	}
+	switch {
+	case !slices.Contains(worker.RequestedChannels, name) || worker.State == api.WorkerStopped:
+		return api.InstanceRuntime{State: api.InstanceStopped}
+	case worker.State == api.WorkerExited || worker.State == api.WorkerFailed || adapter.State == api.AdapterError:
+		return api.InstanceRuntime{State: api.InstanceError, LastError: cmp.Or(worker.Error, adapter.Error)}
+	case adapter.State == api.AdapterConnected:
+		return api.InstanceRuntime{State: api.InstanceConnected}
+	}
+	return api.InstanceRuntime{State: api.InstanceStarting}
+}
 
 func checkName(name string) error {
 	if err := settings.CheckName(name); err != nil {
@@ -12,6 +193,22 @@ func checkName(name string) error {
 	return nil
 }
 
-func noInstance(root, name string) error {
-	return api.Errorf(api.CodeInstanceNotFound, "the workspace %s has no channel named %q; see `channel list`", root, name)
+// editRefusal gives the editor's errors their codes.
+func editRefusal(err error) error {
+	for _, known := range []struct {
+		kind error
+		code api.Code
+	}{
+		{workspace.ErrConflict, api.CodeSettingsConflict},
+		{workspace.ErrUntrusted, api.CodeUntrustedWorkspace},
+		{settings.ErrNotFound, api.CodeInstanceNotFound},
+		{settings.ErrSecret, api.CodeSettingsInvalidSecret},
+		{settings.ErrConfig, api.CodeSettingsInvalidConfig},
+		{workspace.ErrSettings, api.CodeSettingsUnmanageable},
+	} {
+		if errors.Is(err, known.kind) {
+			return api.Errorf(known.code, "%v", err)
+		}
+	}
+	return err
 }

@@ -17,7 +17,7 @@ import (
 type pairing struct {
 	stores   Stores
 	fleet    Linker
-	settings Settings
+	settings snapshots
 }
 
 func (p pairing) mount(r router) {
@@ -122,7 +122,7 @@ func (p pairing) check(root, name string) error {
 			return pairs(channel.Channel)
 		}
 	}
-	return noInstance(root, name)
+	return api.Errorf(api.CodeInstanceNotFound, "the workspace %s has no channel named %q; see `channel list`", root, name)
 }
 
 func pairs(channel config.Channel) error {

@@ -24,11 +24,11 @@ type scopedHandler func(w http.ResponseWriter, r *http.Request, root string) err
 type router struct {
 	mux      *chi.Mux
 	refuser  refuser
-	settings Settings
+	settings snapshots
 	guards   []guard
 }
 
-func newRouter(refuser refuser, settings Settings) router {
+func newRouter(refuser refuser, settings snapshots) router {
 	r := router{mux: chi.NewMux(), refuser: refuser, settings: settings}
 	r.mux.Use(prepare)
 	r.mux.NotFound(refuser.serve(r.noRoute))
@@ -93,8 +93,11 @@ func (r router) scoped(route string, h scopedHandler) {
 	}
 }
 
+// snapshots returns the settings as last read.
+type snapshots func() *workspace.Snapshot
+
 // root finds a trusted workspace by ID or path; "" is the primary.
-func (s Settings) root(idOrPath string) (string, error) {
+func (s snapshots) root(idOrPath string) (string, error) {
 	found, err := s().Find(idOrPath)
 	switch {
 	case errors.Is(err, workspace.ErrUntrusted):

@@ -35,18 +35,15 @@ type Config struct {
 	// logins and the chat proxy.
 	Console http.Handler
 
-	Fleet    Fleet
-	Agents   Agents
-	Settings Settings
+	Fleet  Fleet
+	Agents Agents
+	// Registry is for editing the settings files.
+	Registry *workspace.Registry
 	// Metrics must also be the agent runtime's session.Config.TurnEnded.
 	Metrics *metrics.Metrics
 	Secrets *redact.Set
 	Log     *slog.Logger
 }
-
-// Settings returns the settings as last read. It is called for each request that
-// needs them, from many goroutines.
-type Settings func() *workspace.Snapshot
 
 // Fleet is what a *manager.Manager does, which documents each method.
 type Fleet interface {
@@ -67,6 +64,7 @@ type Controller interface {
 // Watcher shows the fleet, and never waits for a change in progress.
 type Watcher interface {
 	State() api.State
+	Snapshot() *workspace.Snapshot
 	Changed() <-chan struct{}
 	Booted() <-chan struct{}
 	Draining() <-chan struct{}
@@ -113,7 +111,7 @@ type Handler struct {
 // which would cut streams: each route sets its own deadlines.
 func New(c Config) *Handler {
 	refuser := refuser{secrets: cmp.Or(c.Secrets, &redact.Set{}), log: cmp.Or(c.Log, slog.New(slog.DiscardHandler))}
-	open := newRouter(refuser, c.Settings)
+	open := newRouter(refuser, c.Fleet.Snapshot)
 	h := &Handler{router: open, streams: sse.NewStreams()}
 
 	token := auth.Token(c.Token)
@@ -126,7 +124,7 @@ func New(c Config) *Handler {
 	}
 
 	self := daemon{
-		fleet: c.Fleet, agents: c.Agents, settings: c.Settings, secrets: refuser.secrets,
+		fleet: c.Fleet, agents: c.Agents, secrets: refuser.secrets,
 		web: c.Console != nil, started: time.Now(),
 	}
 	open.handle("GET /ready", self.ready)
@@ -138,7 +136,7 @@ func New(c Config) *Handler {
 	webhooks{fleet: c.Fleet}.mount(open)
 
 	// A client may bring the ID of a session that is gone, and get a new one here.
-	(&sessionOpener{open: c.Agents.Sessions(), settings: c.Settings}).mount(private)
+	(&sessionOpener{open: c.Agents.Sessions(), settings: c.Fleet.Snapshot}).mount(private)
 	sessions := sessions{open: c.Agents.Sessions(), streams: h.streams}
 	sessions.mount(private)
 	private = private.behind(sessions.requireKnownClient)
@@ -151,8 +149,9 @@ func New(c Config) *Handler {
 		notify{fleet: c.Fleet},
 		contacts{stores: c.Fleet},
 		outbox{stores: c.Fleet, secrets: refuser.secrets},
-		pairing{stores: c.Fleet, fleet: c.Fleet, settings: c.Settings},
+		pairing{stores: c.Fleet, fleet: c.Fleet, settings: c.Fleet.Snapshot},
 		channelTypes{},
+		management{registry: c.Registry, fleet: c.Fleet},
 	} {
 		resource.mount(private)
 	}

@@ -15,7 +15,7 @@ import (
 // sessionOpener creates and loads sessions.
 type sessionOpener struct {
 	open     *session.Sessions
-	settings Settings
+	settings snapshots
 
 	mu sync.Mutex
 	// specs has what each open session was opened with.

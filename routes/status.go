@@ -17,12 +17,11 @@ import (
 
 // daemon serves what the daemon says about itself.
 type daemon struct {
-	fleet    Watcher
-	agents   Agents
-	settings Settings
-	secrets  *redact.Set
-	web      bool
-	started  time.Time
+	fleet   Watcher
+	agents  Agents
+	secrets *redact.Set
+	web     bool
+	started time.Time
 }
 
 func (d daemon) mount(r router) {
@@ -67,7 +66,7 @@ func (d daemon) capabilities(w http.ResponseWriter, _ *http.Request) error {
 		features = append(features, "web_console")
 	}
 	var workspaces []api.Workspace
-	for _, one := range d.settings().Workspaces() {
+	for _, one := range d.fleet.Snapshot().Workspaces() {
 		workspaces = append(workspaces, api.Workspace{ID: one.ID, Cwd: one.Root, Primary: one.Primary, Trusted: one.Trusted})
 	}
 	return reply(w, http.StatusOK, api.Capabilities{
@@ -103,7 +102,7 @@ func (d daemon) status(w http.ResponseWriter, r *http.Request) error {
 			status.Runtime.ChannelWorker = worker
 		}
 	}
-	if len(d.settings().Workspaces()) > 1 {
+	if len(d.fleet.Snapshot().Workspaces()) > 1 {
 		status.Runtime.ChannelWorkers = append(api.List[api.Worker]{}, state.Workers...)
 	}
 	return reply(w, http.StatusOK, status)

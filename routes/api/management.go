@@ -45,11 +45,11 @@ type Instances struct {
 
 // Instance is one channel's settings, less its secrets, and its state.
 type Instance struct {
-	Name            string                     `json:"name"`
-	Config          map[string]json.RawMessage `json:"config"`
-	Secrets         map[string]SecretState     `json:"secrets"`
-	StartsWithServe bool                       `json:"startsWithServe"`
-	Runtime         InstanceRuntime            `json:"runtime"`
+	Name            string                 `json:"name"`
+	Config          json.RawMessage        `json:"config"`
+	Secrets         map[string]SecretState `json:"secrets"`
+	StartsWithServe bool                   `json:"startsWithServe"`
+	Runtime         InstanceRuntime        `json:"runtime"`
 }
 
 // SecretState says whether a secret is set, and never what it is.
@@ -84,9 +84,9 @@ type Mutation struct {
 
 // Upsert creates or replaces an instance. A secret that it does not name is kept.
 type Upsert struct {
-	ExpectedRevision string                     `json:"expectedRevision"`
-	Config           map[string]json.RawMessage `json:"config"`
-	Secrets          map[string]SecretUpdate    `json:"secrets,omitempty"`
+	ExpectedRevision string                  `json:"expectedRevision"`
+	Config           json.RawMessage         `json:"config"`
+	Secrets          map[string]SecretUpdate `json:"secrets,omitempty"`
 }
 
 // SecretOperation is what an Upsert does to one secret.
