@@ -96,9 +96,14 @@ type Request struct {
 	Modes acp.Menu
 }
 
-// Detail is what is to be approved: the exact command, or the files.
+// Detail is what is to be approved: the exact command, the files, or for any
+// other tool all of its arguments.
 func (r Request) Detail() string {
-	return cmp.Or(r.Tool.Command, strings.Join(r.Tool.Paths, "\n"), r.Tool.Input)
+	files := strings.Join(r.Tool.Paths, "\n")
+	if slices.Contains([]string{"read", "edit", "delete", "move"}, r.Tool.Kind) {
+		return cmp.Or(r.Tool.Command, files, r.Tool.Input)
+	}
+	return cmp.Or(r.Tool.Command, r.Tool.Input, files)
 }
 
 // Remembers reports whether an approval can be given for good.

@@ -1,0 +1,148 @@
+package session_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/chanfleet/chanfleet/test/scripted"
+	"github.com/chanfleet/chanfleet/workspace/acp"
+	"github.com/chanfleet/chanfleet/workspace/session"
+	"github.com/chanfleet/chanfleet/workspace/session/eventlog"
+)
+
+func (r *rig) spec() session.Spec { return session.Spec{Root: r.channel.Cwd, Agent: r.channel.Agent} }
+
+func (r *rig) create() *session.Session {
+	r.t.Helper()
+	s, _, err := r.runtime.Sessions().Create(r.t.Context(), r.spec())
+	must(r.t, err)
+	return s
+}
+
+func prompt(t *testing.T, s *session.Session, text string) session.Receipt {
+	t.Helper()
+	receipt, err := s.Prompt(acp.Blocks(acp.Text(text)))
+	must(t, err)
+	return receipt
+}
+
+// awaitEvent returns the first event of that type in a prompt.
+func awaitEvent(t *testing.T, s *session.Session, in session.Receipt, kind string) gjson.Result {
+	t.Helper()
+	sub, err := s.Log.Subscribe(in.LastEventID)
+	must(t, err)
+	defer sub.Close()
+	for {
+		receive(t, sub.Ready())
+		events, _ := sub.Take()
+		for _, event := range events {
+			if event.Type == kind && event.PromptID == in.PromptID {
+				return gjson.ParseBytes(event.Data)
+			}
+		}
+	}
+}
+
+func story(events []eventlog.Event) string {
+	var words []string
+	for _, event := range events {
+		if text := gjson.GetBytes(event.Data, "update.content.text"); text.Exists() {
+			words = append(words, text.Str)
+		} else {
+			words = append(words, event.Type)
+		}
+	}
+	return strings.Join(words, "|")
+}
+
+func TestPromptsQueueAndAreLogged(t *testing.T) {
+	r := newRig(t, options{})
+	s := r.create()
+	prompt(t, s, "@@wait(never)")
+	second, third := prompt(t, s, "@@say("+canary+")"), prompt(t, s, "@@fail(no)")
+	r.agent.Await("never")
+	equal(t, "active", s.Active(), true)
+	s.Cancel()
+	equal(t, "end", awaitEvent(t, s, second, session.EventTurnComplete).Raw,
+		`{"sessionId":"`+s.ID+`","promptId":"`+second.PromptID+`","stopReason":"end_turn"}`)
+	equal(t, "code", awaitEvent(t, s, third, session.EventTurnError).Get("code").Str, "agent_error")
+	equal(t, "events", story(s.Log.After(0)),
+		"@@wait(never)|prompt_cancelled|turn_complete|@@say("+canary+")|[redacted]|turn_complete|@@fail(no)|turn_error")
+}
+
+func TestPromptRefusals(t *testing.T) {
+	r := newRig(t, options{})
+	s := r.create()
+	for _, bad := range []string{``, `null`, `[]`, `"hi"`, `["hi"]`, `[{}]`} {
+		_, err := s.Prompt(json.RawMessage(bad))
+		equal(t, bad, err, session.ErrInvalidPrompt)
+	}
+	for range session.MaxQueuedPrompts + 1 {
+		prompt(t, s, "@@wait(never)")
+	}
+	_, err := s.Prompt(acp.Blocks(acp.Text("hi")))
+	equal(t, "full", err, session.ErrQueueFull)
+	must(t, s.Close("me"))
+	_, err = s.Prompt(acp.Blocks(acp.Text("hi")))
+	equal(t, "closed", err, session.ErrNotFound)
+}
+
+func TestVote(t *testing.T) {
+	r := newRig(t, options{})
+	s, sessions := r.create(), r.runtime.Sessions()
+	receipt := prompt(t, s, "@@ask(ls)")
+	id := awaitEvent(t, s, receipt, session.EventPermissionRequest).Get("requestId").Str
+	equal(t, "unknown option", sessions.Vote(id, acp.Outcome{Outcome: "selected", OptionID: "maybe"}, "me"), session.ErrInvalidOption)
+	must(t, sessions.Vote(id, acp.Outcome{Outcome: "selected", OptionID: "always"}, "me"))
+	equal(t, "second vote", s.Vote(id, acp.Outcome{Outcome: "cancelled"}, "you"), session.ErrNotPending)
+	equal(t, "resolved", awaitEvent(t, s, receipt, session.EventPermissionResolved).Raw,
+		`{"requestId":"`+id+`","outcome":{"outcome":"selected","optionId":"always"},"voterClientId":"me"}`)
+	awaitEvent(t, s, receipt, session.EventTurnComplete)
+	equal(t, "the agent heard", strings.HasSuffix(story(s.Log.After(0)), "always|turn_complete"), true)
+}
+
+func TestSharedSessionIsCreatedOnce(t *testing.T) {
+	r := newRig(t, options{})
+	spec := r.spec()
+	spec.Shared = true
+	var clients errgroup.Group
+	for range 8 {
+		clients.Go(func() error {
+			_, _, err := r.runtime.Sessions().Create(t.Context(), spec)
+			return err
+		})
+	}
+	must(t, clients.Wait())
+	equal(t, "sessions", len(r.agent.Calls("session/new")), 1)
+}
+
+func TestCloseAndLoad(t *testing.T) {
+	r := newRig(t, options{flags: []string{"-resume"}})
+	s, sessions := r.create(), r.runtime.Sessions()
+	client := s.Join()
+	equal(t, "known clients", s.Knows(client) && !s.Knows("stranger"), true)
+	must(t, s.Close(client))
+	equal(t, "second close", s.Close(client), session.ErrNotFound)
+	equal(t, "events", story(s.Log.After(0)), "session_closed")
+
+	loaded, attached, err := sessions.Load(t.Context(), r.spec(), s.ID)
+	must(t, err)
+	equal(t, "attached, or the same epoch", attached || loaded.Log.Epoch() == s.Log.Epoch(), false)
+	prompt(t, loaded, "@@crash")
+	awaitEvent(t, loaded, prompt(t, loaded, "hi"), session.EventTurnComplete)
+	equal(t, "events", story(loaded.Log.After(0)), scripted.History+"|@@crash|turn_error|hi|ok|turn_complete")
+
+	_, _, err = sessions.Load(t.Context(), r.spec(), "unknown")
+	equal(t, "unknown", err, session.ErrNotFound)
+}
+
+func TestIdleSessionClosesItself(t *testing.T) {
+	r := newRig(t, options{timings: session.Timings{Idle: 20 * time.Millisecond}})
+	r.create()
+	eventually(t, "it is closed", func() bool { return len(r.runtime.Sessions().List()) == 0 })
+}
