@@ -1,0 +1,132 @@
+// Package daemon wires the registry, the agents, the manager and the routes into
+// the serve process, and starts and stops them in order.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"sync"
+
+	"github.com/chanfleet/chanfleet/internal/home"
+	"github.com/chanfleet/chanfleet/internal/idle"
+	"github.com/chanfleet/chanfleet/internal/lease"
+	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/internal/version"
+	"github.com/chanfleet/chanfleet/manager"
+	"github.com/chanfleet/chanfleet/supervisor"
+)
+
+// output is the process's one way to stderr, which masks every known secret.
+type output struct {
+	secrets *redact.Set
+	lines   io.Writer
+	log     *slog.Logger
+}
+
+func newOutput(o Options) output {
+	out := output{secrets: new(redact.Set)}
+	out.lines = out.secrets.Writer(os.Stderr)
+	options := &slog.HandlerOptions{Level: o.LogLevel}
+	if o.LogFormat == supervisor.LogJSON {
+		out.log = slog.New(slog.NewJSONHandler(out.lines, options))
+	} else {
+		out.log = slog.New(slog.NewTextHandler(out.lines, options))
+	}
+	return out
+}
+
+// Run serves until ctx ends. It has printed the error that it returns, since only
+// it knows which secrets to mask.
+func Run(ctx context.Context, o Options) error {
+	out := newOutput(o)
+	slog.SetDefault(out.log) // Libraries that log by themselves pass the mask too.
+	err := serve(ctx, o, out)
+	switch {
+	case err == nil:
+	case o.LogFormat == supervisor.LogJSON:
+		out.log.Error("serve failed", "error", err)
+	default:
+		fmt.Fprintln(out.lines, "serve:", err)
+	}
+	return err
+}
+
+func serve(ctx context.Context, o Options, out output) (err error) {
+	h, err := home.Locate()
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(h.Dir, 0o700); err != nil {
+		return fmt.Errorf("%w: set %s to a folder that you can write to", err, home.Env)
+	}
+	if o.Token, err = chooseToken(h, o.Token); err != nil {
+		return err
+	}
+	out.secrets.Add(o.Token)
+
+	// The port comes first, so that a second daemon fails before it has touched a bot.
+	listener, url, err := listen(o)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	p, err := assemble(ctx, o, h, url, out)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, p.close()) }()
+	withdraw, err := lease.Announce(h, url)
+	if err != nil {
+		return err
+	}
+	defer withdraw()
+
+	out.log.Info("listening", "url", url, "version", version.String(), "pid", os.Getpid())
+	if !isLoopback(listener.Addr()) && o.TLSCert == "" {
+		out.log.Warn("the token crosses the network in the clear: use --tls-cert and --tls-key, or a proxy that has TLS")
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	defer stop()
+	helpers.Go(func() { idle.Run(ctx) })
+	helpers.Go(func() { reloadOnSignal(ctx, o.Reloads, p.fleet, out.log) })
+	helpers.Go(func() {
+		if err := p.fleet.Watch(ctx); err != nil {
+			out.log.Warn("saved settings will need `channel reload`, because their files cannot be watched", "error", err)
+		}
+	})
+	helpers.Go(func() {
+		select {
+		case <-p.fleet.Booted():
+			offerLink(o, url, p.api, out)
+			supervisor.SweepSockets()
+			<-ctx.Done()
+			out.log.Info("shutting down")
+		case <-ctx.Done():
+		}
+	})
+
+	// The API outlasts the fleet, so that it answers while turns drain.
+	stopHTTP := serveHTTP(listener, p.api, out.log, stop)
+	return errors.Join(p.fleet.Run(ctx), stopHTTP())
+}
+
+func reloadOnSignal(ctx context.Context, signals <-chan os.Signal, fleet *manager.Manager, log *slog.Logger) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-signals:
+			if _, err := fleet.Reload(ctx); err != nil {
+				log.Warn("SIGHUP replaced no worker", "error", err)
+			} else {
+				log.Info("reloaded on SIGHUP")
+			}
+		}
+	}
+}
