@@ -24,6 +24,7 @@ const (
 	LoggedOut                    // it wants credentials
 	Died                         // its process ended
 	Silent                       // it did not answer in time
+	Unloaded                     // it has dropped a session that was live, and may load it again
 	Lost                         // it does not have the session
 )
 
@@ -91,7 +92,11 @@ func (a *Agent) explain(err error) error {
 	if reason == detail {
 		detail = ""
 	}
-	return &Problem{Refused, fmt.Sprintf("The agent %s failed: %s", a.name(), reason), detail}
+	kind := Refused
+	if refusal != nil && refusal.Code == CodeNotFound || strings.Contains(strings.ToLower(reason), "session not found") {
+		kind = Unloaded
+	}
+	return &Problem{kind, fmt.Sprintf("The agent %s failed: %s", a.name(), reason), detail}
 }
 
 // explainStart is explain for an agent that has not got as far as a session.

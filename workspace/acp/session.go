@@ -33,7 +33,7 @@ func (a *Agent) Restore(ctx context.Context, id, dir string, replay bool) (State
 	}
 	answer, err := a.enter(ctx, method, id, dir)
 	// Agents do not agree on a code for an unknown session.
-	if err = a.explain(err); Is(err, Refused) {
+	if err = a.explain(err); Is(err, Refused) || Is(err, Unloaded) {
 		lost.Detail = err.Error()
 		return State{}, lost
 	}

@@ -141,14 +141,14 @@ func (v *view) Options(ctx context.Context, in *agentpb.Session) (*agentpb.Sessi
 // applied returns a session's state under the setup. A running turn is neither
 // waited for nor disturbed: the next one applies the choices.
 func (v *view) applied(ctx context.Context, s setup) (acp.State, error) {
-	if state, occupied := v.engine.pool.Occupied(s.ref); occupied {
+	lease, state, err := v.engine.pool.Peek(ctx, s.ref)
+	if err != nil {
+		return acp.State{}, err
+	}
+	if lease == nil {
 		mode, model, err := s.choose(state)
 		state.Modes.Current, state.Models.Current = cmp.Or(mode, state.Modes.Current), cmp.Or(model, state.Models.Current)
 		return state, err
-	}
-	lease, err := v.engine.pool.Acquire(ctx, s.ref)
-	if err != nil {
-		return acp.State{}, err
 	}
 	defer lease.Release()
 	err = s.ready(ctx, lease, nil)

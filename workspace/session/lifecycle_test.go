@@ -56,6 +56,29 @@ func TestOnlyAnUnknownSessionIsLost(t *testing.T) {
 	r.start(s, "hello").fails(sessionLost, "")
 }
 
+func TestSessionThatTheAgentDroppedIsLoadedAgain(t *testing.T) {
+	r := newRig(t, options{})
+	s := r.open()
+	r.start(s, "@@fail(Session not found)").fails(agentError, "not found")
+	r.answer(s, "@@count", "2")
+	equal(t, "loads", len(r.agent.Calls("session/load")), 1)
+}
+
+func TestOptionsDoNotWaitForATurnThatIsStillLoading(t *testing.T) {
+	r := newRig(t, options{flags: []string{"-load-gate=g", "-models=a"}})
+	s := r.open()
+	r.run(s, "@@crash")
+	r.start(s, "@@wait(never)")
+	r.agent.AwaitCalls("session/load", 1)
+	listed := make(chan int)
+	go func() {
+		got, _ := r.bridge.Options(t.Context(), s)
+		listed <- len(got.GetModels())
+	}()
+	r.agent.Open("g")
+	equal(t, "models", receive(t, listed), 1)
+}
+
 func TestCancelDuringALoadReplaysNothing(t *testing.T) {
 	r := newRig(t, options{flags: []string{"-load-gate=g"}})
 	s := r.open()
@@ -174,7 +197,9 @@ func TestWarmStartsOneProcessForEqualSettings(t *testing.T) {
 }
 
 func TestUnusableAgentSaysWhy(t *testing.T) {
-	shell := func(script string) config.Agent { return config.Agent{Command: "/bin/sh", Args: []string{"-c", script}} }
+	shell := func(script string) config.Agent {
+		return config.Agent{Command: "/bin/sh", Args: []string{"-c", script}}
+	}
 	for name, c := range map[string]struct {
 		agent          config.Agent
 		chat, operator string

@@ -101,7 +101,7 @@ func (t *turn) play(result *agentpb.Result) error {
 
 	leave := t.engine.busy.enter(t.ref.Root)
 	defer func() { leave() }()
-	lease.Listen(t)
+	lease.Begin(t)
 	defer lease.Listen(t.between)
 	answer, err := t.send(lease)
 	if errors.Is(err, jsonrpc.ErrClosed) {

@@ -19,10 +19,11 @@ type Ref struct {
 // goroutine. Calls to the agent take no context: a load that its caller walked away
 // from would replay into the next turn.
 type Lease struct {
-	pool    *Pool
-	ref     Ref
-	session *session
-	process *process // in use since Load
+	pool     *Pool
+	ref      Ref
+	session  *session
+	process  *process // in use since Load
+	prompted bool
 }
 
 // Open creates a session in dir, and returns its ID.
@@ -59,38 +60,54 @@ func (p *Pool) Acquire(ctx context.Context, ref Ref) (*Lease, error) {
 	return &Lease{pool: p, ref: ref, session: s}, nil
 }
 
-func (p *Pool) hold(ctx context.Context, key sessionKey) (*session, error) {
-	p.mu.Lock()
-	s, err := p.claimLocked(key)
-	p.mu.Unlock()
-	if err != nil {
-		return nil, err
-	}
-	select {
-	case s.held <- struct{}{}:
-		return s, nil
-	case <-ctx.Done():
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.unclaimLocked(s)
-		return nil, ctx.Err()
-	}
-}
-
-// Occupied returns the state of a session that someone holds and listens to.
-func (p *Pool) Occupied(ref Ref) (acp.State, bool) {
+// Peek is like Acquire, but does not wait for a turn: if the session is or becomes
+// prompted, it returns the state and no lease.
+func (p *Pool) Peek(ctx context.Context, ref Ref) (*Lease, acp.State, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s := p.sessions[sessionKey{ref.Root, ref.ID}]; s != nil && s.claims > 0 && s.listener != nil {
-		return s.state, true
+	s, err := p.claimLocked(sessionKey{ref.Root, ref.ID})
+	if err != nil {
+		return nil, acp.State{}, err
 	}
-	return acp.State{}, false
+	if !p.waitLocked(ctx, s, s.prompted) {
+		return nil, s.state, ctx.Err()
+	}
+	return &Lease{pool: p, ref: ref, session: s}, acp.State{}, nil
+}
+
+func (p *Pool) hold(ctx context.Context, key sessionKey) (*session, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s, err := p.claimLocked(key)
+	if err == nil && !p.waitLocked(ctx, s, nil) {
+		return nil, ctx.Err()
+	}
+	return s, err
+}
+
+// waitLocked turns a claim into a hold, or gives it up. It unlocks while it waits.
+func (p *Pool) waitLocked(ctx context.Context, s *session, giveUp <-chan struct{}) (held bool) {
+	p.mu.Unlock()
+	select {
+	case s.held <- struct{}{}:
+		held = true
+	case <-giveUp:
+	case <-ctx.Done():
+	}
+	p.mu.Lock()
+	if !held {
+		p.unclaimLocked(s)
+	}
+	return held
 }
 
 // Release ends the lease.
 func (l *Lease) Release() {
 	l.pool.mu.Lock()
 	defer l.pool.mu.Unlock()
+	if l.prompted {
+		l.session.prompted = make(chan struct{})
+	}
 	if l.session != nil {
 		<-l.session.held
 		l.pool.unclaimLocked(l.session)
@@ -204,7 +221,15 @@ func (l *Lease) Listen(listener acp.Listener) {
 	l.pool.mu.Lock()
 	defer l.pool.mu.Unlock()
 	l.session.listener = listener
-	l.process.prompted = true
+}
+
+// Begin is Listen for a turn, which lasts until Release. Call it at most once.
+func (l *Lease) Begin(turn acp.Listener) {
+	l.pool.mu.Lock()
+	defer l.pool.mu.Unlock()
+	l.session.listener = turn
+	l.prompted, l.process.prompted = true, true
+	close(l.session.prompted)
 }
 
 // Abandon gives up on a process that does not obey. New turns get a fresh one, and
@@ -223,6 +248,12 @@ func (l *Lease) Check(err error) error {
 	case acp.Is(err, acp.LoggedOut):
 		l.pool.note(l.ref.Target, err)
 		l.Abandon() // A fresh process reads the credentials again.
+	case acp.Is(err, acp.Unloaded):
+		l.pool.mu.Lock()
+		defer l.pool.mu.Unlock()
+		if l.session != nil {
+			l.session.detachLocked() // The next turn loads it.
+		}
 	case acp.Is(err, acp.Silent):
 		l.Abandon()
 	case acp.Is(err, acp.Died):

@@ -20,6 +20,7 @@ type session struct {
 	claims   int      // the holder, and those who wait
 	process  *process // nil unless it is loaded
 	dir      string
+	prompted chan struct{} // closed while its holder has a turn running
 	state    acp.State
 	initial  acp.State
 	listener acp.Listener
@@ -36,7 +37,7 @@ func (p *Pool) claimLocked(key sessionKey) (*session, error) {
 		if len(p.sessions) >= p.config.MaxSessions && !p.evictOldestLocked() {
 			return nil, &acp.Problem{Message: fmt.Sprintf("All %d agent sessions are in use. Try again in a moment.", p.config.MaxSessions)}
 		}
-		s = &session{key: key, held: make(chan struct{}, 1)}
+		s = &session{key: key, held: make(chan struct{}, 1), prompted: make(chan struct{})}
 		s.idle = time.AfterFunc(p.config.Idle, func() { p.expire(s) })
 		p.sessions[key] = s
 	}
