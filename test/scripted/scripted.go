@@ -48,7 +48,7 @@ import (
 )
 
 const (
-	// Arg, as the first argument, makes Main run the agent.
+	// Arg is the first argument that makes Main run the agent.
 	Arg = "scripted-agent"
 	// History is what the agent replays when it loads a session. No chat may show it.
 	History = "REPLAYED HISTORY"

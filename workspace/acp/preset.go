@@ -15,7 +15,7 @@ import (
 const (
 	// Practice is the preset of the built-in agent that has no model.
 	Practice = "practice"
-	// PracticeArg, as its only argument, must make a binary that runs agents call practice.Run.
+	// PracticeArg is the argument on which a binary that runs agents must call practice.Run.
 	PracticeArg = "practice-agent"
 )
 

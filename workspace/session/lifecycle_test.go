@@ -2,6 +2,8 @@ package session_test
 
 import (
 	"maps"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -113,6 +115,10 @@ func TestTurnThatIgnoresACancelIsAbandoned(t *testing.T) {
 		t.Fatal("the next turn went to the same process")
 	}
 	r.agent.Open("g")
+	eventually(t, "the abandoned turn has spoken", func() bool {
+		_, err := os.Stat(filepath.Join(r.channel.Cwd, "late"))
+		return err == nil
+	})
 	r.agent.Open("next")
 	next.completes("new text")
 	equal(t, "the old process lives for its other turn", alive(old), true)

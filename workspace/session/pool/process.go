@@ -24,6 +24,7 @@ type process struct {
 	// Guarded by pool.mu.
 	sessions map[string]*session
 	users    int
+	used     time.Time
 	prompted bool
 	stopping bool
 	idle     *time.Timer
@@ -35,6 +36,7 @@ func (p *Pool) startLocked(target Target, c *command) *process {
 		pool: p, target: target, command: c, stop: stop,
 		ready: make(chan struct{}), gone: make(chan struct{}), sessions: map[string]*session{},
 	}
+	proc.used = time.Now()
 	proc.idle = time.AfterFunc(p.config.Idle, proc.stopIfIdle)
 	p.current[c.fingerprint], p.living[proc] = proc, struct{}{}
 	go proc.run(ctx)
@@ -127,6 +129,7 @@ func (proc *process) stopLocked() {
 
 func (proc *process) unuseLocked() {
 	proc.users--
+	proc.used = time.Now()
 	switch {
 	case proc.users > 0 || proc.stopping:
 	case proc.isCurrentLocked():
@@ -147,7 +150,8 @@ func (proc *process) keepForLocked() time.Duration {
 func (proc *process) stopIfIdle() {
 	proc.pool.mu.Lock()
 	defer proc.pool.mu.Unlock()
-	if proc.users == 0 {
+	// The timer may have fired just before a use that has set it again.
+	if proc.users == 0 && time.Since(proc.used) >= proc.keepForLocked() {
 		proc.stopLocked()
 	}
 }

@@ -56,11 +56,20 @@ func (p *Pool) unclaimLocked(s *session) {
 		delete(p.sessions, s.key)
 	case s.unwanted:
 		p.evictLocked(s)
-	case s.process == nil:
-		s.idle.Reset(p.config.LongIdle)
 	default:
-		s.idle.Reset(s.process.keepForLocked())
+		s.idle.Reset(p.keepForLocked(s))
 	}
+}
+
+// keepForLocked is longer if a crash is still to be reported.
+func (p *Pool) keepForLocked(s *session) time.Duration {
+	switch {
+	case s.died:
+		return p.config.LongIdle
+	case s.process == nil:
+		return p.config.Idle
+	}
+	return s.process.keepForLocked()
 }
 
 // Forget frees a session once nobody holds it. It can still be loaded again.
@@ -80,7 +89,7 @@ func (p *Pool) expire(s *session) {
 	if s.claims > 0 || p.closed || p.sessions[s.key] != s {
 		return
 	}
-	if left := p.config.LongIdle - time.Since(s.used); s.died && left > 0 {
+	if left := p.keepForLocked(s) - time.Since(s.used); left > 0 {
 		s.idle.Reset(left)
 		return
 	}
