@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/chanfleet/chanfleet/internal/catalog"
 	"github.com/chanfleet/chanfleet/internal/config"
@@ -118,7 +117,7 @@ func (c *checker) options(typ catalog.Type, plugin, checked *node, unknown []*no
 		// A plugin's "group" is its own; its "denied_users" is a mistake.
 		meant, _ := nearest(typ.Keys(), member.key)
 		switch {
-		case plugin == nil || meant.Access && len(meant.Key) > len("groups"):
+		case plugin == nil || meant.Access && meant.Key != "groups":
 			c.unknown(typ.Keys(), member, key)
 		case member.kind == str && isPluginSecret(plugin, member):
 			if value := c.value(catalog.Field{Kind: catalog.Secret}, member, join(key, member.key)); value != nil {
@@ -173,97 +172,4 @@ func urlSecrets(address string) []string {
 	}
 	password, _ := parsed.User.Password()
 	return []string{cmp.Or(password, parsed.User.Username())}
-}
-
-// shared converts the shared keys of a checked entry.
-func (c *checker) shared(n *node, key string) config.Channel {
-	millis := func(key string) time.Duration { return time.Duration(n.get(key).int()) * time.Millisecond }
-	ch := config.Channel{
-		Type:  n.get("type").string(),
-		Proxy: n.get("proxy").string(),
-		Access: config.Access{
-			SenderPolicy: config.Policy(n.get("senderPolicy").string()),
-			DMPolicy:     config.Policy(n.get("dmPolicy").string()),
-			GroupPolicy:  config.Policy(n.get("groupPolicy").string()),
-			AllowedUsers: n.get("allowedUsers").strings(),
-			DeniedUsers:  n.get("deniedUsers").strings(),
-			Operators:    n.get("operators").strings(),
-			Groups:       byKey(n.get("groups"), group),
-		},
-		SessionScope:      config.SessionScope(n.get("sessionScope").string()),
-		DispatchMode:      config.DispatchMode(n.get("dispatchMode").string()),
-		MultiSession:      n.get("multiSession").bool(),
-		GroupHistoryLimit: n.get("groupHistoryLimit").int(),
-		Debounce:          millis("debounceMs"),
-		MaxMessageAge:     millis("maxMessageAgeMs"),
-		TurnTimeout:       millis("turnTimeoutMs"),
-		Budget:            config.Budget{TurnsPerHour: n.get("budget", "turnsPerHour").int(), ConcurrentTurns: n.get("budget", "concurrentTurns").int()},
-		Instructions:      n.get("instructions").string(),
-		TimeZone:          n.get("timeZone").string(),
-		ApprovalMode:      config.ApprovalMode(n.get("approvalMode").string()),
-		Agent:             c.agent(n.get("agent"), key+".agent"),
-		Model:             n.get("model").string(),
-		Webhooks: byKey(n.get("webhooks", "sources"), func(source *node) config.WebhookSource {
-			return c.webhookSource(source, key+".webhooks.sources."+source.key)
-		}),
-	}
-	if id := n.get("identity"); id != nil {
-		ch.Identity = &config.Identity{ID: id.get("id").string(), DisplayName: id.get("displayName").string(), Description: id.get("description").string()}
-	}
-	if scope := n.get("memoryScope"); scope != nil {
-		ch.MemoryScope = &config.MemoryScope{Namespace: scope.get("namespace").string()}
-	}
-	if ch.MultiSession && ch.SessionScope != config.ScopeUser {
-		c.fail(n.get("multiSession"), key+".multiSession", `needs "sessionScope": "user"; set that, or remove this key`)
-	}
-	if _, err := time.LoadLocation(ch.TimeZone); err != nil {
-		c.fail(n.get("timeZone"), key+".timeZone", `must be an IANA zone that this machine knows, such as "Europe/Berlin" or "UTC"`)
-	}
-	return ch
-}
-
-// byKey converts an object's members. An empty object gives nil, as an unset one does.
-func byKey[T any](n *node, convert func(*node) T) map[string]T {
-	if len(n.members()) == 0 {
-		return nil
-	}
-	out := make(map[string]T, len(n.kids))
-	for _, member := range n.kids {
-		out[member.key] = convert(member)
-	}
-	return out
-}
-
-func group(n *node) config.Group {
-	g := config.Group{DispatchMode: config.DispatchMode(n.get("dispatchMode").string()), Workspace: n.get("workspace").string()}
-	if mention := n.get("requireMention"); mention != nil {
-		g.RequireMention = new(mention.bool())
-	}
-	if limit := n.get("groupHistoryLimit"); limit != nil {
-		g.GroupHistoryLimit = new(limit.int())
-	}
-	return g
-}
-
-func (c *checker) webhookSource(n *node, key string) config.WebhookSource {
-	secret := n.get("secret").string()
-	switch variable := n.get("secretEnv"); {
-	case variable != nil && secret != "":
-		c.fail(variable, key+".secretEnv", `stands beside "secret"; keep one of the two`)
-	case variable != nil:
-		value, _ := c.vars.lookup(variable.text)
-		if secret = strings.TrimSpace(value); secret == "" {
-			c.fail(variable, key+".secretEnv", "must be the name, without $, of a variable that is set and not empty")
-		}
-	case secret == "" && len(c.errors) == 0:
-		c.fail(n, key, `needs a "secret", or a "secretEnv" that names a variable`)
-	}
-	return config.WebhookSource{Secret: secret, Targets: byKey(n.get("targets"), func(target *node) config.WebhookTarget {
-		return config.WebhookTarget{
-			ChatID:   target.get("chatId").string(),
-			SenderID: cmp.Or(target.get("senderId").string(), "webhook:"+n.key),
-			ThreadID: target.get("threadId").string(),
-			IsGroup:  target.get("isGroup").bool(),
-		}
-	})}
 }

@@ -59,6 +59,9 @@ func (c *checker) value(field catalog.Field, n *node, key string) *node {
 	if !ok || text == "" && field.Kind != catalog.Text && field.Values == nil {
 		return nil
 	}
+	if field.Kind == catalog.Proxy {
+		text = withScheme(text)
+	}
 	kind, ok := fits(field, n.kind, text)
 	if !ok {
 		return c.fail(n, key, "must be %s", expectation(field))
@@ -120,6 +123,14 @@ func fits(field catalog.Field, written kind, text string) (kind, bool) {
 	}
 	// An ID may be typed as a number, but 1.2e9 has lost its digits.
 	return str, written == str || written == number && !strings.ContainsAny(text, ".eE")
+}
+
+// withScheme reads a proxy's host:port as HTTP, as other tools do.
+func withScheme(proxy string) string {
+	if strings.Contains(proxy, ":") && !strings.Contains(proxy, "//") {
+		return "http://" + proxy
+	}
+	return proxy
 }
 
 func isURL(text string, schemes ...string) bool {

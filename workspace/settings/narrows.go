@@ -43,12 +43,13 @@ func entryNarrows(before, after *node) bool {
 		return before.equal(after) // Its defaults cannot be told.
 	}
 	typ, _ := catalog.Find(typeName)
+	groupPolicy := config.Policy(after.get("groupPolicy").string())
 	for _, field := range typ.Keys() {
-		if !field.Access {
+		if !field.Access && field.Key != "workspaces" {
 			continue
 		}
 		was, is := before.get(field.Key), after.get(field.Key)
-		if !was.equal(is) && !keyNarrows(field, was, is, after) {
+		if !was.equal(is) && !keyNarrows(field, was, is, groupPolicy) {
 			return false
 		}
 		before, after = before.with([]string{field.Key}, nil), after.with([]string{field.Key}, nil)
@@ -56,14 +57,14 @@ func entryNarrows(before, after *node) bool {
 	return before.equal(after)
 }
 
-func keyNarrows(field catalog.Field, was, is, entry *node) bool {
+func keyNarrows(field catalog.Field, was, is *node, groupPolicy config.Policy) bool {
 	switch field.Key {
-	case "allowedUsers", "operators":
+	case "allowedUsers", "operators", "workspaces":
 		return subset(is, was)
 	case "deniedUsers":
 		return subset(was, is)
 	case "groups":
-		return groupsNarrow(was, is, config.Policy(entry.get("groupPolicy").string()))
+		return groupsNarrow(was, is, groupPolicy)
 	}
 	// A policy's values are declared from the strictest to the widest.
 	from, to := cmp.Or(was.string(), field.Default), cmp.Or(is.string(), field.Default)

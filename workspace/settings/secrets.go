@@ -33,9 +33,11 @@ func ownSecrets(typ catalog.Type, plugin, entry *node) []secret {
 		if declared[member.key] {
 			continue
 		}
+		// A built-in type's unknown key may be a misspelt credential.
+		meant, _ := nearest(typ.Fields, member.key)
+		misspelt := meant.Kind == catalog.Secret && !slices.Contains(typ.Ignored, member.key)
 		member.walk([]string{member.key}, func(path []string, n *node) {
-			// A built-in type's unknown key may be a misspelt credential.
-			if builtIn && looksSecret(n.key) || !builtIn && (isPluginSecret(plugin, member) || isPluginSecret(plugin, n)) {
+			if misspelt || builtIn && n.kind == str && looksSecret(n.key) || !builtIn && (isPluginSecret(plugin, member) || isPluginSecret(plugin, n)) {
 				found = append(found, secret{strings.Join(path, "."), path, n})
 			}
 		})
@@ -161,7 +163,7 @@ func (found *Secrets) refer(text string) {
 
 func (found *Secrets) addOthers(vars Variables, n *node) {
 	if proxy := n.get("proxy"); proxy != nil {
-		found.Others = append(found.Others, urlSecrets(vars.Expand(proxy.text))...)
+		found.Others = append(found.Others, urlSecrets(withScheme(vars.Expand(proxy.text)))...)
 	}
 	for _, variable := range n.get("agent", "env").members() {
 		if looksSecret(variable.key) {
