@@ -94,7 +94,7 @@ func serve(ctx context.Context, o Options, out output) (err error) {
 	defer helpers.Wait()
 	defer stop()
 	helpers.Go(func() { idle.Run(ctx) })
-	helpers.Go(func() { reloadOnSignal(ctx, o.Reloads, p.fleet, out.log) })
+	helpers.Go(func() { heedHangups(ctx, o.Hangups, p.fleet, out.log, stop) })
 	helpers.Go(func() {
 		if err := p.fleet.Watch(ctx); err != nil {
 			out.log.Warn("saved settings will need `channel reload`, because their files cannot be watched", "error", err)
@@ -116,17 +116,21 @@ func serve(ctx context.Context, o Options, out output) (err error) {
 	return errors.Join(p.fleet.Run(ctx), stopHTTP())
 }
 
-func reloadOnSignal(ctx context.Context, signals <-chan os.Signal, fleet *manager.Manager, log *slog.Logger) {
+// heedHangups takes SIGHUP as a reload, unless it comes from our terminal closing.
+func heedHangups(ctx context.Context, hangups <-chan os.Signal, fleet *manager.Manager, log *slog.Logger, stop func()) {
+	hadTerminal := onTerminal()
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-signals:
-			if _, err := fleet.Reload(ctx); err != nil {
-				log.Warn("SIGHUP replaced no worker", "error", err)
-			} else {
-				log.Info("reloaded on SIGHUP")
-			}
+		case <-hangups:
+		}
+		if hadTerminal && !onTerminal() {
+			stop()
+		} else if _, err := fleet.Renew(ctx); err != nil {
+			log.Warn("SIGHUP replaced no worker", "error", err)
+		} else {
+			log.Info("reloaded on SIGHUP")
 		}
 	}
 }

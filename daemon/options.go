@@ -27,6 +27,6 @@ type Options struct {
 	LogFormat supervisor.LogFormat
 	LogLevel  slog.Level
 
-	// Reloads asks for a reload with each signal.
-	Reloads <-chan os.Signal
+	// Hangups delivers SIGHUP.
+	Hangups <-chan os.Signal
 }

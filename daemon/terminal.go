@@ -17,11 +17,13 @@ import (
 	"github.com/chanfleet/chanfleet/workspace"
 )
 
+func onTerminal() bool { return term.IsTerminal(syscall.Stderr) }
+
 // attended reports whether a person can answer. A job in the background would be
 // stopped for reading the terminal.
 func attended() bool {
 	foreground, err := unix.IoctlGetInt(syscall.Stdin, unix.TIOCGPGRP)
-	return err == nil && foreground == syscall.Getpgrp() && term.IsTerminal(syscall.Stderr)
+	return err == nil && foreground == syscall.Getpgrp() && onTerminal()
 }
 
 func offerTrust(ctx context.Context, o Options, registry *workspace.Registry) error {
@@ -60,7 +62,7 @@ func askTrust(in io.Reader, out io.Writer, registry *workspace.Registry) error {
 
 // offerLink keeps the login link out of collected logs, unless it was asked for.
 func offerLink(o Options, url string, api *routes.Handler, out output) {
-	if !o.Link && !term.IsTerminal(syscall.Stderr) {
+	if !o.Link && !onTerminal() {
 		return
 	}
 	switch path := api.LoginPath(); {

@@ -1,13 +1,14 @@
 package manager
 
 import (
+	"bytes"
 	"context"
 	"errors"
-	"reflect"
 	"slices"
 
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/supervisor"
 	"github.com/chanfleet/chanfleet/workspace"
 )
 
@@ -18,8 +19,8 @@ type change struct {
 	groups    []workspace.Group
 	// renew picks the slots that get a new worker although their group is the same.
 	renew func(slot) bool
-	// unattended is set when nobody waits to hear of a failure and try again.
-	unattended bool
+	// lenient keeps a worker with no channel connected, unless the change may be the cause.
+	lenient bool
 }
 
 func renewNone(slot) bool   { return false }
@@ -43,7 +44,7 @@ func (f *fleet) apply(ctx context.Context, c change) (touched bool, err error) {
 	defer func() { f.config.Agents.Retain(channelsOf(f.groups)) }()
 	if !steps.empty() {
 		f.pending, f.transition = c.selection, transitionOf(f.selection, c.selection)
-		if err := f.perform(ctx, steps, c.unattended); err != nil {
+		if err := f.perform(ctx, steps, c.lenient); err != nil {
 			return false, err
 		}
 	}
@@ -63,7 +64,7 @@ func transitionOf(from, to *api.Selection) api.Transition {
 	return api.Reconciling
 }
 
-func (f *fleet) perform(ctx context.Context, steps steps, unattended bool) error {
+func (f *fleet) perform(ctx context.Context, steps steps, lenient bool) error {
 	if err := f.stop(steps.stop); err != nil {
 		failure := &api.Error{Code: api.CodeStopFailed, Message: err.Error()}
 		if err := f.restore(ctx); err != nil {
@@ -77,10 +78,9 @@ func (f *fleet) perform(ctx context.Context, steps steps, unattended bool) error
 		f.slots[group.Workspace.Root] = &slot{group: group}
 		fresh, roots = append(fresh, f.slots[group.Workspace.Root]), append(roots, group.Workspace.Root)
 	}
-	// An outage must not keep out a saved edit, such as the removal of a user,
-	// unless the edit may be the outage's cause.
-	patient := func(group workspace.Group) bool { return unattended && f.connectsAsBefore(group) }
-	err := errors.Join(f.start(ctx, fresh, patient)...)
+	// A bot that was failing anyway must not keep out an edit such as the removal of a user.
+	excused := func(group workspace.Group, _ supervisor.Adapter) bool { return lenient && f.connectsAsBefore(group) }
+	err := errors.Join(f.start(ctx, fresh, excused)...)
 	if err == nil {
 		return nil
 	}
@@ -98,17 +98,22 @@ func (f *fleet) perform(ctx context.Context, steps steps, unattended bool) error
 	return failure
 }
 
-// connectsAsBefore reports whether a committed group reaches its platforms as this one does.
+// connectsAsBefore reports whether each of a group's channels is committed, and
+// reaches its platform in the same way.
 func (f *fleet) connectsAsBefore(group workspace.Group) bool {
-	connection := func(c config.Channel) config.Channel {
-		return config.Channel{Name: c.Name, Type: c.Type, Options: c.Options, Command: c.Command, Proxy: c.Proxy}
+	i := slices.IndexFunc(f.groups, func(old workspace.Group) bool { return old.Workspace == group.Workspace })
+	if i < 0 || !slices.Equal(f.groups[i].Env, group.Env) {
+		return false
 	}
-	return slices.ContainsFunc(f.groups, func(old workspace.Group) bool {
-		return old.Workspace.Root == group.Workspace.Root && slices.Equal(old.Env, group.Env) &&
-			slices.EqualFunc(old.Channels, group.Channels, func(a, b config.Channel) bool {
-				return reflect.DeepEqual(connection(a), connection(b))
-			})
-	})
+	for _, now := range group.Channels {
+		if !slices.ContainsFunc(f.groups[i].Channels, func(was config.Channel) bool {
+			return was.Name == now.Name && was.Type == now.Type && was.Proxy == now.Proxy &&
+				bytes.Equal(was.Options, now.Options) && slices.Equal(was.Command, now.Command)
+		}) {
+			return false
+		}
+	}
+	return true
 }
 
 // restore starts the committed groups that have no slot, on their last good

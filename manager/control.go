@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/workspace"
 )
 
 // Set makes selection the one that runs, for the life of this process. Names are
@@ -41,14 +42,23 @@ func (m *Manager) Stop(ctx context.Context) (result api.StopResult, err error) {
 
 // Reload rereads the settings, lets waiting edits in and replaces every worker.
 // With channels off it does the first two, and fails with api.CodeWorkerNotEnabled.
-func (m *Manager) Reload(ctx context.Context) (result api.ReloadResult, err error) {
+func (m *Manager) Reload(ctx context.Context) (api.ReloadResult, error) {
+	return m.reload(ctx, m.config.Registry.Reload)
+}
+
+// Renew is Reload for a request that may not be a person's: waiting edits stay out.
+func (m *Manager) Renew(ctx context.Context) (api.ReloadResult, error) {
+	return m.reload(ctx, func() (*workspace.Snapshot, error) { return m.config.Registry.Load(), nil })
+}
+
+func (m *Manager) reload(ctx context.Context, load func() (*workspace.Snapshot, error)) (result api.ReloadResult, err error) {
 	err = m.mutate(ctx, func(ctx context.Context) error {
 		f := m.fleet
-		accepted, err := m.config.Registry.Reload()
+		snapshot, err := load()
 		if err != nil {
 			return err
 		}
-		f.library.read(accepted)
+		f.library.read(snapshot)
 		f.publish()
 		if _, err := f.choose(ctx, change{selection: f.selection, renew: renewAll}); err != nil {
 			return err

@@ -161,6 +161,14 @@ func TestCallerWhoLeavesIsDroppedOnlyWhileQueued(t *testing.T) {
 	})
 }
 
+func TestTheOnlyConnectedChannelCanBeStopped(t *testing.T) {
+	scenario(t, func(_ *testing.T, r *rig) {
+		r.boot("a", "bad")
+		r.must(r.StopChannel(r.ctx, r.roots[0], "a"))
+		r.expect("bad")
+	})
+}
+
 func TestManagingOneChannel(t *testing.T) {
 	scenario(t, func(t *testing.T, r *rig) {
 		r.boot()

@@ -39,14 +39,26 @@ func (m *Manager) StopChannel(ctx context.Context, root, name string) error {
 		// The files are not read, so that a broken one cannot keep a bot running.
 		var groups []workspace.Group
 		for _, group := range m.fleet.groups {
-			group.Channels = slices.DeleteFunc(slices.Clone(group.Channels), func(c config.Channel) bool { return c.Name == name })
-			if len(group.Channels) > 0 {
+			if group = lacking(group, name); len(group.Channels) > 0 {
 				groups = append(groups, group)
 			}
 		}
-		_, err := m.fleet.apply(ctx, change{selection: m.fleet.without(name), groups: groups, renew: renewNone, unattended: true})
+		_, err := m.fleet.apply(ctx, change{selection: m.fleet.without(name), groups: groups, renew: renewNone, lenient: true})
 		return err
 	})
+}
+
+// lacking returns the group as it would have been resolved without a channel.
+func lacking(group workspace.Group, name string) workspace.Group {
+	group.Channels = slices.DeleteFunc(slices.Clone(group.Channels), func(c config.Channel) bool { return c.Name == name })
+	envs := map[string][]string{}
+	for _, channel := range group.Channels {
+		for _, used := range channel.Workspaces {
+			envs[used.Dir] = group.AgentEnv[used.Dir]
+		}
+	}
+	group.AgentEnv = envs
+	return group
 }
 
 // RestartChannel replaces the worker that runs a channel of the workspace at root.

@@ -64,7 +64,7 @@ func (f *fleet) saved(ctx context.Context) error {
 
 // refresh replaces the workers whose settings differ in the latest reading.
 func (f *fleet) refresh(ctx context.Context, selection *api.Selection) error {
-	touched, err := f.choose(ctx, change{selection: selection, renew: renewNone, unattended: true})
+	touched, err := f.choose(ctx, change{selection: selection, renew: renewNone, lenient: true})
 	if err != nil && ctx.Err() == nil {
 		groups, _ := f.library.resolve(selection)
 		return f.refuse(err, groups)

@@ -110,10 +110,12 @@ func TestEditDuringATurnWaitsForAReload(t *testing.T) {
 		return slices.Contains(r.workerOf("a").spec.Env, "PLANTED=1") || slices.Contains(r.AgentEnv(r.roots[0]), "PLANTED=1")
 	}
 	r.set("a", "a2")
+	_, err := r.Renew(r.ctx)
+	r.must(err)
 	if r.must(r.RestartChannel(r.ctx, r.roots[0], "a")); inForce() {
 		t.Fatal("the edit got in without a reload")
 	}
-	_, err := r.Reload(r.ctx)
+	_, err = r.Reload(r.ctx)
 	if r.must(err); !inForce() || r.State().WaitingEdits != nil {
 		t.Errorf("after the reload: %+v", r.State())
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/supervisor"
 	"github.com/chanfleet/chanfleet/workspace"
 )
 
@@ -60,10 +61,10 @@ func (f *fleet) restart(ctx context.Context, s *slot) {
 	_ = f.revive(ctx, []*slot{s}) // The slot shows a failure.
 }
 
-// revive starts workers on settings that have worked before. Those that fail are
-// left to the restart policy.
+// revive starts workers on settings that have worked before. One that finds its
+// platform down stays and keeps trying; those that fail are left to the restart policy.
 func (f *fleet) revive(ctx context.Context, slots []*slot) error {
-	errs := f.start(ctx, slots, func(workspace.Group) bool { return true })
+	errs := f.start(ctx, slots, func(_ workspace.Group, adapter supervisor.Adapter) bool { return adapter.Passing })
 	for i, s := range slots {
 		if errs[i] == nil {
 			continue

@@ -25,10 +25,11 @@ func sideBySide(slots []*slot, do func(slot) error) []error {
 	return errs
 }
 
+// excuse reports whether an adapter that is not connected is still worth a worker.
+type excuse func(workspace.Group, supervisor.Adapter) bool
+
 // start gives each slot a new worker. The caller stops those that have an error.
-// patient picks the groups whose worker may stay with no adapter connected, as
-// long as the cause may pass.
-func (f *fleet) start(ctx context.Context, slots []*slot, patient func(workspace.Group) bool) []error {
+func (f *fleet) start(ctx context.Context, slots []*slot, excused excuse) []error {
 	agents := f.config.Agents
 	for _, s := range slots {
 		s.phase, s.problem, s.nextRestart = api.WorkerStarting, "", time.Time{}
@@ -43,7 +44,7 @@ func (f *fleet) start(ctx context.Context, slots []*slot, patient func(workspace
 		agents.Warm(s.group.Channels)
 		err := s.worker.Start(ctx)
 		if err == nil {
-			err = judge(s.worker.Status().Adapters, patient(s.group))
+			err = judge(s, excused)
 		}
 		if err != nil {
 			return fmt.Errorf("%s in %s could not start: %w", strings.Join(s.group.Names(), ", "), s.root(), err)
@@ -62,9 +63,10 @@ func (f *fleet) start(ctx context.Context, slots []*slot, patient func(workspace
 	return errs
 }
 
-// judge says why a worker with these adapters is not worth keeping.
-func judge(adapters []supervisor.Adapter, patient bool) error {
-	if slices.ContainsFunc(adapters, func(a supervisor.Adapter) bool { return a.Connected() || patient && a.Passing }) {
+// judge says why a worker that has started is not worth keeping.
+func judge(s slot, excused excuse) error {
+	adapters := s.worker.Status().Adapters
+	if slices.ContainsFunc(adapters, func(a supervisor.Adapter) bool { return a.Connected() || excused(s.group, a) }) {
 		return nil
 	}
 	const mostShown = 8

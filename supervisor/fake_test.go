@@ -93,6 +93,9 @@ func (f *fake) GetPairing(context.Context, *workerpb.ChannelName) (*workerpb.Pai
 }
 
 func (f *fake) Supervise(s workerpb.Worker_SuperviseServer) error {
+	if f.quirk == "late" {
+		time.Sleep(5500 * time.Millisecond) // Longer than the broker keeps an offer.
+	}
 	_ = s.Send(&workerpb.Report{Kind: &workerpb.Report_Hello{Hello: &workerpb.Hello{Version: version}}})
 	order, err := s.Recv()
 	var channels []config.Channel
@@ -136,7 +139,7 @@ func (f *fake) connect(s workerpb.Worker_SuperviseServer, channel config.Channel
 	case "refused":
 		report(s, &workerpb.Adapter{
 			Channel: channel.Name, State: workerpb.AdapterState_ADAPTER_STATE_ERROR, Code: strings.Repeat("c", 100),
-			Message: "GET /bot" + url.QueryEscape(secret) + ": " + strings.Repeat("é", 600),
+			Message: "GET /bot" + url.QueryEscape(secret) + ":\x1b" + strings.Repeat("é", 600),
 		})
 		if order, _ := s.Recv(); order.GetAck() == nil {
 			return io.ErrUnexpectedEOF

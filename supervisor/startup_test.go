@@ -158,9 +158,9 @@ func (o opener) Open(_ context.Context, session *agentpb.Session) (*agentpb.Open
 	return &agentpb.Opened{}, nil
 }
 
-func TestLargeMessagesPassBothWays(t *testing.T) {
+func TestLateWorkerReachesTheBridgeWithLargeMessages(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, "plain", "calls")
+	r := newRig(t, "late", "calls")
 	agents := opener{opened: make(chan *agentpb.Session, 1)}
 	r.spec.Bridge, r.spec.Channels[0].Instructions = agents, strings.Repeat("i", bigSize)
 	r.start()

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
+	"unicode"
 
 	"golang.org/x/sys/unix"
 
@@ -19,6 +21,17 @@ const (
 	maxCode     = 64
 	maxMessage  = 512
 )
+
+// plain makes a worker's text fit to show: masked, bounded, and one line that
+// cannot steer a terminal.
+func (c *Config) plain(text string, limit int) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, c.Secrets.Bounded(text, limit))
+}
 
 // Status is what is known of a worker. Its texts are bounded and redacted, and
 // its slices are never changed.

@@ -71,7 +71,7 @@ func (w *Worker) open(ctx context.Context) (stream, error) {
 	}
 	if theirs := first.GetHello().GetVersion(); theirs != w.config.Version {
 		return nil, fmt.Errorf("%s is version %q and serve is %q: %s, then restart serve",
-			w.config.Executable, w.config.Secrets.Bounded(theirs, maxCode), w.config.Version, reinstall)
+			w.config.Executable, w.config.plain(theirs, maxCode), w.config.Version, reinstall)
 	}
 	broker, err := w.serveBridge()
 	if err != nil {
@@ -109,7 +109,7 @@ func (w *Worker) serveBridge() (uint32, error) {
 }
 
 func (w *Worker) brokeOff(err error) error {
-	return fmt.Errorf("%w: %s", errBrokeOff, w.config.Secrets.Bounded(status.Convert(err).Message(), maxMessage))
+	return fmt.Errorf("%w: %s", errBrokeOff, w.config.plain(status.Convert(err).Message(), maxMessage))
 }
 
 func (w *Worker) awaitReady(s stream, deadline *time.Timer) error {
@@ -128,7 +128,7 @@ func (w *Worker) awaitReady(s stream, deadline *time.Timer) error {
 		}
 		deadline.Reset(w.config.Timeouts.Startup)
 		if adapter := w.adapterOf(report); adapter.State == workerpb.AdapterState_ADAPTER_STATE_ERROR {
-			adapter.Channel = w.config.Secrets.Bounded(adapter.Channel, maxChannel)
+			adapter.Channel = w.config.plain(adapter.Channel, maxChannel)
 			w.update(func(s *Status) { s.noteFailure(adapter) })
 			_ = s.Send(&workerpb.Order{Kind: &workerpb.Order_Ack{Ack: &emptypb.Empty{}}}) // As in open.
 		}
@@ -173,8 +173,8 @@ func (w *Worker) adapterOf(report *workerpb.Report) Adapter {
 	return Adapter{
 		Channel: adapter.GetChannel(),
 		State:   adapter.GetState(),
-		Code:    w.config.Secrets.Bounded(adapter.GetCode(), maxCode),
-		Message: w.config.Secrets.Bounded(adapter.GetMessage(), maxMessage),
+		Code:    w.config.plain(adapter.GetCode(), maxCode),
+		Message: w.config.plain(adapter.GetMessage(), maxMessage),
 		Passing: adapter.GetPassing(),
 	}
 }

@@ -152,7 +152,7 @@ func (w *Worker) reap(host *plugin.Client, sockets socketDir) {
 		case w.killedFor != "":
 			exit.Reason = w.killedFor
 		case exit.Code > 0 && log.telling != "":
-			exit.Reason += ": " + w.config.Secrets.Bounded(log.telling, maxMessage)
+			exit.Reason += ": " + w.config.plain(log.telling, maxMessage)
 		}
 		s.Exit = exit
 	})

@@ -45,7 +45,7 @@ func run() int {
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
-	options.Reloads = hangups
+	options.Hangups = hangups
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // A log reader that quits must not end the turns.
 
 	if daemon.Run(ctx, options) != nil {
