@@ -198,7 +198,7 @@ func (s *Snapshot) unlisted(ch Channel) bool {
 
 // ownerless explains why no workspace owns a name.
 func (s *Snapshot) ownerless(name string) error {
-	hints := s.waitingHint()
+	hints := []string{s.waitingHint()}
 	for _, site := range s.sites {
 		for _, file := range site.scope.Files {
 			if file.Err != nil && (file.Origin != settings.Qwen || file.Mentions(name)) {
@@ -206,7 +206,7 @@ func (s *Snapshot) ownerless(name string) error {
 			}
 		}
 		if !site.Trusted {
-			hints += fmt.Sprintf(". The settings of %s were not read because it is not trusted; if the channel is there, run `channel trust %[1]s`, or start with --trust", site.Root)
+			hints = append(hints, fmt.Sprintf(". The settings of %s were not read because it is not trusted; if the channel is there, run `channel trust %[1]s`, or start with --trust", site.Root))
 		}
 	}
 	for _, site := range s.sites {
@@ -219,7 +219,7 @@ func (s *Snapshot) ownerless(name string) error {
 	if names := s.Names(); len(names) > 0 {
 		known = fmt.Sprintf("there are %q", names)
 	}
-	return refuse(ErrMismatch, "no channel is named %q (%s); correct the name, or run `channel add`%s", name, known, hints)
+	return refuse(ErrMismatch, "no channel is named %q (%s); correct the name, or run `channel add`%s", name, known, strings.Join(hints, ""))
 }
 
 func (s *Snapshot) waitingHint() string {

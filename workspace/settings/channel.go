@@ -84,7 +84,7 @@ func (s Scope) Channel(e Entry) (ch Channel) {
 // typeOf returns an entry's type, with no DisplayName if it is unknown, and the
 // declaration of its plugin if it has one.
 func (s Scope) typeOf(entry *node) (catalog.Type, *node) {
-	name := strings.TrimSpace(s.Variables.Expand(entry.get("type").string()))
+	name := trim(s.Variables.Expand(entry.get("type").string()))
 	if typ, ok := catalog.Find(name); ok {
 		return typ, nil
 	}

@@ -107,6 +107,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"commas":   strings.NewReplacer(`"]`, `",]`, "}}}", ",},},}").Replace(clean),
 		"number":   strings.Replace(clean, `"42"`, "42", 1),
 		"pasted":   strings.Replace(clean, canary, ` `+canary+`\n`, 1),
+		"unseen":   strings.Replace(clean, `"42"`, `"\u200e42\u00a0"`, 1),
+		"point":    strings.Replace(clean, "}}}", `, "maxMessageAgeMs": 3600000.0}}}`, 1),
 		"null":     strings.Replace(clean, "}}}", `, "groups": null}}}`, 1),
 	} {
 		if got, want := first(text), first(clean); got.Err != nil || !reflect.DeepEqual(got, want) {
@@ -150,6 +152,8 @@ func TestFaultsNamePlaceAndRemedyButNoSecret(t *testing.T) {
 		`{"channels": []}`:                                          `must be an object of channels`,
 		`{"channels": {}, "channels": {}}`:                          `already set`,
 		`{"deniedUsers": []}`:                                       `only inside a channel`,
+		"```json\n{}\n```":                                          `must start with {`,
+		telegram(`"debounceMs": 1.5`):                               `a whole number`,
 		`[]`:                                                        `one object`,
 		strings.Repeat("[", settings.MaxSize):                       `limit of 200 levels`,
 	} {

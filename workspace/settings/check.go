@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/chanfleet/chanfleet/internal/catalog"
 )
@@ -59,8 +60,11 @@ func (c *checker) value(field catalog.Field, n *node, key string) *node {
 	if !ok || text == "" && field.Kind != catalog.Text && field.Values == nil {
 		return nil
 	}
-	if field.Kind == catalog.Proxy {
+	switch whole, fraction, _ := strings.Cut(text, "."); {
+	case field.Kind == catalog.Proxy:
 		text = withScheme(text)
+	case field.Kind == catalog.Number && n.kind == number && strings.Trim(fraction, "0") == "":
+		text = whole
 	}
 	kind, ok := fits(field, n.kind, text)
 	if !ok {
@@ -75,7 +79,7 @@ func (c *checker) expand(field catalog.Field, n *node, key string) (string, bool
 	if field.Kind == catalog.Text {
 		return c.vars.Expand(n.text), true
 	}
-	text := strings.TrimSpace(n.text)
+	text := trim(n.text)
 	secret := field.Kind == catalog.Secret
 	if secret && strings.HasPrefix(text, "$$") {
 		return text[1:], true
@@ -83,12 +87,17 @@ func (c *checker) expand(field catalog.Field, n *node, key string) (string, bool
 	for ref := range references(text) {
 		value, set := c.vars.lookup(ref.name)
 		whole := ref.start == 0 && (secret || ref.end == len(text))
-		if whole && (!set || secret && strings.TrimSpace(value) == "") {
+		if whole && (!set || secret && trim(value) == "") {
 			c.fail(n, key, "%s", unsetMessage(ref.name))
 			return "", false
 		}
 	}
-	return strings.TrimSpace(c.vars.Expand(text)), true
+	return trim(c.vars.Expand(text)), true
+}
+
+// trim drops what comes along unseen when an ID or a token is pasted.
+func trim(text string) string {
+	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
 }
 
 func unsetMessage(name string) string {

@@ -60,7 +60,7 @@ func (s Scope) Put(file *File, name string, change Change) (Edit, error) {
 	stored := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(change.Secrets)) {
 		secret := change.Secrets[key]
-		value := strings.TrimSpace(secret.Value)
+		value := trim(secret.Value)
 		switch {
 		case value == "" && (secret.Operation == Preserve || secret.Operation == Clear):
 			continue

@@ -94,6 +94,8 @@ func syntaxProblem(path string, err error) Problem {
 	switch {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		cause = "the file ends too early; close its last string, comment or bracket"
+	case line == 1 && column == 1:
+		cause = "the file must start with { or a // comment; remove what stands before that"
 	case strings.Contains(err.Error(), "invalid literal"):
 		cause = `put keys and text in straight double quotes, and write a backslash as \\ and a line break as \n`
 	}

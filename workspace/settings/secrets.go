@@ -94,11 +94,11 @@ func webhookSecrets(entry *node) []secret {
 
 // secret returns the value that a credential's text stands for.
 func (v Variables) secret(text string) string {
-	text = strings.TrimSpace(text)
+	text = trim(text)
 	if strings.HasPrefix(text, "$$") {
 		return text[1:]
 	}
-	return strings.TrimSpace(v.Expand(text))
+	return trim(v.Expand(text))
 }
 
 // Secrets is what must not be shown or handed on.
@@ -143,7 +143,7 @@ func (found *Secrets) addEntry(s Scope, entry *node) {
 		if name := s.Variables.Expand(source.get("secretEnv").string()); name != "" {
 			value, _ := s.Variables.lookup(name)
 			found.Variables = append(found.Variables, name)
-			found.Values = append(found.Values, strings.TrimSpace(value))
+			found.Values = append(found.Values, trim(value))
 		}
 	}
 	if typ.Login {

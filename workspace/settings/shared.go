@@ -2,7 +2,6 @@ package settings
 
 import (
 	"cmp"
-	"strings"
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/config"
@@ -85,7 +84,7 @@ func (c *checker) webhookSource(n *node, key string) config.WebhookSource {
 		c.fail(variable, key+".secretEnv", `stands beside "secret"; keep one of the two`)
 	case variable != nil:
 		value, _ := c.vars.lookup(variable.text)
-		if secret = strings.TrimSpace(value); secret == "" {
+		if secret = trim(value); secret == "" {
 			c.fail(variable, key+".secretEnv", "must be the name, without $, of a variable that is set and not empty")
 		}
 	case secret == "" && len(c.errors) == 0:
