@@ -145,6 +145,25 @@ func TestUnconfirmedExitKeepsTheLeaseAndStartsNothing(t *testing.T) {
 	})
 }
 
+func TestRollbackWaitsForAnUnconfirmedWorkerThatHasTheBot(t *testing.T) {
+	scenario(t, func(t *testing.T, r *rig) {
+		r.boot("a")
+		r.world.with(func() { r.world.hideExits, r.world.spared = true, 1 })
+		r.edit("a", "cwd", r.roots[1])
+		if got := r.setFails(api.CodeStartFailed, "a", "bad"); *got.RolledBack || got.RollbackError == "" {
+			t.Errorf("%+v", got)
+		}
+		r.crash("bad")
+		if r.expect("a"); r.workerOf("a").spec.Dir != r.roots[1] {
+			t.Fatal("the bot has a second worker")
+		}
+		r.crash("a")
+		if r.expect("a"); r.workerOf("a").spec.Dir != r.roots[0] {
+			t.Error("the rollback was not finished")
+		}
+	})
+}
+
 func TestCallerWhoLeavesIsDroppedOnlyWhileQueued(t *testing.T) {
 	scenario(t, func(_ *testing.T, r *rig) {
 		r.boot()

@@ -119,7 +119,10 @@ func TestModel(t *testing.T) {
 				},
 				"trouble": func(t *rapid.T) {
 					trouble := rapid.SampledFrom([]string{"none", "none", "outage", "hidden exits"}).Draw(t, "trouble")
-					m.world.with(func() { m.world.outage, m.world.hideExits = trouble == "outage", trouble == "hidden exits" })
+					m.world.with(func() {
+						m.world.outage, m.world.hideExits = trouble == "outage", trouble == "hidden exits"
+						m.world.spared = m.world.pids * rapid.IntRange(0, 1).Draw(t, "of new workers only")
+					})
 				},
 			})
 		})

@@ -141,16 +141,16 @@ func (r *rig) set(names ...string) api.SetResult {
 	return result
 }
 
-func (r *rig) refused(err error, code api.Code) *api.Error {
+func (r *rig) refused(err error, code api.Code) api.Error {
 	r.t.Helper()
 	refusal, ok := errors.AsType[*api.Error](err)
 	if !ok || refusal.Code != code {
 		r.t.Fatalf("got %#v, want %s", err, code)
 	}
-	return refusal
+	return *refusal
 }
 
-func (r *rig) setFails(code api.Code, names ...string) *api.Error {
+func (r *rig) setFails(code api.Code, names ...string) api.Error {
 	r.t.Helper()
 	_, err := r.Set(r.ctx, selection(names...))
 	return r.refused(err, code)

@@ -33,8 +33,9 @@ type world struct {
 	retained []string
 	// outage fails every connect for a passing reason.
 	outage bool
-	// hideExits keeps stopped workers alive.
+	// hideExits keeps stopped workers alive, except the first spared ones.
 	hideExits bool
+	spared    int
 	// gate, unless nil, holds each start until it gets a value.
 	gate chan struct{}
 }
@@ -141,7 +142,7 @@ func (w *worker) Stop() error {
 	}
 	w.world.note(fmt.Sprint("stop ", names(w.spec.Channels)))
 	var hidden bool
-	if w.world.with(func() { hidden = w.world.hideExits }); hidden {
+	if w.world.with(func() { hidden = w.world.hideExits && w.status.PID > w.world.spared }); hidden {
 		return child.ErrUnconfirmed
 	}
 	w.die()
