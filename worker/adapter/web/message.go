@@ -56,6 +56,14 @@ type Live struct {
 	TypingMs int64 `json:"typingMs,omitempty"`
 }
 
+// limits lets the page refuse early what the adapter would refuse.
+type limits struct {
+	TextBytes int `json:"textBytes"`
+	FileBytes int `json:"fileBytes"`
+	Files     int `json:"files"`
+	Messages  int `json:"messages"`
+}
+
 // fault says what is wrong with the post, or is "".
 func (p Post) fault() string {
 	switch {

@@ -40,6 +40,9 @@ type route func(w http.ResponseWriter, r *http.Request, inbox chat.Inbox) error
 
 func (p page) routes() http.Handler {
 	mux := http.NewServeMux()
+	mux.HandleFunc("GET /limits", func(w http.ResponseWriter, _ *http.Request) {
+		respond(w, http.StatusOK, limits{TextBytes: maxTextBytes, FileBytes: maxFileBytes, Files: maxFiles, Messages: maxMessages})
+	})
 	mux.Handle("GET /events", p.admit(p.events))
 	mux.Handle("POST /messages", p.admit(p.post))
 	mux.Handle("POST /files", p.admit(p.upload))

@@ -1,6 +1,7 @@
 // Package web is the chat in the daemon's console. Its platform is a browser, so
 // the adapter is also the http.Handler that the page talks to:
 //
+//	GET  /limits       the sizes past which a post or a file is refused
 //	GET  /events       the transcript as Server-Sent Events, and then its changes
 //	POST /messages     a Post; 202 once it is stored
 //	POST /files        the bytes of an attachment; answers with its File

@@ -1,0 +1,54 @@
+// Calls the daemon's HTTP API, with the session cookie.
+
+const session = new EventTarget();
+
+/** A refusal. Its status is 0 if the daemon could not be reached. */
+export class ApiError extends Error {
+  constructor(status, body = {}) {
+    const summary = [body.error ?? `the daemon answered ${status}`, body.hint].filter(Boolean).join(': ');
+    const failures = (body.startupFailures ?? []).map((failure) => `${failure.channel}: ${failure.message}`);
+    super([summary[0].toUpperCase() + summary.slice(1), ...failures, body.rollbackError].filter(Boolean).join('\n'));
+    this.status = status;
+    this.code = body.code;
+  }
+}
+
+export function onLoggedOut(signal, listener) {
+  session.addEventListener('ended', listener, { signal });
+}
+
+/** A template tag that escapes each value as one segment of a path. */
+export function path(fixed, ...values) {
+  return String.raw({ raw: fixed }, ...values.map(encodeURIComponent));
+}
+
+/** Like fetch, but throws an ApiError for anything except success. */
+export async function call(url, options) {
+  const response = await fetch(url, { cache: 'no-store', ...options }).catch(() => {
+    throw new ApiError(0, { error: 'the daemon cannot be reached; check that it is running' });
+  });
+  if (response.ok) return response;
+  if (response.status === 401) session.dispatchEvent(new Event('ended'));
+  throw new ApiError(response.status, await response.json().catch(() => ({})));
+}
+
+export async function request(method, url, body, signal) {
+  const content = body && { body: JSON.stringify(body), headers: { 'Content-Type': 'application/json' } };
+  const text = await (await call(url, { method, signal, ...content })).text();
+  return text ? parse(text) : undefined;
+}
+
+/** Parses JSON, and keeps as strings the long IDs that a number would round. */
+export function parse(json) {
+  const tokens = /"(?:[^"\\]|\\.)*"|[-\d][-+.\deE]*/g;
+  return JSON.parse(json.replace(tokens, (token) => (/^-?\d{16,}$/.test(token) ? `"${token}"` : token)));
+}
+
+export function sleep(ms) {
+  return new Promise((wake) => setTimeout(wake, ms));
+}
+
+/** Waits before another attempt: briefly at first, because a reload is brief. */
+export function backOff(failures) {
+  return sleep(Math.min(100 * 2 ** failures, 3000));
+}

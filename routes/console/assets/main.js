@@ -1,0 +1,64 @@
+// Starts the console: the login form until there is a session, and then the shell.
+
+import { onLoggedOut, request } from './lib/api.js';
+import { Fleet } from './fleet.js';
+import { shell } from './shell.js';
+import { loginView } from './views/login.js';
+
+const app = document.getElementById('app');
+let screen = new AbortController();
+
+/** Replaces the whole page, and ends whatever the last one had running. */
+function show(build) {
+  screen.abort();
+  screen = new AbortController();
+  app.replaceChildren(build(screen.signal));
+  app.querySelector('[autofocus]')?.focus();
+}
+
+function askToLogIn(reason) {
+  document.title = 'Log in · Chanfleet';
+  show(() => loginView(reason, enter));
+}
+
+async function enter() {
+  const capabilities = await request('GET', '/capabilities');
+  show((signal) => {
+    const fleet = new Fleet(capabilities);
+    onLoggedOut(signal, () => askToLogIn('Your session has ended, as it does when the daemon restarts.'));
+    fleet.follow(signal);
+    return shell(fleet, signal, logOut);
+  });
+}
+
+async function logOut() {
+  await request('POST', '/auth/logout');
+  sessionStorage.clear();
+  askToLogIn();
+}
+
+/** Takes a login code out of the address, so that it stays in no history. */
+function takeCode() {
+  const code = new URLSearchParams(location.hash.slice(1)).get('code');
+  if (code) history.replaceState(null, '', '/');
+  return code;
+}
+
+async function start(code) {
+  let reason;
+  if (code) {
+    // A used link is no obstacle to a browser that is still logged in.
+    await request('POST', '/auth/login', { code }).catch((error) => (reason = error.message));
+  }
+  try {
+    await enter();
+  } catch (error) {
+    askToLogIn(error.status === 401 ? reason : error.message);
+  }
+}
+
+addEventListener('hashchange', () => {
+  const code = takeCode();
+  if (code) start(code);
+});
+start(takeCode());

@@ -1,0 +1,56 @@
+// The web chat: picks a channel, and joins its transcript, composer and sender.
+
+import { composer } from '../chat/composer.js';
+import { Sender } from '../chat/sender.js';
+import { transcript } from '../chat/transcript.js';
+import { path } from '../lib/api.js';
+import { h, paint } from '../lib/dom.js';
+import { folderName } from '../lib/format.js';
+import { badge, empty } from '../lib/ui.js';
+
+export function chatView(element, { fleet, signal, argument }) {
+  let open = false;
+  fleet.watch(signal, () => {
+    // Once open, a chat stays through a stop, with its transcript and its draft.
+    if (open) return;
+    const chat = fleet.chats.find(({ name }) => encodeURIComponent(name) === argument) ?? fleet.chats[0];
+    open = Boolean(chat);
+    if (open) mount(element, chat, fleet, signal);
+    else paint(element, noChat());
+  });
+}
+
+function noChat() {
+  return empty('chat', 'No web chat is running', 'Add a channel of the type “Web chat” and start it, to talk to your agent from here.',
+    h('a.button.primary', { href: '#/channels' }, 'Go to channels'));
+}
+
+function mount(element, { name, limits }, fleet, signal) {
+  const url = path`/chat/${name}`;
+  const sender = new Sender(url, signal);
+  const head = h('header.chat-head');
+  let link = 'starting';
+
+  function drawHead() {
+    const worker = fleet.channels.find((channel) => channel.name === name)?.worker;
+    const state = worker || fleet.state.transition !== 'idle' ? link : 'stopped';
+    paint(head,
+      h('h1', null, name),
+      worker && h('span.facts', null, `in ${folderName(worker.workspaceCwd)}`),
+      h('div.actions', null,
+        fleet.chats.filter((other) => other.name !== name).map((other) => h('a.button.quiet', { href: path`#/chat/${other.name}` }, other.name)),
+        h('span', { role: 'status' }, badge(state, state === 'starting' ? 'connecting' : state))));
+  }
+
+  function onLink(state) {
+    if (state === link) return;
+    link = state;
+    drawHead();
+  }
+
+  const input = composer({ url, limits, sender, signal });
+  const log = transcript({ url, limits, sender, signal, onLink, onEdit: input.restore });
+  element.replaceChildren(h('div.chat', { ondragover: input.ondragover, ondrop: input.ondrop }, head, log, input.element));
+  fleet.watch(signal, drawHead);
+  input.ready();
+}

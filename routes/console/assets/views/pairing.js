@@ -1,0 +1,44 @@
+// Who asks to be let in, and who was.
+
+import { request } from '../lib/api.js';
+import { h, paint } from '../lib/dom.js';
+import { elapsed } from '../lib/format.js';
+import { action, empty, facts, fault, page, row } from '../lib/ui.js';
+
+export function pairingView(element, { fleet, signal }) {
+  /** By channel: { senderIds, groupIds } or { error }. */
+  const approvals = new Map();
+
+  const draw = () => paint(element, page('Pairing', 'Approve only a code that its sender has told you. Anyone can choose any name.', null,
+    fleet.pairings.length
+      ? fleet.pairings.map((channel) => channelCard(channel, approvals.get(channel.name) ?? {}, fleet))
+      : empty('pairing', 'No running channel uses pairing', 'Set a channel’s “Who may write” to pairing. A stranger who writes then gets a code, which shows here.')));
+
+  fleet.watch(signal, async () => {
+    draw();
+    await Promise.all(fleet.pairings.map(async ({ name, url }) =>
+      approvals.set(name, await request('GET', `${url}/pairing-approvals`).catch((error) => ({ error: error.message })))));
+    draw();
+  });
+  fleet.refresh();
+}
+
+function channelCard({ name, url, requests }, { senderIds = [], groupIds = [], error }, fleet) {
+  const change = (method, route, body, done) => () => request(method, url + route, body).finally(() => fleet.refresh()).then(() => done);
+
+  const waiting = requests.map(({ subject, senderName, senderId, code, createdAt }) =>
+    row(code, h('bdi', null, subject.name || subject.id),
+      facts(`${subject.type === 'group' ? 'Group' : 'User'} ${subject.id}`, `${elapsed(createdAt)} ago`, subject.type === 'group' && `asked by ${senderName || senderId}`),
+      h('code.pairing-code', null, code),
+      action('Approve', change('POST', '/pairing-requests/approve', { code }, `${subject.id} is let in.`), { kind: 'primary', about: code })));
+
+  const admitted = (kind, field) => (id) =>
+    row(`${field} ${id}`, id, facts(`Paired ${kind}`),
+      action('Revoke', change('DELETE', '/pairing-approvals', { [field]: id }, `${id} is no longer let in.`), { about: id }));
+
+  return h('section.card', { 'data-key': name },
+    h('header.card-head', null, h('h2', null, name)),
+    !requests.length && h('p.card-note', null, 'Nobody is waiting.'),
+    h('ul', null, waiting, senderIds.map(admitted('user', 'senderId')), groupIds.map(admitted('group', 'groupId'))),
+    error && h('div.card-note', null, fault(error)));
+}
