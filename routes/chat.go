@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-chi/chi/v5"
 
@@ -20,6 +21,7 @@ import (
 
 const (
 	maxUploadBytes = 25 << 20
+	uploadTime     = 10 * time.Minute
 	// uploadFraming leaves room for the form around a file of the full size.
 	uploadFraming = 64 << 10
 )
@@ -52,6 +54,7 @@ func (p chatProxy) forward(w http.ResponseWriter, r *http.Request) error {
 	if slices.Contains(strings.Split(rest, "/"), "..") {
 		return api.Errorf(api.CodeInvalidRequest, `the path leaves its channel; write it without ".."`)
 	}
+	body.Within(w, r, uploadTime)
 	r.Body = http.MaxBytesReader(w, r.Body, maxUploadBytes+uploadFraming)
 	proxy := p.proxy(link.HTTPSocket, &url.URL{
 		Scheme: "http", Host: "worker", RawQuery: r.URL.RawQuery,

@@ -20,25 +20,28 @@ const (
 	MaxBytes = 1 << 20
 	// MaxDepth is how deeply JSON objects and arrays may nest.
 	MaxDepth = 64
-
-	readTimeout = time.Minute
 )
+
+// Within gives the request's body that long to arrive. It also holds for a body
+// that no handler reads, which the server reads before it answers.
+func Within(w http.ResponseWriter, r *http.Request, patience time.Duration) {
+	// The server lifts the deadline at the body's end. With no body, it would cut a stream.
+	if r.ContentLength != 0 {
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(patience)) // Not every writer has a connection.
+	}
+}
 
 // Read returns the whole body, or refuses one of more than limit bytes.
 func Read(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
 	if r.ContentLength > limit {
 		return nil, TooLarge(limit)
 	}
-	conn := http.NewResponseController(w)
-	_ = conn.SetReadDeadline(time.Now().Add(readTimeout)) // Not every writer has a connection.
 	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, TooLarge(limit)
 	} else if err != nil {
 		return nil, malformed("the body did not arrive whole (%v); send it again", err)
 	}
-	// Left in place, the deadline would cancel a handler that takes longer.
-	_ = conn.SetReadDeadline(time.Time{})
 	return data, nil
 }
 

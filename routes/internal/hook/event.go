@@ -61,7 +61,7 @@ func (e event) commits() string {
 	for _, item := range list[:min(len(list), maxItems)] {
 		commit, _ := item.(map[string]any)
 		subject, _, _ := strings.Cut(event(commit).text("message"), "\n")
-		lines = append(lines, fmt.Sprintf("%.7s %.200s", event(commit).text("id"), subject))
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%.7s %.200s", event(commit).text("id"), subject)))
 	}
 	return join("\n", lines...)
 }
