@@ -15,6 +15,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/version"
 	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/routes"
+	"github.com/chanfleet/chanfleet/routes/console"
 	"github.com/chanfleet/chanfleet/routes/metrics"
 	"github.com/chanfleet/chanfleet/supervisor"
 	"github.com/chanfleet/chanfleet/workspace"
@@ -64,6 +65,9 @@ func assemble(ctx context.Context, o Options, h home.Home, url string, out outpu
 	api := routes.Config{
 		Token: o.Token, RequireAuth: o.RequireAuth, Hostname: o.Hostname,
 		Fleet: p.fleet, Agents: p.agents, Registry: p.registry, Metrics: figures, Secrets: out.secrets, Log: out.log,
+	}
+	if !o.NoWeb {
+		api.Console = console.Handler()
 	}
 	p.api = routes.New(api)
 	return p, nil

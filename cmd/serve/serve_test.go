@@ -78,6 +78,16 @@ func TestIdleDaemonIsFoundAndHoldsNoLease(t *testing.T) {
 	p.expect(200, "/health", generated)
 }
 
+func TestConsoleAndItsLink(t *testing.T) {
+	s := newSite(t, "{}")
+	p := s.start("--link")
+	if link := p.await("login link").URL; !strings.HasPrefix(link, p.url+"/") || len(link) < len(p.url)+20 {
+		t.Errorf("the link is %q", link)
+	}
+	p.expect(200, "/", "")
+	s.start("--no-web").expect(404, "/", "")
+}
+
 func TestTLS(t *testing.T) {
 	s := newSite(t, "{}")
 	donor := httptest.NewTLSServer(nil)
