@@ -104,7 +104,7 @@ func wait(ctx context.Context, next Source) (text []byte, more bool) {
 			out.WriteString("id: " + strconv.FormatInt(frame.ID, 10) + "\n")
 		}
 		out.WriteString("event: " + frame.Type + "\ndata: ")
-		if encoder.Encode(frame.Data) != nil {
+		if err := encoder.Encode(frame.Data); err != nil {
 			return out.Bytes()[:start], false
 		}
 		out.WriteByte('\n')
