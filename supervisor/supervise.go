@@ -5,8 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"syscall"
 	"time"
+	"unicode/utf8"
 
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
@@ -86,6 +88,7 @@ func (w *Worker) open(ctx context.Context) (stream, error) {
 		Watch:       w.watching(),
 		LogFormat:   string(w.config.LogFormat),
 		LogLevel:    int32(w.config.LogLevel),
+		Secrets:     slices.DeleteFunc(w.config.Secrets.Lasting(), func(s string) bool { return !utf8.ValidString(s) }), // Protobuf would refuse the order.
 	}}})
 	return s, nil
 }
@@ -167,7 +170,7 @@ func (w *Worker) take(report *workerpb.Report) {
 	}
 }
 
-// adapterOf does not rely on the worker, which knows only its own secrets.
+// adapterOf does not rely on the worker, whose list of secrets may be older.
 func (w *Worker) adapterOf(report *workerpb.Report) Adapter {
 	adapter := report.GetAdapter()
 	return Adapter{

@@ -42,6 +42,13 @@ func (s *Set) Add(secrets ...string) {
 	s.respell()
 }
 
+// Lasting lists what Add was given, for another process to mask too.
+func (s *Set) Lasting() []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Clone(s.lasting)
+}
+
 // AddPassing registers a short-lived secret, such as an access token.
 func (s *Set) AddPassing(secret string) {
 	s.mu.Lock()

@@ -183,8 +183,10 @@ type Start struct {
 	HeartbeatMs int64  `protobuf:"varint,4,opt,name=heartbeat_ms,json=heartbeatMs,proto3" json:"heartbeat_ms,omitempty"`
 	Watch       bool   `protobuf:"varint,5,opt,name=watch,proto3" json:"watch,omitempty"`
 	// "text" or "json", and a log/slog level.
-	LogFormat     string `protobuf:"bytes,6,opt,name=log_format,json=logFormat,proto3" json:"log_format,omitempty"`
-	LogLevel      int32  `protobuf:"varint,7,opt,name=log_level,json=logLevel,proto3" json:"log_level,omitempty"`
+	LogFormat string `protobuf:"bytes,6,opt,name=log_format,json=logFormat,proto3" json:"log_format,omitempty"`
+	LogLevel  int32  `protobuf:"varint,7,opt,name=log_level,json=logLevel,proto3" json:"log_level,omitempty"`
+	// Every secret that the daemon knows. An agent can read and repeat any of them.
+	Secrets       []string `protobuf:"bytes,8,rep,name=secrets,proto3" json:"secrets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -266,6 +268,13 @@ func (x *Start) GetLogLevel() int32 {
 		return x.LogLevel
 	}
 	return 0
+}
+
+func (x *Start) GetSecrets() []string {
+	if x != nil {
+		return x.Secrets
+	}
+	return nil
 }
 
 type Report struct {
@@ -1655,7 +1664,7 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\x05start\x18\x01 \x01(\v2\x17.chanfleet.worker.StartH\x00R\x05start\x12*\n" +
 	"\x03ack\x18\x02 \x01(\v2\x16.google.protobuf.EmptyH\x00R\x03ack\x12\x16\n" +
 	"\x05watch\x18\x03 \x01(\bH\x00R\x05watchB\x06\n" +
-	"\x04kind\"\xce\x01\n" +
+	"\x04kind\"\xe8\x01\n" +
 	"\x05Start\x12\x1a\n" +
 	"\bchannels\x18\x01 \x01(\fR\bchannels\x12\x17\n" +
 	"\aboot_id\x18\x02 \x01(\tR\x06bootId\x12\x1b\n" +
@@ -1664,7 +1673,8 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\x05watch\x18\x05 \x01(\bR\x05watch\x12\x1d\n" +
 	"\n" +
 	"log_format\x18\x06 \x01(\tR\tlogFormat\x12\x1b\n" +
-	"\tlog_level\x18\a \x01(\x05R\blogLevel\"\xf9\x01\n" +
+	"\tlog_level\x18\a \x01(\x05R\blogLevel\x12\x18\n" +
+	"\asecrets\x18\b \x03(\tR\asecrets\"\xf9\x01\n" +
 	"\x06Report\x12/\n" +
 	"\x05hello\x18\x01 \x01(\v2\x17.chanfleet.worker.HelloH\x00R\x05hello\x125\n" +
 	"\aadapter\x18\x02 \x01(\v2\x19.chanfleet.worker.AdapterH\x00R\aadapter\x12/\n" +

@@ -63,6 +63,15 @@ func (g *Gate) Check(message *chat.Envelope) (Verdict, error) {
 	return verdict, err
 }
 
+// Refusal says why a stored message's sender may no longer talk in its chat, or "".
+func (g *Gate) Refusal(message *chat.Envelope) (string, error) {
+	verdict, err := g.Check(message)
+	if verdict == Admitted || verdict == Overheard {
+		return "", err
+	}
+	return string(verdict), err
+}
+
 // CheckPlace judges a chat, whoever speaks there.
 func (g *Gate) CheckPlace(place chat.Target) (Verdict, error) {
 	if !place.Group {

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/crew"
 	"github.com/chanfleet/chanfleet/worker/store"
@@ -23,20 +25,48 @@ const (
 // ErrNotNow is Aside's answer when the chat has no allowance to spare.
 var ErrNotNow = errors.New("the chat is paused or has replies waiting")
 
+// Request is a call to the adapter for a chat's present address.
+type Request func(context.Context, chat.Target) error
+
 // Aside makes a disposable request, such as a preview or a typing signal, within
 // the allowance that replies leave. A limit that it meets binds replies too.
-func (o *Outbox) Aside(ctx context.Context, to chat.Target, request func(context.Context, chat.Target) error) error {
+func (o *Outbox) Aside(ctx context.Context, to chat.Target, request Request) error {
+	if !o.idle(to.Chat) || !o.asides.Allow() {
+		return ErrNotNow
+	}
+	return o.request(ctx, to, request)
+}
+
+// AsideSoon is for a request that should be made in the end, such as removing a
+// preview. It waits until the chat's replies are out, and outlasts an outage.
+func (o *Outbox) AsideSoon(ctx context.Context, to chat.Target, request Request) error {
+	pace := backoff.NewExponentialBackOff()
+	pace.InitialInterval, pace.MaxInterval = 20*time.Millisecond, 5*time.Second
+	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {
+		if !o.idle(to.Chat) {
+			return none, ErrNotNow
+		}
+		if err = o.request(ctx, to, request); err != nil && chat.Classify(err).Fault == chat.Refused {
+			err = backoff.Permanent(err)
+		}
+		return none, err
+	}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(time.Hour))
+	return err
+}
+
+func (o *Outbox) idle(id chat.ID) bool {
 	select {
 	case <-o.connected:
 	default:
-		return ErrNotNow
+		return false
 	}
 	o.mu.Lock()
-	busy := o.lanes[to.Chat] != nil
+	busy := o.lanes[id] != nil
 	o.mu.Unlock()
-	if busy || o.pauseLeft(to.Chat) > 0 || !o.asides.Allow() {
-		return ErrNotNow
-	}
+	return !busy && o.pauseLeft(id) <= 0
+}
+
+func (o *Outbox) request(ctx context.Context, to chat.Target, request Request) error {
 	ctx, cancel := crew.Linger(ctx, StopGrace, sendTimeout)
 	defer cancel()
 	err := request(ctx, o.address(to))

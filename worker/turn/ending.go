@@ -187,11 +187,11 @@ func (r *run) await(ctx context.Context, replies []*outbox.Reply, event chat.Eve
 	}
 	switch err := replies[0].Outcome(ctx); {
 	case err == nil:
-		r.turn.setDelivery(Delivered)
+		r.turn.setOutcome(Outcome{event.Type, Delivered})
 	case errors.Is(err, outbox.ErrWaiting):
-		r.turn.setDelivery(Waiting)
+		r.turn.setOutcome(Outcome{event.Type, Waiting})
 	default:
-		r.turn.setDelivery(Refused)
+		r.turn.setOutcome(Outcome{event.Type, Refused})
 		if event.Type == chat.Completed {
 			return chat.Event{Type: chat.Failed, Error: "the platform refused the reply: " + err.Error()}
 		}

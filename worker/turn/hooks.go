@@ -20,15 +20,23 @@ type Hooks struct {
 	Digest string
 	// Prepare runs in order before a new turn's session is opened, and may wait.
 	// An error fails the turn; its chat sees only a Refusal's text.
-	Prepare []func(context.Context, *Turn, *Draft) error
+	Prepare []Preparer
+	// Resume sees each turn that an earlier worker started, before any new one.
+	Resume func(*Turn)
 	// Watch sees the lifecycle events.
-	Watch []func(*Turn, chat.Event)
+	Watch []Watcher
 	// Asked and Settled see the permission requests.
 	Asked   func(*Turn, *agentpb.Permission)
 	Settled func(*Turn, *agentpb.Settled)
 	// Enclose may add to an answer before it is stored.
 	Enclose func(*Turn, *outbox.Message, []*agentpb.Output)
 }
+
+// Preparer adds to a draft, or refuses its turn.
+type Preparer func(context.Context, *Turn, *Draft) error
+
+// Watcher takes a turn's events in order, one at a time.
+type Watcher func(*Turn, chat.Event)
 
 // Brief is a session's briefing.
 type Brief struct {

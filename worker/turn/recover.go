@@ -43,6 +43,7 @@ func (e *Engine) Recover(ctx context.Context, maxAge time.Duration, regate Regat
 		if err != nil {
 			return err
 		}
+		e.hooks.Resume(r.turn)
 		resumed = append(resumed, r)
 		keep.Ids = append(keep.Ids, r.turn.call.GetId())
 		busy[r.turn.Conversation.Key] = true

@@ -33,8 +33,14 @@ type Turn struct {
 	call     *agentpb.Turn
 	reason   agentpb.CancelReason
 	text     strings.Builder
-	delivery Delivery
+	outcome  Outcome
 	cleanups []func()
+}
+
+// Outcome tells apart how a turn's run ended and what became of its reply.
+type Outcome struct {
+	Run      chat.EventType
+	Delivery Delivery
 }
 
 // Delivery is what became of a turn's reply at first.
@@ -72,11 +78,11 @@ func (t *Turn) Text() string {
 	return t.text.String()
 }
 
-// Delivery is known by the time of Completed or Failed.
-func (t *Turn) Delivery() Delivery {
+// Outcome is known by the time of Completed or Failed.
+func (t *Turn) Outcome() Outcome {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.delivery
+	return t.outcome
 }
 
 // Defer runs cleanup once the agent is done with the turn, however it ends.
@@ -134,8 +140,8 @@ func (t *Turn) write(text string) {
 	t.text.WriteString(text)
 }
 
-func (t *Turn) setDelivery(delivery Delivery) {
+func (t *Turn) setOutcome(outcome Outcome) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.delivery = delivery
+	t.outcome = outcome
 }

@@ -1,0 +1,30 @@
+// Command channel-worker runs one workspace's channels for serve, which starts it.
+// Its --channel arguments only name it in a process list; settings come over gRPC.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/chanfleet/chanfleet/internal/version"
+	"github.com/chanfleet/chanfleet/worker/service"
+)
+
+func main() {
+	if slices.Equal(os.Args[1:], []string{"--version"}) {
+		fmt.Println("channel-worker", version.String())
+		return
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	stderr := os.Stderr // Serve replaces it.
+	err := service.Serve(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(stderr, "channel-worker:", err)
+		os.Exit(1)
+	}
+}

@@ -1,0 +1,43 @@
+package base
+
+import (
+	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/identity"
+	"github.com/chanfleet/chanfleet/worker/memory"
+	"github.com/chanfleet/chanfleet/worker/site"
+	"github.com/chanfleet/chanfleet/worker/turn"
+)
+
+// briefer lets a turn go ahead without notes that cannot be read; the next turn
+// then repeats the whole briefing.
+func briefer(s site.Site, resident identity.Resident, notes memory.Notebook) func(*turn.Turn) turn.Brief {
+	return func(t *turn.Turn) turn.Brief {
+		recalled, err := notes.Recall(t.Message.Reply.Chat)
+		if err != nil {
+			s.Log.Warn("the chat's notes could not be read", "error", err)
+		}
+		return turn.Brief{Text: resident.Brief(recalled), Incomplete: err != nil}
+	}
+}
+
+func publisher(resident identity.Resident, publish func(chat.Event)) turn.Watcher {
+	return func(_ *turn.Turn, event chat.Event) { publish(resident.Stamp(event)) }
+}
+
+// observer calls the adapter's lifecycle hook, if it has one.
+func observer(s site.Site, resident identity.Resident, adapter chat.Adapter) turn.Watcher {
+	hook, ok := adapter.(chat.Observer)
+	return func(_ *turn.Turn, event chat.Event) {
+		if !ok {
+			return
+		}
+		if err := hook.OnTaskLifecycle(masked(s, resident.Stamp(event))); err != nil {
+			s.Log.Warn("the lifecycle hook failed", "event", event.Type, "error", err)
+		}
+	}
+}
+
+func masked(s site.Site, event chat.Event) chat.Event {
+	event.Chunk, event.Tool.Title = s.Secrets.String(event.Chunk), s.Secrets.String(event.Tool.Title)
+	return event
+}

@@ -1,0 +1,237 @@
+package base
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/trail"
+	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/contacts"
+	"github.com/chanfleet/chanfleet/worker/gate"
+	"github.com/chanfleet/chanfleet/worker/history"
+	"github.com/chanfleet/chanfleet/worker/media"
+	"github.com/chanfleet/chanfleet/worker/moves"
+	"github.com/chanfleet/chanfleet/worker/outbox"
+	"github.com/chanfleet/chanfleet/worker/pairing"
+	"github.com/chanfleet/chanfleet/worker/router"
+	"github.com/chanfleet/chanfleet/worker/site"
+	"github.com/chanfleet/chanfleet/worker/store"
+	"github.com/chanfleet/chanfleet/worker/turn"
+)
+
+const (
+	maxText = 1 << 20
+	// partialHold is how long the rest of an album or a cut-up text may take.
+	partialHold = time.Second
+)
+
+type routeFunc = func(*store.Tx, *chat.Envelope) (router.Conversation, error)
+
+// intake takes messages from the gates to the store.
+type intake struct {
+	site     site.Site
+	settings *config.Channel
+	gate     *gate.Gate
+	moves    *moves.Book
+	route    routeFunc
+	turns    *turn.Engine
+	outbox   *outbox.Outbox
+	history  history.Log
+	files    *media.Receiver
+	contacts *contacts.Book
+	commands commands
+}
+
+// arrival is a message that the gates did not simply refuse.
+type arrival struct {
+	chat.Envelope
+	verdict gate.Verdict
+	// key identifies it across redeliveries.
+	key string
+}
+
+func cursorKey(account string) string { return store.Key("cursor", account) }
+
+// accept stores as much of a batch as it can in one commit. A command ends such a
+// stretch, since it may change where the messages after it go.
+func (in *intake) accept(ctx context.Context, account string, batch chat.Batch) error {
+	var stretch []arrival
+	for _, message := range batch.Envelopes {
+		if message.MovedFrom != "" {
+			if err := in.follow(&message); err != nil {
+				return err
+			}
+			continue
+		}
+		key := store.Key(account, string(message.Reply.Chat), string(message.ID))
+		message.Reply.Chat = in.moves.First(message.Reply.Chat)
+		verdict, err := in.gate.Check(&message)
+		if err != nil {
+			return err
+		}
+		if !in.wanted(&message, verdict) {
+			in.site.Trace(&message, trail.Refused, string(verdict))
+			continue
+		}
+		stretch = append(stretch, arrival{message, verdict, key})
+		if verdict == gate.Admitted && in.commands.match(&message) {
+			if err := in.store(ctx, stretch, "", ""); err != nil {
+				return err
+			}
+			stretch = nil
+		}
+	}
+	if err := in.store(ctx, stretch, account, batch.Cursor); err != nil {
+		return err
+	}
+	// The turns have started by now; only the acknowledgement waits for the disk.
+	return in.site.DB.Sync()
+}
+
+// follow records a move only for a chat that is let in, so strangers store nothing.
+func (in *intake) follow(notice *chat.Envelope) error {
+	verdict, err := in.gate.CheckPlace(chat.Target{Chat: in.moves.First(notice.MovedFrom), Group: notice.Reply.Group})
+	if verdict != gate.Admitted {
+		return err
+	}
+	return in.site.DB.Write(func(tx *store.Tx) error { return in.moves.Record(tx, notice.MovedFrom, notice.Reply.Chat) })
+}
+
+func (in *intake) wanted(message *chat.Envelope, verdict gate.Verdict) bool {
+	switch verdict {
+	case gate.Admitted:
+		return true
+	case gate.Overheard:
+		return message.Text != "" && in.history.Limit(message.Reply) > 0
+	case gate.UnpairedSender, gate.UnpairedGroup:
+		return in.gate.Addressed(message) && !message.Pressed
+	default:
+		return false
+	}
+}
+
+// store commits a stretch, and then runs the command that ends it, if one does.
+func (in *intake) store(ctx context.Context, stretch []arrival, account, cursor string) error {
+	if len(stretch) == 0 && cursor == "" {
+		return nil
+	}
+	var sorted sorting
+	err := in.site.DB.Write(func(tx *store.Tx) error {
+		sorted = sorting{intake: in, tx: tx}
+		for i := range stretch {
+			if err := sorted.take(&stretch[i]); err != nil {
+				return err
+			}
+		}
+		if cursor != "" {
+			if err := tx.SetState(in.site.Channel, cursorKey(account), []byte(cursor)); err != nil {
+				return err
+			}
+		}
+		return in.turns.Submit(tx, sorted.requests...)
+	})
+	if err == nil && sorted.command != nil {
+		in.commands.run(ctx, sorted.command)
+	}
+	return err
+}
+
+// sorting is one transaction's work on a stretch.
+type sorting struct {
+	*intake
+	tx       *store.Tx
+	requests []turn.Request
+	command  *storedCommand
+}
+
+func (s *sorting) take(a *arrival) error {
+	message := &a.Envelope
+	if a.verdict == gate.UnpairedSender || a.verdict == gate.UnpairedGroup {
+		s.trace(message, trail.Refused, string(a.verdict))
+		text, err := pairing.Book(s.site.Channel).Ask(s.tx, message, a.verdict == gate.UnpairedGroup)
+		return cmp.Or(err, s.outbox.Tell(s.tx, outbox.Message{To: message.Reply, Text: text}))
+	}
+	if first, err := s.tx.FirstSight(s.site.Channel, a.key); !first {
+		return err
+	}
+	if a.verdict == gate.Overheard {
+		s.trace(message, trail.Refused, string(a.verdict)+"; kept as group history")
+		return s.history.Overhear(s.tx, message)
+	}
+	s.tx.OnCommit(func() { s.outbox.Heard(message.Reply) })
+	if err := s.contacts.Observe(s.tx, message); err != nil {
+		return err
+	}
+	stale := !message.Sent.IsZero() && !message.Pressed && s.settings.MaxMessageAge > 0 && time.Since(message.Sent) > s.settings.MaxMessageAge
+	switch isCommand := s.commands.match(message); {
+	case len(message.Text) > maxText:
+		return s.refuse(message, "too long", "That is longer than 1 MiB, so I did not take it. Send it as a file.")
+	case isCommand && stale:
+		return s.refuse(message, "older than maxMessageAgeMs", staleCommand)
+	case isCommand:
+		s.command = &storedCommand{id: s.site.DB.NextID(), message: *message}
+		return s.commands.save(s.tx, s.command)
+	case message.Pressed:
+		return s.refuse(message, "an unknown button", "That button no longer works.")
+	case message.Text == "" && message.Quote == nil && len(message.Attachments) == 0:
+		return s.refuse(message, "empty", "There was nothing in that message that I can read. /help shows what I can do.")
+	default:
+		return s.request(message, stale)
+	}
+}
+
+func (s *sorting) request(message *chat.Envelope, stale bool) error {
+	conversation, err := s.route(s.tx, message)
+	if err != nil {
+		return err
+	}
+	request := turn.Request{
+		Conversation: conversation, Message: *message, Operator: s.gate.Operator(message.Sender.ID),
+		Mode: cmp.Or(s.gate.Group(message.Reply).DispatchMode, s.settings.DispatchMode), Hold: s.settings.Debounce,
+	}
+	if message.Partial {
+		request.Hold = max(request.Hold, partialHold)
+	}
+	if stale {
+		return s.turns.Park(s.tx, request)
+	}
+	room := s.turns.Room(conversation)
+	for i := range s.requests {
+		if s.requests[i].Conversation.Key == conversation.Key {
+			room--
+		}
+	}
+	if room <= 0 {
+		return s.refuse(message, "the queue is full", fmt.Sprintf(
+			"Too many messages are waiting (a conversation takes %d), so I did not take this one. Send it again when some have run.", turn.MaxWaiting))
+	}
+	s.requests = append(s.requests, request)
+	s.tx.OnCommit(func() { s.files.Prefetch(message) })
+	return nil
+}
+
+// refuse tells an admitted sender why their message was not taken.
+func (s *sorting) refuse(message *chat.Envelope, cause, text string) error {
+	s.trace(message, trail.Refused, cause)
+	if s.outbox.Full(message.Reply.Chat) {
+		return nil
+	}
+	return s.outbox.Tell(s.tx, outbox.Message{To: message.Reply, Text: text})
+}
+
+func (s *sorting) trace(message *chat.Envelope, step trail.Step, detail string) {
+	s.tx.OnCommit(func() { s.site.Trace(message, step, detail) })
+}
+
+// regate applies this worker's settings to a request that an earlier one stored.
+// A webhook's task was let in by its secret, not by these gates.
+func (in *intake) regate(request *turn.Request) (string, error) {
+	if request.Origin == turn.FromWebhook {
+		return "", nil
+	}
+	request.Operator = in.gate.Operator(request.Message.Sender.ID)
+	return in.gate.Refusal(&request.Message)
+}

@@ -1,0 +1,156 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
+	"github.com/chanfleet/chanfleet/worker/base"
+	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/crew"
+	"github.com/chanfleet/chanfleet/worker/link"
+	"github.com/chanfleet/chanfleet/worker/site"
+	"github.com/chanfleet/chanfleet/worker/store"
+)
+
+// channel is the life of one adapter and its flow.
+type channel struct {
+	*Worker
+	settings *config.Channel
+	site     site.Site
+	// connected is closed after the first successful Connect.
+	connected chan struct{}
+	// live is set once the flow has started.
+	live atomic.Pointer[live]
+
+	// The rest belongs to run.
+	client  *http.Client
+	adapter chat.Adapter
+}
+
+type live struct {
+	flow    *base.Channel
+	adapter chat.Adapter
+}
+
+// startError means that the store or the daemon failed, which ends the worker.
+type startError struct{ error }
+
+func (e startError) Unwrap() error { return e.error }
+
+func newChannel(w *Worker, settings *config.Channel) *channel {
+	return &channel{
+		Worker: w, settings: settings, connected: make(chan struct{}),
+		site: site.Site{
+			Channel: settings.Name, DB: w.config.DB, Crew: crew.New(), Trail: w.trail,
+			Log: w.config.Log.With("channel", settings.Name), Secrets: w.config.Secrets,
+		},
+	}
+}
+
+// run sends the outcome of its first attempt to connect, once the flow is up if
+// that worked.
+func (c *channel) run(ctx context.Context, first chan<- error) error {
+	// The flow must stop sending as soon as the receive path stops, not after it.
+	defer context.AfterFunc(ctx, c.site.Crew.Stop)()
+	defer c.close()
+	report := func(failure error) { c.config.Host.Changed(c.settings.Name, failure) }
+
+	account, failure := c.connect(ctx)
+	if failure == nil {
+		if err := c.startFlow(ctx); err != nil {
+			return err
+		}
+	}
+	first <- failure
+	for pacer := link.NewPacer(); failure != nil; {
+		if !pacer.Wait(ctx, failure) {
+			return nil
+		}
+		account, failure = c.connect(ctx)
+		// Stored work goes on through an outage. It waits for a second failure, since
+		// a worker that fails at startup may be stopped at once.
+		if c.adapter != nil && (failure == nil || link.Passing(failure)) {
+			if err := c.startFlow(ctx); err != nil {
+				return err
+			}
+		}
+		report(failure)
+	}
+	c.site.Log.Debug("connected", "account", account.Name)
+	link.Link{
+		Adapter: c.adapter, Flow: c.live.Load().flow, Log: c.site.Log, Report: report, Reset: c.client.CloseIdleConnections,
+	}.Run(ctx, account.ID)
+	return nil
+}
+
+func (c *channel) connect(ctx context.Context) (chat.Account, error) {
+	if c.adapter == nil {
+		if err := c.build(); err != nil {
+			return chat.Account{}, err
+		}
+	}
+	account, err := link.Within(ctx, c.adapter.Connect)
+	if err != nil {
+		c.client.CloseIdleConnections()
+		return account, err
+	}
+	close(c.connected)
+	return account, nil
+}
+
+func (c *channel) build() (err error) {
+	if c.client, err = wire.NewClient(c.settings.Proxy); err != nil {
+		return &chat.Error{Fault: chat.Refused, Err: err}
+	}
+	adapter, err := c.config.Adapters(c.settings)(chat.Config{
+		Name: c.settings.Name, Options: c.settings.Options, HTTP: c.client, Proxy: c.settings.Proxy,
+		State: state{c.site}, Log: c.site.Log, Hide: c.site.Secrets.AddPassing,
+	})
+	if err == nil {
+		c.adapter = adapter
+	}
+	return err
+}
+
+func (c *channel) startFlow(ctx context.Context) error {
+	if c.live.Load() != nil {
+		return nil
+	}
+	flow := base.New(base.Config{
+		Site: c.site, Settings: c.settings, Adapter: c.adapter, Connected: c.connected,
+		Agents: c.config.Agents, BootID: c.config.BootID, Home: c.config.Home, Shelf: c.shelf, Publish: c.config.Host.Publish,
+	})
+	if err := flow.Start(ctx); err != nil {
+		return startError{fmt.Errorf("start the channel %s: %w", c.settings.Name, err)}
+	}
+	c.live.Store(&live{flow, c.adapter})
+	return nil
+}
+
+func (c *channel) close() {
+	c.site.Crew.Stop()
+	if closer, ok := c.adapter.(io.Closer); ok {
+		if err := closer.Close(); err != nil {
+			c.site.Log.Warn("the adapter did not close", "error", err)
+		}
+	}
+	if c.client != nil {
+		c.client.CloseIdleConnections()
+	}
+}
+
+// state is chat.State, apart from the flow's own keys.
+type state struct{ site site.Site }
+
+func (s state) Get(_ context.Context, key string) ([]byte, error) {
+	return store.Query(s.site.DB, func(tx *store.Tx) ([]byte, error) { return tx.State(s.site.Channel, "adapter|"+key) })
+}
+
+func (s state) Put(_ context.Context, key string, value []byte) error {
+	return s.site.DB.Write(func(tx *store.Tx) error { return tx.SetState(s.site.Channel, "adapter|"+key, value) })
+}

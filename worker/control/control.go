@@ -1,0 +1,101 @@
+// Package control has the commands that act on a conversation's turns.
+package control
+
+import (
+	"context"
+
+	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/worker/command"
+	"github.com/chanfleet/chanfleet/worker/site"
+	"github.com/chanfleet/chanfleet/worker/store"
+	"github.com/chanfleet/chanfleet/worker/turn"
+)
+
+// Control answers /cancel, /clear and /retry.
+type Control struct {
+	Site  site.Site
+	Turns *turn.Engine
+}
+
+// Commands returns the feature's rows.
+func (c Control) Commands() []command.Spec {
+	return []command.Spec{
+		{Name: "cancel", Help: "Stop the running turn", Run: c.cancel},
+		{Name: "clear", Aliases: []string{"new", "reset"}, Help: "Start a new session", Run: c.clear},
+		{Name: "retry", Help: "Run again what failed or was interrupted", Run: c.retry},
+	}
+}
+
+// cancel takes a turn's ID from its Stop button, so that an old button cannot
+// stop a later turn. The turn itself says when it has stopped.
+func (c Control) cancel(_ context.Context, call command.Call) (command.Reply, error) {
+	actor, place := turn.Caller(call), call.Message.Reply
+	t, _ := c.Turns.State(call.Conversation)
+	if call.Args != "" || t == nil {
+		found := c.Turns.Active(func(t *turn.Turn) bool {
+			if call.Args != "" {
+				return t.ID == call.Args && t.Message.Reply.Chat == place.Chat
+			}
+			return t.Origin != turn.FromChat && t.Message.Reply.SamePlace(place) && t.Obeys(actor)
+		})
+		if len(found) == 0 {
+			return command.Say("Nothing is running.")
+		}
+		if t = found[0]; len(found) > 1 {
+			return choose(found)
+		}
+	}
+	if !t.Obeys(actor) {
+		return command.Say("Only its sender or an operator can stop this turn.")
+	}
+	if !t.Cancel(agentpb.CancelReason_CANCEL_REASON_COMMAND) {
+		return command.Say("It is stopping already.")
+	}
+	if !t.Message.Reply.SamePlace(place) && !call.Message.Pressed {
+		return command.Say("Stopping the turn, which was started elsewhere.")
+	}
+	return command.Reply{}, nil
+}
+
+func choose(turns []*turn.Turn) (command.Reply, error) {
+	text := "Several are running. Which one?\n"
+	for _, t := range turns {
+		text += "\n- " + string(t.Origin) + ": `/cancel " + t.ID + "`"
+	}
+	return command.Reply{Text: text}, nil
+}
+
+func (c Control) clear(_ context.Context, call command.Call) (command.Reply, error) {
+	if t, _ := c.Turns.State(call.Conversation); t != nil && !t.Obeys(turn.Caller(call)) {
+		return command.Say("Someone else's turn is running. Only they or an operator can clear the session now.")
+	}
+	if call.Conversation.Shared && call.Args != "confirm" {
+		return command.Say("This session is shared. Send `/clear confirm` to start a new one for everyone.")
+	}
+	if err := c.Site.DB.Write(func(tx *store.Tx) error { return c.Turns.Clear(tx, call.Conversation) }); err != nil {
+		return command.Reply{}, err
+	}
+	return command.Say("Cleared. Your next message starts a new session.")
+}
+
+func (c Control) retry(_ context.Context, call command.Call) (command.Reply, error) {
+	if c.Turns.Room(call.Conversation) <= 0 {
+		return command.Say("Too many messages are waiting. Try again when some have run.")
+	}
+	var found bool
+	err := c.Site.DB.Write(func(tx *store.Tx) error {
+		// Run a second time after a crash, a bare /retry would take another turn.
+		first, err := tx.FirstSight(c.Site.Channel, call.Key)
+		if found = !first; !first {
+			return err
+		}
+		found, err = c.Turns.Retry(tx, turn.Retry{
+			Ticket: call.Args, Conversation: call.Conversation, Actor: turn.Caller(call), From: call.Message.Reply,
+		})
+		return err
+	})
+	if err != nil || found {
+		return command.Reply{}, err
+	}
+	return command.Say("You have nothing to retry here.")
+}

@@ -1,0 +1,155 @@
+// Package permission shows the agent's permission requests in chat and takes the
+// answers. The daemon holds each request and its deadline, so a request outlives
+// the worker.
+package permission
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/chanfleet/chanfleet/internal/trail"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/worker/command"
+	"github.com/chanfleet/chanfleet/worker/outbox"
+	"github.com/chanfleet/chanfleet/worker/render"
+	"github.com/chanfleet/chanfleet/worker/site"
+	"github.com/chanfleet/chanfleet/worker/store"
+	"github.com/chanfleet/chanfleet/worker/turn"
+)
+
+// Desk handles one channel's requests.
+type Desk struct {
+	Site   site.Site
+	Turns  *turn.Engine
+	Outbox *outbox.Outbox
+}
+
+// Asked registers a request and shows it, once, however often workers attach.
+func (d Desk) Asked(t *turn.Turn, request *agentpb.Permission) {
+	_ = d.Site.Insist(func(tx *store.Tx) error {
+		added, err := tx.Changed("INSERT OR IGNORE INTO permissions VALUES (?, ?, ?, ?, ?)",
+			d.Site.Channel, request.GetId(), t.ID, summary(d.Site.Secrets.String(request.GetTitle())), store.Now())
+		if !added {
+			return err
+		}
+		tx.OnCommit(func() { d.Site.Trace(&t.Message, trail.Asked, request.GetKind()+" "+request.GetId()) })
+		return d.Outbox.Tell(tx, prompt(t, request))
+	})
+}
+
+// Settled forgets a request, and says so if it ran out of time.
+func (d Desk) Settled(t *turn.Turn, settled *agentpb.Settled) {
+	if settled.GetBy() == agentpb.SettledBy_SETTLED_BY_POLICY {
+		d.Site.Trace(&t.Message, step(settled.GetAllowed()), "by approvalMode")
+		return
+	}
+	_ = d.Site.Insist(func(tx *store.Tx) error {
+		removed, err := d.remove(tx, settled.GetId())
+		if !removed || settled.GetBy() != agentpb.SettledBy_SETTLED_BY_TIMEOUT {
+			return err
+		}
+		tx.OnCommit(func() { d.Site.Trace(&t.Message, trail.Denied, settled.GetId()+" by timeout") })
+		return d.Outbox.Tell(tx, t.Answer("Nobody answered in time, so this was denied: "+render.Span(summary(settled.GetTitle()))))
+	})
+}
+
+func (d Desk) remove(tx *store.Tx, id string) (bool, error) {
+	return tx.Changed("DELETE FROM permissions WHERE channel = ? AND id = ?", d.Site.Channel, id)
+}
+
+func step(allowed bool) trail.Step {
+	if allowed {
+		return trail.Allowed
+	}
+	return trail.Denied
+}
+
+// Commands returns the feature's rows.
+func (d Desk) Commands() []command.Spec {
+	return []command.Spec{
+		{Name: "approve", Args: "[ID]", Help: "Allow what the agent asks", Run: d.decide(agentpb.Decision_DECISION_ALLOW, "Allowed")},
+		{Name: "approve-always", Args: "[ID]", Help: "Allow it from now on", Run: d.decide(agentpb.Decision_DECISION_ALLOW_ALWAYS, "Allowed")},
+		{Name: "deny", Args: "[ID]", Help: "Refuse it", Run: d.decide(agentpb.Decision_DECISION_DENY, "Denied")},
+	}
+}
+
+type pending struct {
+	id, turnID, title string
+	turn              *turn.Turn
+}
+
+func (d Desk) decide(decision agentpb.Decision, verb string) command.Handler {
+	const expired = "That request has expired or was answered already."
+	return func(ctx context.Context, call command.Call) (command.Reply, error) {
+		meant, err := d.meant(call)
+		switch {
+		case err != nil:
+			return command.Reply{}, err
+		case len(meant) == 0 && call.Args != "":
+			return command.Say(expired)
+		case len(meant) == 0:
+			return command.Say("No request is waiting for you here. To answer another conversation's, add its ID.")
+		case len(meant) > 1:
+			return choose(meant)
+		case !meant[0].turn.Obeys(turn.Caller(call)):
+			return command.Say("Only the turn's sender or an operator can answer this request.")
+		}
+		request := meant[0]
+		accepted, err := d.Turns.Answer(ctx, request.turn, request.id, decision)
+		if err != nil {
+			return command.Reply{}, err
+		}
+		_ = d.Site.Insist(func(tx *store.Tx) error {
+			_, err := d.remove(tx, request.id)
+			return err
+		})
+		if !accepted {
+			return command.Say(expired)
+		}
+		d.Site.Trace(&request.turn.Message, step(decision != agentpb.Decision_DECISION_DENY),
+			fmt.Sprintf("%s by %s", request.id, call.Message.Sender.ID))
+		return command.Say("%s: %s", verb, render.Span(request.title))
+	}
+}
+
+// meant lists the requests that a call may refer to. Without an ID those are the
+// selected conversation's, or else those of unattended turns in the same place.
+func (d Desk) meant(call command.Call) ([]pending, error) {
+	place := call.Message.Reply
+	here := d.Turns.Active(func(t *turn.Turn) bool { return t.Message.Reply.Chat == place.Chat })
+	stored, err := store.Query(d.Site.DB, func(tx *store.Tx) ([]pending, error) {
+		return store.All(tx, func(p *pending) []any { return []any{&p.id, &p.turnID, &p.title} },
+			"SELECT id, turn, title FROM permissions WHERE channel = ? ORDER BY at", d.Site.Channel)
+	})
+	var selected, unattended []pending
+	for _, p := range stored {
+		i := slices.IndexFunc(here, func(t *turn.Turn) bool { return t.ID == p.turnID })
+		if i < 0 {
+			continue
+		}
+		switch p.turn = here[i]; {
+		case call.Args != "":
+			if strings.EqualFold(call.Args, p.id) {
+				return []pending{p}, nil
+			}
+		case p.turn.Conversation.Key == call.Conversation.Key:
+			selected = append(selected, p)
+		case p.turn.Origin != turn.FromChat && p.turn.Message.Reply.SamePlace(place):
+			unattended = append(unattended, p)
+		}
+	}
+	if len(selected) > 0 {
+		return selected, err
+	}
+	return unattended, err
+}
+
+func choose(requests []pending) (command.Reply, error) {
+	text := "Several requests are waiting. Add the ID of the one that you mean:\n"
+	for _, p := range requests {
+		text += "\n- `" + p.id + "`: " + render.Span(p.title)
+	}
+	return command.Reply{Text: text}, nil
+}

@@ -1,0 +1,89 @@
+// Package service is the worker process: it offers package worker to a
+// supervisor over go-plugin.
+package service
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/go-plugin"
+
+	"github.com/chanfleet/chanfleet/internal/home"
+	"github.com/chanfleet/chanfleet/internal/idle"
+	"github.com/chanfleet/chanfleet/internal/ipc"
+	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/proto/workerpb"
+	"github.com/chanfleet/chanfleet/worker"
+	"github.com/chanfleet/chanfleet/worker/store"
+)
+
+// ErrUnsupervised means that someone ran the program by hand.
+var ErrUnsupervised = errors.New("serve starts this program; to run channels without serve, use `channel start`")
+
+// service implements workerpb.WorkerServer.
+type service struct {
+	workerpb.UnimplementedWorkerServer
+
+	home    home.Home
+	root    string
+	stderr  io.Writer
+	secrets redact.Set
+	broker  *plugin.GRPCBroker
+	// store opens the store on first use; a failure then reaches the caller.
+	store func() (*store.DB, error)
+
+	// life ends when the process should.
+	life context.Context
+	end  context.CancelFunc
+	// supervising is held while the channels run.
+	supervising sync.Mutex
+	worker      atomic.Pointer[worker.Worker]
+}
+
+// Serve runs until ctx is done or the supervisor is gone.
+func Serve(ctx context.Context) error {
+	root := os.Getenv(home.WorkspaceEnv)
+	if root == "" || os.Getenv(ipc.Handshake.MagicCookieKey) == "" {
+		return ErrUnsupervised
+	}
+	h, err := home.Locate()
+	if err != nil {
+		return err
+	}
+	// go-plugin replaces os.Stderr with a pipe that loses its last lines in a crash.
+	s := &service{home: h, root: root, stderr: os.Stderr}
+	s.store = sync.OnceValues(func() (*store.DB, error) { return store.Open(h.State(root)) })
+	s.life, s.end = context.WithCancel(ctx)
+	defer s.end()
+
+	go s.store() //nolint:errcheck // This only overlaps the opening with the handshake.
+	go idle.Run(s.life)
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin) // It ends with the daemon, however that dies.
+		s.end()
+	}()
+	go func() {
+		plugin.Serve(&plugin.ServeConfig{
+			HandshakeConfig: ipc.Handshake, GRPCServer: ipc.NewServer, Logger: hclog.NewNullLogger(),
+			Plugins: plugin.PluginSet{ipc.PluginName: ipc.Plugin{Serve: func(broker *plugin.GRPCBroker) workerpb.WorkerServer {
+				s.broker = broker
+				return s
+			}}},
+		})
+		s.end()
+	}()
+
+	<-s.life.Done()
+	s.supervising.Lock()
+	defer s.supervising.Unlock()
+	db, err := s.store()
+	if err != nil {
+		return err
+	}
+	return db.Close()
+}

@@ -1,0 +1,86 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/chanfleet/chanfleet/worker/store"
+	"github.com/chanfleet/chanfleet/worker/task/worktree"
+	"github.com/chanfleet/chanfleet/worker/turn"
+)
+
+var errGone = errors.New("it no longer exists")
+
+func (c *Catalog) tree(t *task) worktree.Tree {
+	return worktree.Tree{Root: cmp.Or(t.Conversation.Workspace.Root, c.root), Name: t.Worktree}
+}
+
+// Prepare makes sure that a task's turn runs in its worktree, or not at all.
+func (c *Catalog) Prepare(ctx context.Context, t *turn.Turn, _ *turn.Draft) error {
+	if t.Conversation.Dir == "" {
+		return nil
+	}
+	err := c.checkOut(ctx, c.ownerOf(&t.Message), t.Conversation.Task)
+	if err == nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return turn.Refusal(fmt.Sprintf("The task `%s` cannot run: %s.", t.Conversation.Task, c.explain(err)))
+}
+
+// checkOut creates a worktree that is yet to be made. One that should exist is
+// verified once in each worker, and never made again over its loss.
+func (c *Catalog) checkOut(ctx context.Context, o owner, name string) error {
+	c.git.Lock()
+	defer c.git.Unlock()
+	t, err := store.Query(c.site.DB, func(tx *store.Tx) (task, error) { return o.get(tx, name) })
+	if err != nil || t.Worktree == "" {
+		return cmp.Or(err, errGone)
+	}
+	tree := c.tree(&t)
+	if t.CheckedOut {
+		if _, err := os.Stat(tree.Dir()); err == nil && c.verified[tree.Dir()] {
+			return nil
+		}
+		err = tree.Verify(ctx)
+	} else if err = tree.Create(context.WithoutCancel(ctx)); err == nil { // Half a checkout would look like work.
+		err = c.setCheckedOut(o, name, true)
+	}
+	c.verified[tree.Dir()] = err == nil
+	return err
+}
+
+// checkIn removes a closed task's worktree, unless that would lose anything.
+func (c *Catalog) checkIn(ctx context.Context, o owner, name string) error {
+	c.git.Lock()
+	defer c.git.Unlock()
+	t, err := store.Query(c.site.DB, func(tx *store.Tx) (task, error) { return o.get(tx, name) })
+	if err != nil || !t.Closed || !t.CheckedOut {
+		return err
+	}
+	tree := c.tree(&t)
+	delete(c.verified, tree.Dir())
+	if err := tree.Remove(ctx); err != nil {
+		return err
+	}
+	return c.setCheckedOut(o, name, false)
+}
+
+func (c *Catalog) setCheckedOut(o owner, name string, checkedOut bool) error {
+	return c.site.Insist(func(tx *store.Tx) error {
+		return o.update(tx, name, func(t *task) { t.CheckedOut = checkedOut })
+	})
+}
+
+// explain keeps git's own messages, which name paths, for the log.
+func (c *Catalog) explain(err error) string {
+	for _, known := range []error{worktree.ErrNoRepository, worktree.ErrChanged, worktree.ErrDirty, errGone} {
+		if errors.Is(err, known) {
+			return known.Error()
+		}
+	}
+	c.site.Log.Error("a worktree failed", "error", err)
+	return "git failed, and the operator's log has the cause"
+}
