@@ -37,7 +37,7 @@ func (n notify) send(w http.ResponseWriter, r *http.Request, root string) error 
 		return meanings{
 			codes.InvalidArgument:    {api.CodeDeliveryInvalid, "the worker refused the message; mend it and send it again"},
 			codes.FailedPrecondition: {api.CodeDeliveryRejected, "the channel cannot write to this target; check its type and ID"},
-			codes.PermissionDenied:   {api.CodeDeliveryRejected, "the platform refused the message; check that the bot may write to this chat"},
+			codes.PermissionDenied:   {api.CodeDeliveryRejected, "check that the chat exists and that the bot may write to it"},
 			codes.ResourceExhausted:  {api.CodeDeliveryQueueFull, "too many messages are waiting; see `channel outbox`"},
 			codes.DeadlineExceeded:   {api.CodeDeliveryTimeout, "the worker did not answer in time; see `channel outbox` before you send it again"},
 			codes.Unknown:            {api.CodeDeliveryFailed, "the message was not sent; see the daemon's log, then send it again"},

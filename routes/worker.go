@@ -50,6 +50,9 @@ func (m meanings) of(err error) error {
 			return err
 		}
 	}
+	if reason.Code() == codes.NotFound {
+		return api.Errorf(found.code, "%s", found.text) // The worker has nothing to add.
+	}
 	return api.Errorf(found.code, "%s (%s)", found.text, reason.Message())
 }
 
