@@ -85,6 +85,8 @@ type Traits struct {
 	Handles bool
 	// StatesWait: a rate limit says how long to wait.
 	StatesWait bool
+	// BarePreviews: a message that can be edited cannot have buttons.
+	BarePreviews bool
 }
 
 // User is a person, or another bot.

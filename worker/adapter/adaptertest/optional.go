@@ -64,7 +64,7 @@ func edits(r *Rig) {
 	r.needs(r.Can.EditEvery > 0, "edits")
 	editor := r.Adapter.(chat.Editor)
 	part := chat.Part{Text: "working", Preview: true}
-	if r.Can.Buttons {
+	if r.Can.Buttons && !r.Platform.Traits().BarePreviews {
 		part.Buttons = []chat.Button{{Label: "Stop", Command: "/cancel"}}
 	}
 	id, err := r.Send(to, part)

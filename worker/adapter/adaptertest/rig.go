@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -46,6 +47,7 @@ type Rig struct {
 	output   output
 	failures chan error
 	stop     func()
+	closer   io.Closer
 }
 
 // NewRig takes over the platform, and closes it when the test ends.
@@ -86,6 +88,7 @@ func (r *Rig) Build() {
 	}, r.Timing)
 	r.Must(err)
 	r.Can = r.Adapter.Capabilities()
+	r.closer, _ = r.Adapter.(io.Closer)
 }
 
 // Start builds and connects an adapter, and receives until Stop. It returns once
@@ -128,9 +131,15 @@ func (r *Rig) receive(ctx context.Context) {
 	}
 }
 
-// Stop ends receiving and closes idle connections.
+// Stop ends receiving, and closes the adapter and its idle connections.
 func (r *Rig) Stop() {
 	r.stop()
+	if r.closer != nil {
+		if err := r.note(r.closer.Close()); err != nil {
+			r.Error("Close:", err)
+		}
+		r.closer = nil
+	}
 	if r.client != nil {
 		r.client.CloseIdleConnections()
 	}

@@ -83,7 +83,8 @@ func expiredHandle(r *Rig) {
 	if _, err := r.Send(to, part); err != nil {
 		r.WantFault(err, chat.Held)
 		r.wantShown(in, 0)
-		r.Hear(r.Platform.Address(1, "anything new?"))
+		fresh := r.Hear(r.Platform.Address(1, "anything new?")).Reply
+		to.Handle, to.ReplyTo = fresh.Handle, fresh.ReplyTo // as the outbox does
 		r.Deliver(to, in, part)
 	}
 	r.wantShown(in, 1)
