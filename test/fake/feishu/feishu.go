@@ -33,6 +33,8 @@ type Options struct {
 	Retry time.Duration
 	// FrameSize splits larger events on the socket, and sends the parts last first.
 	FrameSize int
+	// FrameGap is a pause before each frame of an event.
+	FrameGap time.Duration
 	// FloodControl allows 5 messages a second in a chat.
 	FloodControl bool
 	// NoRecall forbids deleting a message.

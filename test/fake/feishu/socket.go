@@ -82,6 +82,7 @@ func (s *Server) offer(ctx context.Context, conn *websocket.Conn, e fake.Event) 
 		_ = conn.Write(ctx, websocket.MessageBinary, packet{data: true, headers: []string{"type", "event", "sum", "2", "seq", "2"}}.marshal())
 	}
 	for seq, part := range slices.Backward(parts) {
+		time.Sleep(s.options.FrameGap)
 		headers := []string{"type", "event", "message_id", strconv.Itoa(e.Seq), "sum", strconv.Itoa(len(parts)), "seq", strconv.Itoa(seq)}
 		_ = conn.Write(ctx, websocket.MessageBinary, packet{data: true, headers: headers, payload: part}.marshal())
 	}

@@ -124,10 +124,10 @@ func identified(r *http.Request) bool {
 	return err == nil && r.Header.Get("AuthorizationType") == "ilink_bot_token" && r.Header.Get("Ilink-App-Id") == "bot"
 }
 
-// current checks that header and body name the same version, of 3 or later.
+// current checks that header and body name the same version, of 2 or later.
 func current(r *http.Request, version string) bool {
 	packed, _ := strconv.Atoi(r.Header.Get("Ilink-App-Clientversion"))
-	return packed >= 3<<16 && version == fmt.Sprintf("%d.%d.%d", packed>>16, packed>>8&0xff, packed&0xff)
+	return packed >= 2<<16 && version == fmt.Sprintf("%d.%d.%d", packed>>16, packed>>8&0xff, packed&0xff)
 }
 
 func sendTyping(c call) Fields {
