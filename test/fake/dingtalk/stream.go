@@ -90,7 +90,8 @@ func (c *connection) deliver(e fake.Event) {
 	if c.retired {
 		return
 	}
-	to, data := subscription{"CALLBACK", messageTopic}, ""
+	var data string
+	to := subscription{"CALLBACK", messageTopic}
 	topic, fromGateway := e.Native.(system)
 	switch {
 	case fromGateway:

@@ -39,24 +39,32 @@ func TestWrongSecret(t *testing.T) {
 	}
 }
 
-// The server is left to end with the process: the SDK can panic when its socket closes.
-func TestConversation(t *testing.T) {
+// connect starts the SDK with the handlers that register adds. Each test gives it one
+// frame, because it writes its acknowledgements concurrently and without a lock. The
+// server ends with the process, because the SDK can panic when its socket closes.
+func connect(t *testing.T, register func(*client.StreamClient)) (context.Context, *dingtalk.Server) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
+	t.Cleanup(cancel)
 	s := dingtalk.Start(dingtalk.Options{})
-	messages, presses := make(chan *chatbot.BotCallbackDataModel, 1), make(chan *card.CardRequest, 1)
 	stream := sdk(s, s.ClientSecret)
-	stream.RegisterChatBotCallbackRouter(func(_ context.Context, m *chatbot.BotCallbackDataModel) ([]byte, error) {
-		messages <- m
-		return nil, nil
-	})
-	stream.RegisterCardCallbackRouter(func(_ context.Context, press *card.CardRequest) (*card.CardResponse, error) {
-		presses <- press
-		return &card.CardResponse{}, nil
-	})
+	register(stream)
 	must(t, stream.Start(ctx))
-	must(t, s.AwaitAck(ctx, s.Ping()))
+	return ctx, s
+}
 
+func TestPing(t *testing.T) {
+	ctx, s := connect(t, func(*client.StreamClient) {})
+	must(t, s.AwaitAck(ctx, s.Ping()))
+}
+
+func TestMessageAndReplies(t *testing.T) {
+	messages := make(chan *chatbot.BotCallbackDataModel, 1)
+	ctx, s := connect(t, func(stream *client.StreamClient) {
+		stream.RegisterChatBotCallbackRouter(func(_ context.Context, m *chatbot.BotCallbackDataModel) ([]byte, error) {
+			messages <- m
+			return nil, nil
+		})
+	})
 	user, group := s.User(1), s.Group(1)
 	id := s.Say(fake.Inbound{From: user, In: group, Text: "你好", Mention: true})
 	must(t, s.AwaitAck(ctx, id))
@@ -73,7 +81,17 @@ func TestConversation(t *testing.T) {
 	if shown := s.Messages(group); len(shown) != 2 || shown[0].Text != "**plain**" || shown[1].Text != "bold" {
 		t.Errorf("the group shows %+v", shown)
 	}
+}
 
+func TestCardCallback(t *testing.T) {
+	presses := make(chan *card.CardRequest, 1)
+	ctx, s := connect(t, func(stream *client.StreamClient) {
+		stream.RegisterCardCallbackRouter(func(_ context.Context, press *card.CardRequest) (*card.CardResponse, error) {
+			presses <- press
+			return &card.CardResponse{}, nil
+		})
+	})
+	user, group := s.User(1), s.Group(1)
 	must(t, s.AwaitAck(ctx, s.Press(user, fake.Message{ID: "card1", In: group}, chat.Button{Command: "/approve k3x9qd"})))
 	press := <-presses
 	if actions := press.CardActionData.CardPrivateData.ActionIdList; press.OutTrackId != "card1" || press.UserId != string(user.ID) ||

@@ -127,11 +127,11 @@ func (o options) readMessage(c callback, e *chat.Envelope) {
 // withoutMention removes "@name", which WeCom leaves in the text unmarked. With no
 // name to go by, the mention is the first word or else the last.
 func withoutMention(text, name string) string {
-	if before, after, found := strings.Cut(text, "@"+name); name != "" && found {
-		return strings.TrimSpace(before + strings.TrimLeftFunc(after, unicode.IsSpace))
-	}
 	text = strings.TrimSpace(text)
 	inWord := func(r rune) bool { return !unicode.IsSpace(r) }
+	if before, after, found := strings.Cut(text, "@"+name); name != "" && found && strings.IndexFunc(after, inWord) != 0 {
+		return strings.TrimSpace(before + strings.TrimSpace(after))
+	}
 	if strings.HasPrefix(text, "@") {
 		return strings.TrimSpace(strings.TrimLeftFunc(text, inWord))
 	}

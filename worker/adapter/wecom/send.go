@@ -74,7 +74,10 @@ func (a *adapter) connected(send func(*conn) error) error {
 func (a *adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (chat.MessageID, error) {
 	if part.Preview {
 		id := chat.MessageID(cmp.Or(part.Key, rand.Text()))
-		return id, a.Edit(ctx, to, id, part)
+		if err := a.Edit(ctx, to, id, part); err != nil {
+			return "", err
+		}
+		return id, nil
 	}
 	return "", a.connected(func(c *conn) error {
 		if err := c.deliver(ctx, to, textMessage(part)); err != nil || len(part.Buttons) == 0 {

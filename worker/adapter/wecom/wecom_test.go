@@ -168,6 +168,9 @@ func TestExpiredPreviewCountsAsRemoved(t *testing.T) {
 	editor := r.Adapter.(chat.Editor)
 	r.WantFault(editor.Edit(r.Ctx, to, id, part), chat.Refused)
 	r.Must(editor.Remove(r.Ctx, to, id))
+	if id, err := r.Send(to, part); id != "" || err == nil {
+		t.Errorf("a refused preview gave %q, %v", id, err)
+	}
 	if shown := s.Messages(in); len(shown) != 1 || len(shown[0].Buttons) > 0 {
 		t.Errorf("shown: %+v", shown)
 	}
