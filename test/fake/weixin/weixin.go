@@ -155,7 +155,7 @@ func refuse(w http.ResponseWriter, fault fake.Fault) {
 func failure(ret int, why string) Fields { return Fields{"ret": ret, "errmsg": why} }
 
 func answer(w http.ResponseWriter, body Fields) {
-	if json.NewEncoder(w).Encode(body) != nil {
+	if err := json.NewEncoder(w).Encode(body); err != nil {
 		panic(http.ErrAbortHandler)
 	}
 }

@@ -114,9 +114,10 @@ func refine(answer *wire.Response, failure *chat.Error) *chat.Error {
 	return failure
 }
 
-// isGone reports whether a call failed because its message was recalled or deleted.
+// isGone reports whether a call failed because its message is out of reach:
+// recalled, hidden from the bot, deleted or about to destroy itself.
 func isGone(err error) bool {
-	return err != nil && slices.Contains([]string{"230011", "230110", "231003"}, chat.Classify(err).Code)
+	return err != nil && slices.Contains([]string{"230011", "230050", "230110", "231003", "230111"}, chat.Classify(err).Code)
 }
 
 func isRefused(err error) bool { return err != nil && chat.Classify(err).Fault == chat.Refused }
