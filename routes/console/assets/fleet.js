@@ -52,7 +52,8 @@ export class Fleet extends EventTarget {
   follow(signal) {
     follow('/daemon/events/state', signal, {
       state: (state) => {
-        this.#set({ state, online: true });
+        const selected = ({ name }) => state.workers.some((worker) => worker.requestedChannels?.includes(name));
+        this.#set({ state, online: true, chats: this.chats.filter(selected) });
         this.refresh();
       },
       lost: () => this.#set({ online: false }),

@@ -1,0 +1,213 @@
+//go:build browser
+
+package browser
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+)
+
+// patience bounds each wait; only a failing test takes that long.
+const patience = 12 * time.Second
+
+// page is a tab in a browser of its own. Its test fails on any uncaught exception,
+// and on anything that the content security policy had to block.
+type page struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+func open(t *testing.T, url string) *page {
+	t.Helper()
+	chromium, err := exec.LookPath("chromium")
+	if err != nil {
+		t.Fatalf("%v; install Chromium", err)
+	}
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromium), chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
+	// The test's own context ends before the clean-up that looks at the page.
+	allocator, release := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
+	ctx, closeTab := chromedp.NewContext(allocator)
+	p, messages, watched := &page{t: t, ctx: ctx}, chromedp.Console(ctx), make(chan struct{})
+	go func() {
+		defer close(watched)
+		for m, err := range messages {
+			// Refused requests are logged too, and the page expects some.
+			if err == nil && (m.IsException() || m.Type == chromedp.ConsoleError && m.Source != "network") {
+				t.Errorf("%s:%d: %s", m.URL, m.Line+1, m)
+			}
+		}
+	}()
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("the page shows:\n%s", eval[string](p, "document.body.innerText"))
+			p.screenshot("failed-" + t.Name())
+		}
+		closeTab()
+		release()
+		<-watched
+	})
+	_, err = chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	p.must(err)
+	p.do(chromedp.EmulateViewport(1200, 780), chromedp.Navigate(url))
+	return p
+}
+
+func (p *page) do(steps ...chromedp.Action[chromedp.Void]) {
+	p.t.Helper()
+	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	defer cancel()
+	p.must(chromedp.Do(ctx, steps...))
+}
+
+func (p *page) must(err error) {
+	p.t.Helper()
+	if err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+func eval[T any](p *page, expression string) T {
+	p.t.Helper()
+	value, err := chromedp.Run(p.ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+	p.must(err)
+	return value
+}
+
+// until waits for an expression to be true, also across a navigation.
+func (p *page) until(expression string) {
+	p.t.Helper()
+	for deadline := time.Now().Add(patience); ; time.Sleep(25 * time.Millisecond) {
+		holds, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")"))
+		if holds {
+			return
+		}
+		if time.Now().After(deadline) {
+			p.t.Fatalf("never true (%v): %s", err, expression)
+		}
+	}
+}
+
+// matches is an expression for the visible elements whose text or label contains text.
+func matches(selector, text string) string {
+	return fmt.Sprintf(`[...document.querySelectorAll(%s)].filter(e => e.checkVisibility() && (e.innerText + '\n' + (e.ariaLabel ?? '')).includes(%s))`,
+		literal(selector), literal(text))
+}
+
+func literal(text string) string {
+	quoted, _ := json.Marshal(text)
+	return string(quoted)
+}
+
+func (p *page) see(selector, text string) {
+	p.t.Helper()
+	p.until(matches(selector, text) + ".length")
+}
+
+func (p *page) seeNo(selector, text string) {
+	p.t.Helper()
+	p.until("!" + matches(selector, text) + ".length")
+}
+
+func (p *page) wantCount(selector, text string, want int) {
+	p.t.Helper()
+	if got := eval[int](p, matches(selector, text)+".length"); got != want {
+		p.t.Errorf("%d of %s contain %q, want %d", got, selector, text, want)
+	}
+}
+
+// click uses the mouse on the last match, once nothing covers or moves it.
+func (p *page) click(selector, text string) {
+	p.t.Helper()
+	p.until(`(e => {
+		if (!e || e.ariaBusy) return false;
+		e.scrollIntoView({ block: 'nearest' });
+		const { x, y, width, height } = e.getBoundingClientRect(), before = String(window.aim);
+		window.aim = [x + width / 2, y + height / 2];
+		return String(aim) === before && e.contains(document.elementFromPoint(...aim));
+	})(` + matches(selector, text) + `.at(-1))`)
+	at := eval[[2]float64](p, "aim.splice(0)")
+	p.do(chromedp.MouseClickXY(at[0], at[1]))
+}
+
+// fill replaces the text of a field.
+func (p *page) fill(selector, text string) {
+	p.t.Helper()
+	p.click(selector, "")
+	p.until("document.activeElement.select() ?? true")
+	_, err := chromedp.Call(p.ctx, input.InsertText, input.InsertTextParams{Text: text})
+	p.must(err)
+}
+
+func (p *page) choose(selector, value string) {
+	p.t.Helper()
+	p.until(fmt.Sprintf("(e => e && (e.value = %s) && e.dispatchEvent(new Event('change')))(document.querySelector(%s))", literal(value), literal(selector)))
+}
+
+func (p *page) press(keys string) {
+	p.t.Helper()
+	p.do(chromedp.KeyEvent(keys))
+}
+
+// enter is one event with its text, so that a page that prevents the key prevents the line break too.
+func (p *page) enter(modifiers kb.Modifier) {
+	p.t.Helper()
+	_, err := chromedp.Call(p.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{
+		Type: input.DispatchKeyEventTypeKeyDown, Key: "Enter", Code: "Enter", Text: "\r", WindowsVirtualKeyCode: 13, Modifiers: int64(modifiers),
+	})
+	p.must(err)
+}
+
+// tabTo presses Tab until the control with that text or label has the focus.
+func (p *page) tabTo(text string) {
+	p.t.Helper()
+	for range 40 {
+		if eval[bool](p, matches(":is(a, button, input, textarea):focus", text)+".length > 0") {
+			return
+		}
+		p.press(kb.Tab)
+	}
+	p.t.Fatalf("Tab never reaches %q", text)
+}
+
+func (p *page) say(text string) {
+	p.t.Helper()
+	p.fill(".composer textarea", text)
+	p.enter(0)
+}
+
+func (p *page) visit(view string) {
+	p.t.Helper()
+	p.click("nav a", view)
+	p.see("nav [aria-current]", view)
+}
+
+func (p *page) scheme(name string) {
+	p.t.Helper()
+	_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: name}, {Name: "prefers-reduced-motion", Value: "reduce"}},
+	})
+	p.must(err)
+}
+
+func (p *page) screenshot(name string) {
+	p.t.Helper()
+	if dir := os.Getenv("CHANFLEET_SCREENSHOTS"); dir != "" {
+		picture, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
+		p.must(err)
+		p.must(os.WriteFile(filepath.Join(dir, strings.ReplaceAll(name, "/", "-")+".png"), picture, 0o600))
+	}
+}
