@@ -52,6 +52,8 @@ type Fault struct {
 	Chat  chat.ID
 	Times int
 	Wait  time.Duration
+	// After is how many such requests pass first.
+	After int
 }
 
 type faults struct {
@@ -90,6 +92,10 @@ func (c *Core) Check(op Op, in chat.ID) Fault {
 	c.called.fire()
 	for i, f := range c.active {
 		if f.covers(op, in) {
+			if f.After > 0 {
+				f.After--
+				continue
+			}
 			if f.Times--; f.Times == 0 {
 				c.active = slices.Delete(c.active, i, i+1)
 			}

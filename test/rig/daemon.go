@@ -68,24 +68,33 @@ func (f *Fleet) Signal(signal syscall.Signal) { _ = f.daemon.cmd.Process.Signal(
 // Stop sends SIGTERM and waits for a clean exit.
 func (f *Fleet) Stop() {
 	f.T.Helper()
-	if code := f.end(syscall.SIGTERM); code != 0 {
+	f.Signal(syscall.SIGTERM)
+	f.Wait()
+}
+
+// Wait waits for a clean exit.
+func (f *Fleet) Wait() {
+	f.T.Helper()
+	if code := f.exit(); code != 0 {
 		f.T.Fatalf("serve exited with code %d", code)
 	}
 }
 
 // Kill sends SIGKILL to the daemon alone, and waits for it.
-func (f *Fleet) Kill() { f.end(syscall.SIGKILL) }
+func (f *Fleet) Kill() {
+	f.Signal(syscall.SIGKILL)
+	f.exit()
+}
 
-func (f *Fleet) end(signal syscall.Signal) (code int) {
+func (f *Fleet) exit() (code int) {
 	f.T.Helper()
 	d := f.daemon
-	f.Signal(signal)
 	f.daemon = nil
 	select {
 	case <-d.ended:
 	case <-f.Context().Done():
 		_ = d.cmd.Process.Kill()
-		f.T.Fatalf("serve outlived %s", signal)
+		f.T.Fatal("serve did not exit")
 	}
 	return d.cmd.ProcessState.ExitCode()
 }

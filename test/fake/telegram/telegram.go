@@ -31,6 +31,8 @@ type Options struct {
 	FloodControl bool
 	// NeedsContact refuses a direct message to someone who has not written.
 	NeedsContact bool
+	// ID makes getMe name another bot than BotID.
+	ID int
 }
 
 // Server is the Bot API for one bot. It is a fake.Platform.
@@ -95,7 +97,7 @@ func (s *Server) method(name string) (fake.Op, func(call) (any, *refusal)) {
 	done := func(call) (any, *refusal) { return true, nil }
 	switch name {
 	case "getme":
-		return fake.Connect, func(call) (any, *refusal) { return self(), nil }
+		return fake.Connect, s.getMe
 	case "getupdates":
 		return fake.Receive, s.getUpdates
 	case "deletewebhook":

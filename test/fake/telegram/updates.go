@@ -153,3 +153,9 @@ func entities(text string) []Fields {
 }
 
 func units(text string) int { return len(utf16.Encode([]rune(text))) }
+
+func (s *Server) getMe(call) (any, *refusal) {
+	me := self()
+	me["id"] = cmp.Or(s.options.ID, BotID)
+	return me, nil
+}
