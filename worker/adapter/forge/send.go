@@ -1,0 +1,56 @@
+package forge
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/chanfleet/chanfleet/worker/chat"
+)
+
+const (
+	// markerRoom is kept free in each comment for its marker.
+	markerRoom = 64
+	// lookBack is how far back an earlier attempt is looked for.
+	lookBack = 30 * 24 * time.Hour
+)
+
+// Send implements chat.Adapter. No forge has an idempotency key, so a comment ends
+// in a hidden marker. That is looked for before every attempt, and not only after
+// an unconfirmed one: a forge may also store a comment and then answer 502.
+func (a *Adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (chat.MessageID, error) {
+	address, err := addressOf(to)
+	if err != nil {
+		return "", err
+	}
+	body := part.Text
+	if part.Plain { // A forge reads everything as Markdown, and would swallow a tag.
+		body = strings.ReplaceAll(body, "<", `\<`)
+	}
+	if part.Key != "" {
+		marker := "<!-- chanfleet:" + part.Key + " -->"
+		earlier, err := a.site.Comments(ctx, address, a.api.Now().Add(-lookBack))
+		if err != nil {
+			return "", fmt.Errorf("read %s %s: %w", to.Chat, to.Thread, err)
+		}
+		for _, comment := range earlier {
+			if comment.Author == a.self.ID && strings.Contains(comment.Body, marker) {
+				return messageID(comment.ID), nil
+			}
+		}
+		body += "\n\n" + marker
+	}
+	id, err := a.site.Post(ctx, address, body)
+	if address.Discussion != "" && Refused(err) { // It may have been deleted.
+		address.Discussion = ""
+		id, err = a.site.Post(ctx, address, body)
+	}
+	if err != nil {
+		return "", fmt.Errorf("comment on %s %s: %w", to.Chat, to.Thread, err)
+	}
+	return messageID(id), nil
+}
+
+func messageID(id int64) chat.MessageID { return chat.MessageID(strconv.FormatInt(id, 10)) }

@@ -1,0 +1,130 @@
+package github
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/chanfleet/chanfleet/worker/adapter/forge"
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
+	"github.com/chanfleet/chanfleet/worker/chat"
+)
+
+// post is anything that someone wrote: a description, a comment or a review.
+type post struct {
+	ID     int64  `json:"id"`
+	NodeID string `json:"node_id"`
+	Body   string `json:"body"`
+	URL    string `json:"html_url"`
+	User   struct {
+		ID    int64  `json:"id"`
+		Login string `json:"login"`
+		Type  string `json:"type"`
+	} `json:"user"`
+	Created time.Time `json:"created_at"`
+	Updated time.Time `json:"updated_at"`
+
+	Title     string    `json:"title"`        // of an issue
+	Submitted time.Time `json:"submitted_at"` // of a review
+	// These are of a comment on the diff.
+	Path      string `json:"path"`
+	Line      int    `json:"line"`
+	InReplyTo int64  `json:"in_reply_to_id"`
+}
+
+func (s *site) list(ctx context.Context, path string, from time.Time) ([]post, error) {
+	posts, _, err := forge.List(ctx, s.api, forge.Query[post]{Path: path, Values: since(from)})
+	return posts, err
+}
+
+// mentions reads a whole thread, since a notification does not say what is new.
+func (s *site) mentions(ctx context.Context, window forge.Window, at forge.Address) (found []forge.Mention, err error) {
+	var issue post
+	if _, err := s.api.Do(ctx, wire.Request{URL: issuePath(at)}, &issue); err != nil {
+		return nil, err
+	}
+	// Each kind has its own range of IDs.
+	type source struct{ kind, path string }
+	sources := []source{{"description", ""}, {"comment", issuePath(at) + "/comments"}}
+	if at.Kind == forge.PullRequest {
+		sources = append(sources, source{"review", pullPath(at) + "/reviews"}, source{"line", pullPath(at) + "/comments"})
+	}
+	for _, from := range sources {
+		posts := []post{issue}
+		if from.path != "" {
+			if posts, err = s.list(ctx, from.path, window.Floor()); err != nil {
+				return nil, err
+			}
+		}
+		for _, p := range posts {
+			m := p.mention(from.kind, issue, at)
+			if !window.Wants(m.ID, m.Created) {
+				continue
+			}
+			var ok bool
+			if m.Text, ok = window.Addressed(p.Body); !ok {
+				continue
+			}
+			if own, err := s.inOwnWords(ctx, p); err != nil {
+				return nil, err
+			} else if own {
+				found = append(found, m)
+			}
+		}
+	}
+	slices.SortStableFunc(found, func(a, b forge.Mention) int { return a.Created.Compare(b.Created) })
+	return found, nil
+}
+
+func (p post) mention(kind string, issue post, at forge.Address) forge.Mention {
+	place := "issue"
+	if at.Kind == forge.PullRequest {
+		place = "pull request"
+	}
+	place += " " + p.URL
+	if p.Path != "" {
+		at.Discussion = strconv.FormatInt(cmp.Or(p.InReplyTo, p.ID), 10)
+		place += " at " + strings.TrimSuffix(fmt.Sprintf("%s:%d", p.Path, p.Line), ":0")
+	}
+	return forge.Mention{
+		ID: fmt.Sprintf("%s-%d", kind, p.ID), Created: cmp.Or(p.Submitted, p.Created), At: at,
+		Author: forge.User{ID: p.User.ID, Login: p.User.Login, Bot: p.User.Type == "Bot"},
+		About:  forge.About(issue.User.Login, "GitHub "+place, issue.Title, issue.Body),
+	}
+}
+
+// inOwnWords reports whether the text is its author's. Anyone with write access
+// can edit anyone's comment, and only the GraphQL API tells who did.
+func (s *site) inOwnWords(ctx context.Context, p post) (bool, error) {
+	if !p.Created.IsZero() && p.Updated.Equal(p.Created) {
+		return true, nil
+	}
+	var answer struct {
+		Data struct {
+			Node *struct {
+				Editor *struct{ Login string }
+			}
+		}
+		Errors []struct{ Type, Message string }
+	}
+	_, err := s.api.Do(ctx, wire.Request{URL: strings.TrimSuffix(s.api.Base, "/v3") + "/graphql", JSON: map[string]any{
+		"query":     "query($id: ID!) { node(id: $id) { ... on Comment { editor { login } } } }",
+		"variables": map[string]string{"id": p.NodeID},
+	}}, &answer)
+	node := answer.Data.Node
+	switch {
+	case err != nil:
+		return false, wire.Harmless(err)
+	case len(answer.Errors) > 0 && answer.Errors[0].Type != "NOT_FOUND":
+		return false, &chat.Error{Fault: chat.Passing, Code: answer.Errors[0].Type, Err: errors.New("ask who edited a comment: " + answer.Errors[0].Message)}
+	case node != nil && node.Editor != nil && !strings.EqualFold(node.Editor.Login, p.User.Login):
+		s.api.Log.Warn("skipping a mention that someone else has edited", "url", p.URL, "editor", node.Editor.Login)
+		return false, nil
+	}
+	return node != nil, nil
+}
