@@ -190,7 +190,7 @@ func (v *view) start(c *channel, s setup, in *agentpb.Turn) *chatTurn {
 	t := v.engine.newTurn(turnSpec{
 		setup:       s,
 		info:        TurnInfo{ID: in.GetId(), Owner: c.Cwd, Channel: c.Name, Chat: in.GetChat(), Sender: in.GetSender()},
-		prompt:      func(can acp.Capabilities) json.RawMessage { return promptBlocks(in, can) },
+		prompt:      func(can acp.Capabilities) json.RawMessage { return promptBlocks(promptText(c.Channel, in), in.GetImages(), can) },
 		timeout:     c.TurnTimeout,
 		reportDeath: true,
 	}, chatRecorder{record, v.engine.config.Secrets})

@@ -24,13 +24,13 @@ const (
 )
 
 // promptBlocks turns a chat's prompt into content for an agent.
-func promptBlocks(in *agentpb.Turn, can acp.Capabilities) json.RawMessage {
+func promptBlocks(text string, images []*agentpb.Image, can acp.Capabilities) json.RawMessage {
 	var blocks []acp.Block
-	if in.GetPrompt() != "" {
-		blocks = append(blocks, acp.Text(in.GetPrompt()))
+	if text != "" {
+		blocks = append(blocks, acp.Text(text))
 	}
 	room := int64(MaxPromptImages)
-	for _, image := range in.GetImages() {
+	for _, image := range images {
 		path := image.GetPath()
 		if info, err := os.Stat(path); can.Prompt.Image && err == nil && info.Mode().IsRegular() && info.Size() <= room {
 			if data, err := os.ReadFile(path); err == nil && len(data) > 0 {
