@@ -1,0 +1,114 @@
+package wizard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/chanfleet/chanfleet/cli/bot"
+	"github.com/chanfleet/chanfleet/cli/screen"
+	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/crew"
+	"github.com/chanfleet/chanfleet/worker/link"
+	"github.com/chanfleet/chanfleet/worker/quote"
+)
+
+// lookAgain is the pause before listening again, while strangers' messages wait.
+const lookAgain = time.Second
+
+// errLeft ends a connection without acknowledging what it brought.
+var errLeft = errors.New("the messages are left for the service")
+
+// meetOwner listens until the person at the terminal says that a sender is them,
+// and returns that sender's messages. It acknowledges none, theirs or others'.
+func meetOwner(ctx context.Context, s *screen.Screen, connected *bot.Bot, ch *config.Channel) ([]chat.Envelope, error) {
+	s.Say("")
+	if ch.GroupPolicy == config.Disabled {
+		s.Say("Now send %s a direct message, so that it learns who you are. Waiting...", connected.Account.Name)
+	} else {
+		s.Say("Now write to %s or mention it, so that it learns who you are. Waiting...", connected.Account.Name)
+	}
+	door := &peephole{}
+	asked := map[chat.UserID]bool{}
+	for pacer, told := link.NewPacer(), ""; ; {
+		failure := connected.Receive(ctx, door)
+		messages := slices.DeleteFunc(door.take(), func(m chat.Envelope) bool {
+			return m.Sender.ID == "" || m.Sender.Bot || m.Pressed || m.Reply.Group && (!m.Mentioned || ch.GroupPolicy == config.Disabled)
+		})
+		if own, err := recognise(ctx, s, messages, asked); own != nil || err != nil {
+			return own, err
+		}
+		switch {
+		case ctx.Err() != nil:
+			return nil, screen.ErrCancelled
+		case failure == nil || errors.Is(failure, errLeft):
+			crew.Sleep(ctx, lookAgain)
+		case !link.Passing(failure):
+			return nil, fmt.Errorf("the bot cannot receive messages: %w", failure)
+		default:
+			if failure.Error() != told {
+				told = failure.Error()
+				s.Explain("Trying again: ", told)
+			}
+			pacer.Wait(ctx, failure)
+		}
+	}
+}
+
+// recognise asks about each new sender, the latest first. Anyone can copy a name, so
+// it shows the text as well.
+func recognise(ctx context.Context, s *screen.Screen, messages []chat.Envelope, asked map[chat.UserID]bool) ([]chat.Envelope, error) {
+	for _, m := range slices.Backward(messages) {
+		if asked[m.Sender.ID] {
+			continue
+		}
+		asked[m.Sender.ID] = true
+		s.Say("%s (ID %s) wrote: %q", quote.Name(m.Sender), m.Sender.ID, quote.Cut(m.Text, 80))
+		yes, err := s.Confirm(ctx, "Is that you? They will be able to run the agent on this machine.")
+		if err != nil {
+			return nil, err
+		} else if yes {
+			return slices.DeleteFunc(messages, func(other chat.Envelope) bool { return other.Sender.ID != m.Sender.ID }), nil
+		}
+		s.Say("They stay out. Waiting for you...")
+	}
+	return nil, nil
+}
+
+// peephole is a chat.Inbox that looks at messages and takes none.
+type peephole struct {
+	mu     sync.Mutex
+	seen   []chat.Envelope
+	cursor string
+}
+
+func (p *peephole) Accept(_ context.Context, batch chat.Batch) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.seen = append(p.seen, batch.Envelopes...); len(p.seen) > 0 {
+		return errLeft
+	}
+	if batch.Cursor != "" {
+		p.cursor = batch.Cursor
+	}
+	return nil
+}
+
+func (p *peephole) Cursor() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.cursor
+}
+
+func (*peephole) Alive() {}
+
+func (p *peephole) take() (seen []chat.Envelope) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	seen, p.seen = p.seen, nil
+	return seen
+}

@@ -1,0 +1,39 @@
+// Channel is Chanfleet's command line: it sets bots up, controls the daemon, and
+// can run channels without one.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/chanfleet/chanfleet/cli"
+	"github.com/chanfleet/chanfleet/workspace/acp"
+	"github.com/chanfleet/chanfleet/workspace/practice"
+)
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	if len(os.Args) == 2 && os.Args[1] == acp.PracticeArg {
+		if err := practice.Run(context.Background(), os.Stdin, os.Stdout); err != nil {
+			fmt.Fprintln(os.Stderr, "practice agent:", err)
+			return 1
+		}
+		return 0
+	}
+	endings := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // nohup
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), endings...)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+
+	if cli.Run(ctx, os.Args[1:]) != nil {
+		return 1
+	}
+	return 0
+}
