@@ -205,7 +205,9 @@ func cleanStop(r *Rig) {
 	to, in := r.Open()
 	r.Deliver(to, in, chat.Part{Text: "answer"})
 	r.Stop()
-	for err := goleak.Find(before); err != nil; err = goleak.Find(before) {
+	// All child processes, such as a plugin, are started from one thread that never ends.
+	spawner := goleak.IgnoreAnyFunction("github.com/chanfleet/chanfleet/internal/child.spawnForever")
+	for err := goleak.Find(before, spawner); err != nil; err = goleak.Find(before, spawner) {
 		if r.Ctx.Err() != nil {
 			r.Fatal(err)
 		}
