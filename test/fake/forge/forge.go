@@ -168,7 +168,7 @@ func (s *Server) Answer(in fake.Place, body, parent string) Comment {
 // fake.Receive is a link.
 func (s *Server) Route(op fake.Op, repository func(*http.Request) string, refuse func(http.ResponseWriter, fake.Fault), serve http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer "+s.Token {
+		if r.Header.Get("Authorization") != "Bearer "+s.Token && (s.Type() != "gitlab" || r.Header.Get("Private-Token") != s.Token) {
 			refuse(w, fake.Fault{Kind: fake.Revoked})
 			return
 		}

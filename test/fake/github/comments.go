@@ -1,6 +1,7 @@
 package github
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -87,13 +88,17 @@ func (s *Server) list(form forge.Form) http.HandlerFunc {
 }
 
 func (s *Server) comment(w http.ResponseWriter, r *http.Request) {
-	var posted struct{ Body string }
-	parent := r.PathValue("parent")
+	var posted struct {
+		Body      string      `json:"body"`
+		InReplyTo json.Number `json:"in_reply_to"`
+	}
+	err := json.NewDecoder(r.Body).Decode(&posted)
+	parent := cmp.Or(r.PathValue("parent"), posted.InReplyTo.String())
 	if e, ok := s.Event(chat.MessageID(parent)); parent != "" && (!ok || forge.CommentOf(e).Form != forge.OnDiff) {
 		fail(w, http.StatusNotFound, "Parent comment not found")
 		return
 	}
-	if json.NewDecoder(r.Body).Decode(&posted) != nil || strings.TrimSpace(posted.Body) == "" || utf8.RuneCountInString(posted.Body) > maxComment {
+	if err != nil || strings.TrimSpace(posted.Body) == "" || utf8.RuneCountInString(posted.Body) > maxComment {
 		fail(w, http.StatusUnprocessableEntity, "Validation Failed")
 		return
 	}

@@ -47,6 +47,7 @@ func Start(options Options) *Server {
 	route("GET "+pull+"/comments", fake.Other, s.list(forge.OnDiff))
 	route("GET "+pull+"/reviews", fake.Other, s.list(forge.Review))
 	route("POST "+issue+"/comments", fake.Send, s.comment)
+	route("POST "+pull+"/comments", fake.Send, s.comment)
 	route("POST "+pull+"/comments/{parent}/replies", fake.Send, s.comment)
 	s.Start(routes)
 	return s
