@@ -3,6 +3,9 @@
 package browser
 
 import (
+	"bytes"
+	"crypto/rand"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +14,8 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/chanfleet/chanfleet/test/fake/web"
+	"github.com/chanfleet/chanfleet/test/rig"
 	"github.com/chanfleet/chanfleet/test/scripted"
 )
 
@@ -25,7 +30,7 @@ func TestPracticeAgentAsksPermission(t *testing.T) {
 	p.click(".empty button", "What can you do?")
 	p.see(".log .agent strong", "practice agent")
 	p.say("files")
-	p.click(".log button", "Allow")
+	p.click(".open button", "Allow")
 	p.see(".log .agent pre", "notes.txt")
 	p.screenshot("practice")
 
@@ -34,6 +39,33 @@ func TestPracticeAgentAsksPermission(t *testing.T) {
 	p.see(".log [aria-pressed]", "Allow")
 	p.see(".log [aria-disabled]", "Deny")
 	p.wantCount(".own", "", 2)
+}
+
+// This test's picture is the one in the manual.
+func TestOpenQuestionStaysBelowTheText(t *testing.T) {
+	const findings = "The rounding is the cause. `Total` rounds **each line** before it adds them, so three items lose a cent:\n\n" +
+		"| Cart | Expected | Got |\n|---|--:|--:|\n| 1 × 3.333 | 3.33 | 3.33 |\n| 3 × 3.333 | 10.00 | 9.99 |\n\n" +
+		"It now rounds once, at the end:\n\n```go\nfor _, line := range cart.Lines {\n    sum = sum.Add(line.Price)\n}\nreturn sum.Round(2)\n```\n"
+	f := newFleet(t)
+	shop := f.AddWorkspace("shop")
+	f.Channels["web"]["cwd"] = shop
+	f.Channels["web"]["instructions"] = scripted.Do("say", findings) + scripted.Do("ask", "go test ./checkout/...")
+	f.Telegram("ops", nil)
+	stranger := f.Telegram("support", rig.Keys{"senderPolicy": "pairing"}).Person(1)
+	p := start(t, f)
+	stranger.Say("hello")
+	p.scheme("light")
+	p.do(chromedp.EmulateViewport(1200, 860, chromedp.EmulateScale(1.5)))
+	p.say("Why does the checkout test fail?")
+	p.see(".tail table", "9.99")
+	p.see(".open button", "Allow")
+	p.until("document.querySelector('.open').offsetTop > document.querySelector('.tail .agent').offsetTop")
+	p.until("document.querySelectorAll('nav .count').length === 2")
+	p.screenshot("console")
+
+	p.say(eval[string](p, matches(".open code", "/deny")+"[0].innerText"))
+	p.see(".log [aria-pressed]", "Deny")
+	p.see(".log .agent", "denied")
 }
 
 func TestTextStreamsAndStops(t *testing.T) {
@@ -85,8 +117,11 @@ func TestMessageWaitsForItsChannel(t *testing.T) {
 	p.click(".tail button", "Take back")
 	p.until("document.querySelector('textarea').value === 'never mind'")
 	p.say("@@say(patient)")
-	p.see(".tail", "Trying again")
-	f.HTTP("PUT", "/workspace/channel", `{"selection":{"mode":"names","names":["web"]}}`)
+	p.see(".tail .own", "Trying again")
+	p.visit("Fleet") // The page goes on trying from any view.
+	f.HTTP(http.MethodPut, "/workspace/channel", `{"selection":{"mode":"names","names":["web"]}}`)
+	f.Agent.Await("patient")
+	p.visit("Chat")
 	p.see(".log .agent", "patient")
 	p.wantCount(".message", "", 2)
 }
@@ -99,7 +134,7 @@ func TestFilesGoBothWays(t *testing.T) {
 	f.Must(os.WriteFile(picture, []byte(scripted.PNG), 0o600))
 	f.Must(os.WriteFile(huge, make([]byte, 25<<20+1), 0o600))
 	p.do(chromedp.SetUploadFiles(chromedp.CSS("input[type=file]"), []string{huge, picture}))
-	p.see(".toast", "huge.bin is over 25 MiB")
+	p.see(".toast", "“huge.bin” is not attached: it is over 25 MiB")
 	p.see(".attachments", "pixel.png")
 	p.screenshot("attaching")
 
@@ -120,13 +155,44 @@ func TestFilesGoBothWays(t *testing.T) {
 	p.screenshot("files")
 }
 
+func TestLargestFileArrivesWhole(t *testing.T) {
+	f := newFleet(t)
+	p := start(t, f)
+	data, path := make([]byte, 25<<20), filepath.Join(t.TempDir(), "dump 报告.bin")
+	rand.Read(data)
+	f.Must(os.WriteFile(path, data, 0o600))
+	p.do(chromedp.SetUploadFiles(chromedp.CSS("input[type=file]"), []string{path}))
+	p.say("look") // It waits for the upload.
+	p.see(".log .own .file", "dump 报告.bin")
+	_, named, _ := strings.Cut(f.Agent.Await("look").Text, "[Attached file: ")
+	copied, _, _ := strings.Cut(named, "]")
+	if got, err := os.ReadFile(copied); !bytes.Equal(got, data) {
+		t.Errorf("the agent's copy differs, with %d bytes: %v", len(got), err)
+	}
+}
+
+// The fake browser and the page see the same chat.
+func TestTwoReadersShareTheTranscript(t *testing.T) {
+	f := newFleet(t)
+	other := web.Start()
+	owner := f.Add("web", other, nil).Person(1)
+	p := start(t, f)
+	other.Visit(f.URL+"/chat/web", rig.Token)
+	asked := owner.Ask("@@ask(ls)", "asks permission")
+	p.see(".log button", "Allow")
+	owner.Press(asked, "Deny")
+	p.see(".log [aria-pressed]", "Deny")
+	p.say("@@say(shared)")
+	owner.Sees("shared")
+}
+
 func TestHostileTextStaysText(t *testing.T) {
 	f := newFleet(t)
 	p := start(t, f)
 	p.say(hostile + scripted.Do("say", hostile+"\n\n[link](javascript:alert(3)) ![picture]("+f.URL+"/health)\n\n") + scripted.Do("ask", hostile))
 	p.see(".log .own", hostile)
 	p.see(".log .agent pre", hostile)
-	p.click(".log button", "Deny")
+	p.click(".open button", "Deny")
 	p.see(".log .agent p", hostile)
 	p.say(scripted.Do("fail", hostile))
 	p.until(matches(".log .agent", hostile) + ".length === 3")

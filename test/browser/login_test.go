@@ -53,7 +53,7 @@ func TestMessageOutlastsADaemonRestart(t *testing.T) {
 	f.Stop()
 	p.see(".offline", "Reconnecting")
 	p.say("@@say(back)")
-	p.see(".tail", "Trying again")
+	p.see(".tail .own", "Trying again")
 	p.screenshot("offline")
 
 	bootOnTheSamePort(t, f)

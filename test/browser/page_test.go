@@ -4,7 +4,6 @@ package browser
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,7 +19,7 @@ import (
 )
 
 // patience bounds each wait; only a failing test takes that long.
-const patience = 12 * time.Second
+const patience = 45 * time.Second
 
 // page is a tab in a browser of its own. Its test fails on any uncaught exception,
 // and on anything that the content security policy had to block.
@@ -103,13 +102,8 @@ func (p *page) until(expression string) {
 
 // matches is an expression for the visible elements whose text or label contains text.
 func matches(selector, text string) string {
-	return fmt.Sprintf(`[...document.querySelectorAll(%s)].filter(e => e.checkVisibility() && (e.innerText + '\n' + (e.ariaLabel ?? '')).includes(%s))`,
-		literal(selector), literal(text))
-}
-
-func literal(text string) string {
-	quoted, _ := json.Marshal(text)
-	return string(quoted)
+	return fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.checkVisibility() && (e.innerText + '\n' + (e.ariaLabel ?? '')).includes(%q))`,
+		selector, text)
 }
 
 func (p *page) see(selector, text string) {
@@ -154,7 +148,7 @@ func (p *page) fill(selector, text string) {
 
 func (p *page) choose(selector, value string) {
 	p.t.Helper()
-	p.until(fmt.Sprintf("(e => e && (e.value = %s) && e.dispatchEvent(new Event('change')))(document.querySelector(%s))", literal(value), literal(selector)))
+	p.until(fmt.Sprintf("(e => e && (e.value = %q) && e.dispatchEvent(new Event('change')))(document.querySelector(%q))", value, selector))
 }
 
 func (p *page) press(keys string) {

@@ -38,7 +38,7 @@ func TestFleetFollowsSelectionAndFailures(t *testing.T) {
 	p.see(".card-foot", fmt.Sprint("Worker ", after.PID))
 
 	bot.Inject(fake.Fault{Kind: fake.Revoked})
-	p.see(".row:has(.fault)", "ops")
+	p.see(".row[data-key=ops] .fault", "token was rejected")
 	f.Must(os.WriteFile(f.Home.Settings(), []byte(`{"channels": `), 0o600))
 	p.see(".notice", "settings.json")
 	p.screenshot("fleet-failing")
@@ -181,6 +181,7 @@ func TestRetryingAndDroppingReplies(t *testing.T) {
 	dropped.Say("@@say(dropped)")
 	p.visit("Replies")
 	p.until(matches(".row", "bot was blocked") + ".length === 2")
+	p.see("nav a[href$=replies] .count", "2")
 	p.screenshot("replies")
 	lift()
 

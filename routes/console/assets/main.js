@@ -48,7 +48,9 @@ async function start(code) {
   let reason;
   if (code) {
     // A used link is no obstacle to a browser that is still logged in.
-    await request('POST', '/auth/login', { code }).catch((error) => (reason = error.message));
+    await request('POST', '/auth/login', { code }).catch((error) => {
+      reason = error.status === 401 ? 'This link is used or expired.' : error.message;
+    });
   }
   try {
     await enter();

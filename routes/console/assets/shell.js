@@ -1,5 +1,6 @@
 // The frame around the views: navigation, the connection's state, and routing.
 
+import { senders } from './chat/sender.js';
 import { h, paint } from './lib/dom.js';
 import { icon } from './lib/icons.js';
 import { action } from './lib/ui.js';
@@ -10,7 +11,7 @@ import { pairingView } from './views/pairing.js';
 import { repliesView } from './views/replies.js';
 import { turnsView } from './views/turns.js';
 
-/** A view is mount(element, { fleet, signal, argument }), and ends when signal aborts. */
+/** A view is mount(element, { fleet, signal, argument, senderOf }), and ends when signal aborts. */
 const views = [
   { id: 'chat', title: 'Chat', mount: chatView },
   { id: 'fleet', title: 'Fleet', mount: fleetView, tone: 'bad', count: (fleet) => fleet.issues.length },
@@ -25,6 +26,7 @@ export function shell(fleet, signal, logOut) {
   const running = h('div.running');
   const offline = h('div.offline', { role: 'alert' });
   const main = h('main', { tabindex: -1 }, h('p.loading', null, 'Connecting…'));
+  const senderOf = senders(signal);
   let current;
 
   function route() {
@@ -38,7 +40,7 @@ export function shell(fleet, signal, logOut) {
     const element = h('div.view');
     main.replaceChildren(element);
     main.focus();
-    view.mount(element, { fleet, argument, signal: AbortSignal.any([signal, current.stop.signal]) });
+    view.mount(element, { fleet, argument, senderOf, signal: AbortSignal.any([signal, current.stop.signal]) });
     draw();
   }
 

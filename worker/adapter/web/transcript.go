@@ -191,8 +191,8 @@ func (t *transcript) file(ref string) (File, bool) {
 
 // index looks from the end, where the ID usually is.
 func index(messages []Message, id chat.MessageID) int {
-	for i := len(messages) - 1; i >= 0; i-- {
-		if messages[i].ID == id {
+	for i, m := range slices.Backward(messages) {
+		if m.ID == id {
 			return i
 		}
 	}

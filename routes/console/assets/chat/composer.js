@@ -1,11 +1,10 @@
 // The box that a message is written in, with its attachments.
 
-import { backOff, call } from '../lib/api.js';
-import { h, paint } from '../lib/dom.js';
+import { h } from '../lib/dom.js';
 import { bytes } from '../lib/format.js';
 import { icon } from '../lib/icons.js';
 import { busy, iconButton, toast } from '../lib/ui.js';
-import { isFinal } from './sender.js';
+import { attachments } from './attachments.js';
 
 export function composer({ url, limits, sender, signal }) {
   const touch = matchMedia('(pointer: coarse)').matches;
@@ -73,71 +72,6 @@ export function composer({ url, limits, sender, signal }) {
       if (!event.dataTransfer.files.length) return;
       event.preventDefault();
       files.add(event.dataTransfer.files);
-    },
-  };
-}
-
-/** The files of the message being written. Each is uploaded as soon as it is added. */
-function attachments(url, limits, signal) {
-  const element = h('ul.attachments');
-  /** Each is { name, mime, size }, and has a ref once it is uploaded. */
-  let list = [];
-  let uploads = Promise.resolve(true);
-
-  function set(next) {
-    list = next;
-    paint(element, list.map((file) => h('li.file-name', null,
-      icon('file'), h('span', null, file.name), h('small', null, file.ref ? bytes(file.size) : 'uploading…'),
-      iconButton('close', `Remove ${file.name}`, () => drop(file)))));
-  }
-
-  const drop = (file) => set(list.filter((other) => other !== file));
-
-  /** Resolves to false if the file was refused. */
-  async function upload(file, body) {
-    for (let failures = 0; list.includes(file) && !signal.aborted; failures++) {
-      try {
-        file.ref = (await (await call(`${url}/files`, { method: 'POST', body, signal })).json()).ref;
-        set(list);
-        break;
-      } catch (error) {
-        if (isFinal(error)) {
-          toast(`${file.name}: ${error.message}`, 'bad');
-          drop(file);
-          return false;
-        }
-        await backOff(failures);
-      }
-    }
-    return true;
-  }
-
-  function add(blob) {
-    if (blob.size > limits.fileBytes) return toast(`${blob.name} is over ${bytes(limits.fileBytes)}. Put it in the workspace and name it instead.`, 'bad');
-    if (list.length >= limits.files) return toast(`A message takes at most ${limits.files} files. Send the rest in another.`, 'bad');
-    const file = { name: blob.name, mime: blob.type, size: blob.size };
-    set([...list, file]);
-    // Reading first tells an unreadable file, such as a folder, from an outage.
-    uploads = uploads.then(async (allWell) => (await upload(file, await blob.arrayBuffer())) && allWell).catch(() => {
-      toast(`${file.name} cannot be read. Attach files, not folders.`, 'bad');
-      drop(file);
-      return false;
-    });
-  }
-
-  return {
-    element,
-    add: (blobs) => [...blobs].forEach(add),
-    restore: (files) => set([...files, ...list]),
-    /** Waits for the uploads and hands the files over; null if one failed meanwhile. */
-    async take() {
-      let allWell = true;
-      while (allWell && !signal.aborted && list.some((file) => !file.ref)) allWell = await uploads;
-      uploads = uploads.then(() => true);
-      if (!allWell || signal.aborted) return null;
-      const taken = list;
-      set([]);
-      return taken;
     },
   };
 }

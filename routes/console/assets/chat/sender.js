@@ -10,8 +10,14 @@ export function isFinal(error) {
   return [400, 410, 411, 413].includes(error.status);
 }
 
+/** Returns a function that gives each chat's one Sender. They go on while another view is open. */
+export function senders(signal) {
+  const made = new Map();
+  return (url) => made.get(url) ?? made.set(url, new Sender(url, signal)).get(url);
+}
+
 /** Fires "change" whenever pending has changed. */
-export class Sender extends EventTarget {
+class Sender extends EventTarget {
   /** Each is { post, error, refused }. */
   pending;
 

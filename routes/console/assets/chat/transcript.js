@@ -2,7 +2,7 @@
 
 import { h, paint } from '../lib/dom.js';
 import { follow } from '../lib/stream.js';
-import { empty, iconButton } from '../lib/ui.js';
+import { empty, iconButton, sentence } from '../lib/ui.js';
 import { messageElement } from './message.js';
 
 /** How near the end, in pixels, a reader counts as following it. */
@@ -12,7 +12,7 @@ export function transcript({ url, limits, sender, signal, onLink, onEdit }) {
   const log = h('div.log', { role: 'log', 'aria-label': 'Messages', 'aria-busy': 'true' });
   const tail = h('div.tail');
   const { element, toEnd } = scroller(h('div.column', null, log, tail), signal);
-  /** By ID: { message, element }, oldest first. */
+  /** By ID: { message, element, chosen }, oldest first. */
   const shown = new Map();
   let live = null;
   let typingTimer;
@@ -23,11 +23,13 @@ export function transcript({ url, limits, sender, signal, onLink, onEdit }) {
 
   function add(message) {
     sender.forget(message.id);
-    const asked = shown.get(message.under);
+    // A typed command settles its button just as a press does.
+    const offers = (entry) => entry.message.buttons?.some(({ command }) => command === message.text);
+    const asked = shown.get(message.under) ?? (message.own && [...shown.values()].findLast(offers));
     if (asked) {
-      const answered = messageElement(asked.message, { url, chosen: message.text });
-      paint(asked.element, [...answered.childNodes]);
-      return;
+      asked.chosen = message.text;
+      paint(asked.element, [...messageElement(asked.message, { url, chosen: asked.chosen }).childNodes]);
+      if (message.under) return;
     }
     shown.set(message.id, { message, element: log.appendChild(messageElement(message, { url, onPress })) });
     if (shown.size > limits.messages) remove(shown.keys().next().value);
@@ -40,6 +42,10 @@ export function transcript({ url, limits, sender, signal, onLink, onEdit }) {
 
   function drawTail() {
     const previews = live?.previews ?? [];
+    // A running turn's open question stays below its text, however long that is.
+    for (const { message, element, chosen } of shown.values()) {
+      if (message.buttons) element.classList.toggle('open', !chosen && previews.some(({ replyTo }) => replyTo === message.replyTo));
+    }
     paint(tail,
       live && !shown.size && !sender.pending.length && welcome(sender),
       previews.map((preview) => messageElement(preview, { onPress, footer: dots('Working') })),
@@ -64,12 +70,12 @@ export function transcript({ url, limits, sender, signal, onLink, onEdit }) {
     },
     lost: () => onLink('starting'),
   });
-  let pending = 0;
+  let pending = sender.pending.length;
   sender.addEventListener('change', () => {
     drawTail();
     if (sender.pending.length > pending) toEnd();
     pending = sender.pending.length;
-  });
+  }, { signal });
   drawTail();
   return element;
 }
@@ -103,7 +109,7 @@ function pendingElement({ post, error, refused }, sender, onEdit) {
     onEdit(post);
   };
   const footer = error
-    ? h('span.fault', null, `${error}. `, refused ? '' : 'Trying again… ', h('button.link', { type: 'button', onclick: takeBack }, 'Take back'))
+    ? h('span.fault', null, sentence(`${error}. `), refused ? '' : 'Trying again… ', h('button.link', { type: 'button', onclick: takeBack }, 'Take back'))
     : 'Sending…';
   return messageElement({ ...post, own: true }, { footer });
 }

@@ -7,7 +7,7 @@ export class ApiError extends Error {
   constructor(status, body = {}) {
     const summary = [body.error ?? `the daemon answered ${status}`, body.hint].filter(Boolean).join(': ');
     const failures = (body.startupFailures ?? []).map((failure) => `${failure.channel}: ${failure.message}`);
-    super([summary[0].toUpperCase() + summary.slice(1), ...failures, body.rollbackError].filter(Boolean).join('\n'));
+    super([summary, ...failures, body.rollbackError].filter(Boolean).join('\n'));
     this.status = status;
     this.code = body.code;
   }

@@ -10,6 +10,12 @@ const tones = {
   error: 'bad', failed: 'bad',
 };
 
+/** Sets one of the daemon's messages as a sentence, with its `commands` as code. */
+export function sentence(text) {
+  const capitalized = text.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());
+  return capitalized.split(/`([^`]+)`/).map((part, i) => (i % 2 ? h('code', null, part) : part));
+}
+
 export function badge(state, label = state) {
   return h('span.badge', { 'data-tone': tones[state] }, label);
 }
@@ -25,7 +31,7 @@ export function empty(iconName, title, text, ...actions) {
 }
 
 export function notice(tone, text, ...actions) {
-  return h('div.notice', { 'data-tone': tone, role: 'alert' }, icon('alert'), h('p', null, text), actions);
+  return h('div.notice', { 'data-tone': tone, role: 'alert' }, icon('alert'), h('p', null, sentence(text)), actions);
 }
 
 /** A line of a card: what it is, details below, and then its state and buttons. */
@@ -40,7 +46,7 @@ export function facts(...parts) {
 }
 
 export function fault(text) {
-  return text ? h('p.fault', null, text) : null;
+  return text ? h('p.fault', null, sentence(text)) : null;
 }
 
 export function workspaceCard(workspace, ends, ...content) {
@@ -53,9 +59,9 @@ export function workspaceCard(workspace, ends, ...content) {
 }
 
 /** A button that is busy while run works, and shows its error or its returned words. */
-export function action(label, run, { kind = 'plain', glyph, about } = {}) {
+export function action(label, run, { kind = 'plain', glyph, about, key = label } = {}) {
   const onclick = (event) => busy(event.currentTarget, run).then((done) => done && toast(done), (error) => toast(error.message, 'bad'));
-  return h(`button.button.${kind}`, { type: 'button', onclick, 'data-key': label, 'aria-label': about && `${label} ${about}` },
+  return h(`button.button.${kind}`, { type: 'button', onclick, 'data-key': key, 'aria-label': about && `${label} ${about}` },
     glyph && icon(glyph), h('span', null, label));
 }
 
@@ -72,7 +78,7 @@ export async function busy(control, run) {
 
 /** Shows a few words. An error stays until it is dismissed or replaced. */
 export function toast(text, tone = 'good') {
-  const note = h('div.toast', { 'data-tone': tone }, icon(tone === 'good' ? 'check' : 'alert'), h('p', null, text),
+  const note = h('div.toast', { 'data-tone': tone }, icon(tone === 'good' ? 'check' : 'alert'), h('p', null, tone === 'good' ? text : sentence(text)),
     iconButton('close', 'Dismiss', () => note.remove()));
   document.getElementById('toasts').replaceChildren(note);
   if (tone === 'good') setTimeout(() => note.remove(), 4000);

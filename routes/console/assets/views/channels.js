@@ -23,7 +23,7 @@ export function channelsView(element, { fleet, signal }) {
     const files = await readChannels(fleet);
     if (mine !== latest) return;
     paint(element, page('Channels', 'Each workspace’s .chanfleet/settings.json. Edits keep its comments, and secrets stay out of it.', null,
-      files.length ? files.map((file) => fileCard(file, fleet, load)) : notice('warn', 'No workspace is trusted. Run “channel trust” in one.')));
+      files.length ? files.map((file) => fileCard(file, fleet, load)) : notice('warn', 'No workspace is trusted. Run `channel trust` in one.')));
   }
 
   fleet.watch(signal, () => {
@@ -40,7 +40,7 @@ function fileCard(file, fleet, load) {
   const own = Object.values(file.instances).map((instance) => instanceRow(instance, file, change));
   const inherited = fleet.channels
     .filter(({ name, worker }) => worker.workspaceId === file.workspace.id && !Object.hasOwn(file.instances, name))
-    .map(({ name, state, error }) => row(name, name, [facts('From your user-level or Qwen Code settings; edit it there.'), fault(error)], badge(state)));
+    .map(({ name, state, error }) => row(name, [name, badge(state)], [facts('From your user-level or Qwen Code settings; edit it there.'), fault(error)]));
   return workspaceCard(file.workspace,
     change('Add channel', () => editChannel(file), { kind: 'primary', glyph: 'plus' }),
     own.length || inherited.length ? h('ul', null, own, inherited) : h('p.card-note', null, 'This workspace has no channel yet.'));
@@ -49,8 +49,9 @@ function fileCard(file, fleet, load) {
 function instanceRow(instance, file, change) {
   const { name, config, runtime, startsWithServe } = instance;
   const url = file.url + path`/${name}`;
+  // Start and Restart share a key, so that the focus stays as one becomes the other.
   const operate = (label, verb, done) =>
-    change(label, () => request('POST', `${url}/${verb}`).then(() => `${name} ${done}.`), { about: name });
+    change(label, () => request('POST', `${url}/${verb}`).then(() => `${name} ${done}.`), { about: name, key: verb.replace(/^re/, '') });
   const remove = async () => (await confirmThen(`Remove ${name}?`, 'It is stopped, and its settings and stored secrets are deleted.', 'Remove',
     () => request('DELETE', url, { expectedRevision: file.revision }))) && `${name} is removed.`;
   return row(name, [name, badge(runtime.state)],

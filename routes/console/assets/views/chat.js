@@ -1,33 +1,33 @@
 // The web chat: picks a channel, and joins its transcript, composer and sender.
 
 import { composer } from '../chat/composer.js';
-import { Sender } from '../chat/sender.js';
 import { transcript } from '../chat/transcript.js';
 import { path } from '../lib/api.js';
 import { h, paint } from '../lib/dom.js';
 import { folderName } from '../lib/format.js';
 import { badge, empty } from '../lib/ui.js';
 
-export function chatView(element, { fleet, signal, argument }) {
+export function chatView(element, { fleet, signal, argument, senderOf }) {
   let open = false;
   fleet.watch(signal, () => {
     // Once open, a chat stays through a stop, with its transcript and its draft.
     if (open) return;
-    const chat = fleet.chats.find(({ name }) => encodeURIComponent(name) === argument) ?? fleet.chats[0];
+    const chat = fleet.chats.find(({ name }) => !argument || encodeURIComponent(name) === argument);
     open = Boolean(chat);
-    if (open) mount(element, chat, fleet, signal);
-    else paint(element, noChat());
+    if (open) mount(element, chat, { fleet, signal, senderOf });
+    else paint(element, noChat(argument));
   });
 }
 
-function noChat() {
-  return empty('chat', 'No web chat is running', 'Add a channel of the type “Web chat” and start it, to talk to your agent from here.',
+function noChat(named) {
+  return empty('chat', named ? 'That web chat is not running' : 'No web chat is running',
+    'Add a channel of the type “Web chat” and start it, to talk to your agent from here.',
     h('a.button.primary', { href: '#/channels' }, 'Go to channels'));
 }
 
-function mount(element, { name, limits }, fleet, signal) {
+function mount(element, { name, limits }, { fleet, signal, senderOf }) {
   const url = path`/chat/${name}`;
-  const sender = new Sender(url, signal);
+  const sender = senderOf(url);
   const head = h('header.chat-head');
   let link = 'starting';
 

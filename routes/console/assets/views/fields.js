@@ -51,7 +51,7 @@ function inputFor(field, text) {
   const options = field.kind === 'boolean' ? ['true', 'false'] : field.options?.map((option) => option.value);
   if (options) {
     return h('select', null, [...new Set(['', ...options, text])].map((value) =>
-      h('option', { value, selected: value === text }, value || (field.default ? `Default (${field.default})` : 'Default'))));
+      h('option', { value, selected: value === text }, value || (field.default ? `Not set (${field.default})` : 'Not set'))));
   }
   const common = { placeholder: field.default, spellcheck: 'false', autocapitalize: 'off' };
   if (field.multiline || field.kind === 'record' || field.kind === 'string-list') return h('textarea', { rows: 2, ...common }, text);
@@ -93,5 +93,7 @@ function group(field, value, states, keys) {
 
 function labelled(field, input, hint) {
   const help = [field.description, hint].filter(Boolean).join(' ');
-  return h('label.field', null, h('span', null, field.label), input, help ? h('small', null, help) : null);
+  // A key with no label of its own, such as turnsPerHour, is spelt out.
+  const label = field.label === field.key ? field.key.replace(/[A-Z]/g, (c) => ` ${c.toLowerCase()}`).replace(/^./, (c) => c.toUpperCase()) : field.label;
+  return h('label.field', null, h('span', null, label), input, help ? h('small', null, help) : null);
 }
