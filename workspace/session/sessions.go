@@ -53,6 +53,8 @@ type Sessions struct {
 	open    map[string]*Session
 	shared  map[string]*Session      // by root
 	opening map[string]chan struct{} // by the root or ID that is being opened
+	// coming has the targets of the sessions that are being created.
+	coming []*pool.Target
 }
 
 func newSessions(e *engine) *Sessions {
@@ -77,7 +79,9 @@ func (ss *Sessions) Create(ctx context.Context, spec Spec) (s *Session, attached
 	if err := ss.admit(); err != nil {
 		return nil, false, err
 	}
-	id, err := ss.engine.pool.Open(ctx, pool.NewTarget(spec.Root, spec.Agent), spec.Root)
+	target := pool.NewTarget(spec.Root, spec.Agent)
+	defer ss.expect(&target)()
+	id, err := ss.engine.pool.Open(ctx, target, spec.Root)
 	if err != nil {
 		return nil, false, err
 	}
@@ -209,9 +213,27 @@ func (ss *Sessions) remove(s *Session) {
 	}
 }
 
+// expect counts a target as needed until done. An agent cannot load a session that
+// was never prompted, so a new one must stay in the process that opened it.
+func (ss *Sessions) expect(target *pool.Target) (done func()) {
+	ss.mu.Lock()
+	defer ss.mu.Unlock()
+	ss.coming = append(ss.coming, target)
+	return func() {
+		ss.mu.Lock()
+		defer ss.mu.Unlock()
+		ss.coming = slices.DeleteFunc(ss.coming, func(t *pool.Target) bool { return t == target })
+	}
+}
+
 func (ss *Sessions) targets() []pool.Target {
+	ss.mu.Lock()
+	defer ss.mu.Unlock()
 	var targets []pool.Target
-	for _, s := range ss.List() {
+	for _, target := range ss.coming {
+		targets = append(targets, *target)
+	}
+	for _, s := range ss.open {
 		targets = append(targets, s.setup.ref.Target)
 	}
 	return targets

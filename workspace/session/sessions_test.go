@@ -2,6 +2,8 @@ package session_test
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/test/scripted"
 	"github.com/chanfleet/chanfleet/workspace/acp"
 	"github.com/chanfleet/chanfleet/workspace/session"
@@ -145,4 +148,24 @@ func TestIdleSessionClosesItself(t *testing.T) {
 	r := newRig(t, options{timings: session.Timings{Idle: 20 * time.Millisecond}})
 	r.create()
 	eventually(t, "it is closed", func() bool { return len(r.runtime.Sessions().List()) == 0 })
+}
+
+// Qwen Code saves its settings as it starts, which makes the daemon reconsider its agents.
+func TestAgentIsKeptForASessionThatIsOpening(t *testing.T) {
+	r := newRig(t, options{flags: []string{"-no-load"}, channel: func(c *config.Channel) {
+		const slowStart = `touch started; until [ -e go ]; do sleep 0.01; done; exec "$@"`
+		c.Agent.Command, c.Agent.Args = "/bin/sh", append([]string{"-c", slowStart, "sh", c.Agent.Command}, c.Agent.Args...)
+	}})
+	created := make(chan error, 1)
+	go func() {
+		_, _, err := r.runtime.Sessions().Create(t.Context(), r.spec())
+		created <- err
+	}()
+	eventually(t, "the agent to start", func() bool {
+		_, err := os.Stat(filepath.Join(r.channel.Cwd, "started"))
+		return err == nil
+	})
+	r.runtime.Retain(nil)
+	must(t, os.WriteFile(filepath.Join(r.channel.Cwd, "go"), nil, 0o600))
+	must(t, receive(t, created))
 }
