@@ -5,16 +5,20 @@ RACE ?=
 export CGO_ENABLED := $(if $(RACE),1,0)
 
 BUILD := go build -ldflags='-s -w' $(if $(RACE),-race)
-TEST := CHANFLEET_TEST_BIN=$(CURDIR)/bin/test go test -count=1 -timeout=30m $(if $(RACE),-race)
+TEST := CHANFLEET_TEST_BIN='$(CURDIR)/bin/test' go test -count=1 -timeout=30m $(if $(RACE),-race)
 TAGS := browser,interop,bench,install
+GOLANGCI_LINT ?= $(if $(shell command -v golangci-lint),golangci-lint,go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
+MODULES := $(dir $(wildcard test/vendorsdk/*/go.mod))
 
-.PHONY: build run test test-binaries lint proto chaos bench browser interop vendorsdk install dist clean
+.PHONY: build run test test-binaries lint proto current chaos bench browser interop vendorsdk test-install install dist clean
 
 build:
 	$(BUILD) -o bin/ ./cmd/...
 
+# FLAGS go to serve, as in: make run FLAGS='--port 4170'
 run: build
-	@scripts/try.sh
+	@$(BUILD) -o bin/try ./scripts/try
+	@bin/try bin/serve $(FLAGS)
 
 test-binaries:
 	$(BUILD) -buildvcs=false -o bin/test/ ./cmd/...
@@ -24,11 +28,17 @@ test: test-binaries
 
 lint:
 	go vet -tags=$(TAGS) ./...
-	golangci-lint run --build-tags=$(TAGS) ./...
-	for module in test/vendorsdk/*/; do (cd $$module && go vet ./... && golangci-lint run ./...) || exit 1; done
+	$(GOLANGCI_LINT) run --build-tags=$(TAGS) ./...
+	for module in $(MODULES); do (cd $$module && go vet ./... && $(GOLANGCI_LINT) run ./...) || exit 1; done
 
 proto:
 	go -C tools tool buf generate
+
+# Fails if go.mod or the generated code differs from what is committed.
+current: proto
+	go mod tidy -diff
+	git diff --exit-code -- proto
+	test -z "$$(git ls-files --others --exclude-standard -- proto)"
 
 # SEED repeats a run's plan of messages and faults.
 chaos: test-binaries
@@ -41,23 +51,31 @@ bench: test-binaries
 browser: test-binaries
 	$(TEST) -tags=browser ./test/browser
 
-# Needs Node 22 or later, and npm.
+# Needs Linux, npm, and Node 22 or later.
 interop: test-binaries
 	$(TEST) -tags=interop ./test/interop
 
 # Runs the vendors' own SDKs against the fake platforms.
 vendorsdk:
-	for module in test/vendorsdk/*/; do go -C $$module test ./... || exit 1; done
+	for module in $(MODULES); do go -C $$module test ./... || exit 1; done
+
+# Installs in each documented way, and chats through the result. On Linux it needs systemd-analyze.
+test-install: test-binaries
+	$(TEST) -tags=install ./test/install
 
 install:
 	$(BUILD) -o '$(DESTDIR)$(PREFIX)/bin/' ./cmd/...
 
-dist:
-	for platform in $(PLATFORMS); do \
-		name=chanfleet-$${platform%/*}-$${platform#*/}; \
-		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(BUILD) -trimpath -o dist/$$name/ ./cmd/... && \
-		cp README.md CHANGELOG.md dist/$$name/ && tar -C dist -czf dist/$$name.tar.gz $$name && rm -r dist/$$name || exit 1; \
-	done
+dist: $(addprefix dist-,$(subst /,-,$(PLATFORMS)))
+
+dist-%: FORCE
+	rm -rf dist/chanfleet-$*
+	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) $(BUILD) -trimpath -o dist/chanfleet-$*/ ./cmd/...
+	cp -R $(wildcard README.md CHANGELOG.md LICENSE) docs deploy dist/chanfleet-$*/
+	COPYFILE_DISABLE=1 tar -C dist -czf dist/chanfleet-$*.tar.gz chanfleet-$*
+	rm -r dist/chanfleet-$*
 
 clean:
 	rm -rf bin dist
+
+FORCE:
