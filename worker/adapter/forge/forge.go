@@ -95,7 +95,7 @@ type Options struct {
 // New returns an adapter whose format is that of a whole comment. A set
 // timing.Poll overrides both the options and the forge's own wish.
 func New(config chat.Config, options Options, timing wire.Timing, api *API, site Site, format chat.Format) *Adapter {
-	format.Limit -= markerRoom
+	format.Limit -= footerRoom
 	interval := cmp.Or(time.Duration(options.PollInterval)*time.Millisecond, time.Minute)
 	return &Adapter{
 		site: site, api: api, format: format, state: config.State, log: config.Log,

@@ -160,3 +160,17 @@ func TestTargetMustNameAThread(t *testing.T) {
 		}
 	})
 }
+
+func TestCommandsComeWithHowToGiveThem(t *testing.T) {
+	onBoth(t, func(r *adaptertest.Rig, _ *forge.Server, _ fake.Place) {
+		to, in := r.Open()
+		for text, want := range map[string]bool{"Reply `/approve k3x9qd`.": true, "Send /retry.": true, "See /etc/hosts and/or a / b.": false} {
+			_, err := r.Send(to, chat.Part{Text: text})
+			r.Must(err)
+			shown := r.Platform.Messages(in)
+			if got := shown[len(shown)-1].Text; strings.Contains(got, "@"+forge.Bot) != want {
+				r.Errorf("%q is shown as %q", text, got)
+			}
+		}
+	})
+}

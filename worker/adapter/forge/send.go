@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// markerRoom is kept free in each comment for its marker.
-	markerRoom = 64
+	// footerRoom is kept free in each comment for the hint and the marker.
+	footerRoom = 400
 	// lookBack is how far back an earlier attempt is looked for.
 	lookBack = 30 * 24 * time.Hour
 )
@@ -28,6 +28,10 @@ func (a *Adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (cha
 	body := part.Text
 	if part.Plain { // A forge reads everything as Markdown, and would swallow a tag.
 		body = strings.ReplaceAll(body, "<", `\<`)
+	}
+	// Typed bare, a command never reaches the bot, and GitLab would run its own /approve.
+	if offersCommand(part.Text) {
+		body += "\n\nTo give a command, put `@" + a.self.Login + "` before it on the same line."
 	}
 	if part.Key != "" {
 		marker := "<!-- chanfleet:" + part.Key + " -->"
@@ -54,3 +58,14 @@ func (a *Adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (cha
 }
 
 func messageID(id int64) chat.MessageID { return chat.MessageID(strconv.FormatInt(id, 10)) }
+
+// offersCommand reports whether text has a word such as "/retry".
+func offersCommand(text string) bool {
+	for word := range strings.FieldsSeq(text) {
+		name, slashed := strings.CutPrefix(strings.Trim(word, "`*\\()\"“”.,:;\u200b"), "/")
+		if slashed && name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz") == "" {
+			return true
+		}
+	}
+	return false
+}
