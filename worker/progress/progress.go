@@ -16,7 +16,8 @@ import (
 	"github.com/chanfleet/chanfleet/worker/turn"
 )
 
-// A quicker turn is over before either would be seen.
+// A quicker turn is over before either would be seen. Where edits are cheap enough
+// to stream, the preview comes as early as the first edit could.
 const (
 	typingAfter  = 300 * time.Millisecond
 	previewAfter = time.Second

@@ -34,7 +34,7 @@ func (v *view) run(ctx context.Context) {
 		typing = time.After(0)
 	}
 	if v.editor != nil {
-		editing = time.After(previewAfter - typingAfter)
+		editing = time.After(min(previewAfter, v.can.EditEvery) - typingAfter)
 	}
 	to := v.turn.Message.Reply
 	for {

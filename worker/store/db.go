@@ -163,13 +163,6 @@ func (db *DB) Sync() error {
 	return nil
 }
 
-// Syncs counts the syncs so far, which on a slow disk decide the pace.
-func (db *DB) Syncs() int {
-	db.syncMu.Lock()
-	defer db.syncMu.Unlock()
-	return db.syncs
-}
-
 func (db *DB) syncSoon() {
 	if db.syncArmed.Swap(true) {
 		return

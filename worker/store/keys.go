@@ -36,5 +36,5 @@ func (tx *Tx) SetState(channel, key string, value []byte) error {
 	if len(value) == 0 {
 		return tx.Exec("DELETE FROM state WHERE channel = ? AND key = ?", channel, key)
 	}
-	return tx.Exec("INSERT OR REPLACE INTO state VALUES (?, ?, ?, ?)", channel, key, value, Now())
+	return tx.Exec("INSERT OR REPLACE INTO state VALUES (?, ?, ?, ?)", channel, key, Now(), value)
 }

@@ -7,13 +7,14 @@ CREATE TABLE seen (
   PRIMARY KEY (channel, key)
 ) WITHOUT ROWID;
 
+-- Values can be large, so they come last and stay out of the index.
 CREATE TABLE state (
   channel TEXT NOT NULL,
   key     TEXT NOT NULL,
-  value   BLOB NOT NULL,
   at      INTEGER NOT NULL,
+  value   BLOB NOT NULL,
   PRIMARY KEY (channel, key)
-) WITHOUT ROWID;
+);
 
 -- A row is queued while turn is empty. It is started once it has a boot, and
 -- parked for /retry once it has a parking time.
