@@ -59,6 +59,7 @@ Without a terminal it asks nothing, and takes everything from the flags.`,
 	flags.StringVar(&from.stdin, "set-stdin", "", "read this `KEY`'s value from standard input")
 	flags.StringVar(&o.Agent, "agent", "", "the agent's `preset` (default: the one in the settings, or one on PATH)")
 	flags.StringVar(&o.Owner, "owner", "", "the operator's user `ID`, instead of waiting for their message")
+	flags.BoolVar(&o.PairLater, "pair-later", false, "wait for no message: you pair once the bot runs")
 	flags.BoolVar(&o.Trust, "trust", false, "trust the folder from now on, without asking")
 	workspaceFlag(cmd, &folder)
 

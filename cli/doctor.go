@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -27,9 +26,10 @@ lease and the stores. It takes no message, and asks the service about a bot that
 			if c.Setup, err = open(s, folder); err != nil {
 				return err
 			}
-			if c.Only, c.Secrets = optional(args), s.Secrets; c.Only != "" && !slices.Contains(c.Setup.Settings.Names(), c.Only) {
-				_, err := c.Setup.Find(c.Only)
-				return err
+			if c.Only, c.Secrets = optional(args), s.Secrets; c.Only != "" {
+				if err := c.Setup.Know(c.Only); err != nil {
+					return err
+				}
 			}
 			return examine(cmd.Context(), s, c, asJSON)
 		},

@@ -65,8 +65,8 @@ func (l *logs) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if len(entries) == 0 && l.channel != "" && (setup.Service == nil || !slices.Contains(setup.Service.Channels, l.channel)) {
-		if _, err := setup.Find(l.channel); err != nil {
+	if len(entries) == 0 && l.channel != "" {
+		if err := setup.Know(l.channel); err != nil {
 			return err
 		}
 	}

@@ -36,6 +36,11 @@ func openBook(s *screen.Screen, folder, name string) (pairingBook, error) {
 		return nil, err
 	}
 	ch, err := setup.Find(name)
+	for _, running := range setup.Unread() {
+		if err != nil && running.Name == name {
+			ch, err = running, nil
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -88,6 +93,9 @@ func (b storedBook) RevokePairing(ctx context.Context, whom api.PairingRevocatio
 }
 
 func (b storedBook) promote(sender string) error {
+	if b.channel.File == "" {
+		return b.channel.Err
+	}
 	editor, err := b.registry.EditorOf(b.channel)
 	if err != nil {
 		return err

@@ -63,7 +63,7 @@ func listCommand(s *screen.Screen) *cobra.Command {
 }
 
 func configured(setup *local.Setup) (channels api.List[listed]) {
-	for _, ch := range setup.Channels() {
+	for _, ch := range slices.Concat(setup.Channels(), setup.Unread()) {
 		row := listed{Name: ch.Name, Type: ch.Type, Workspace: ch.Owner.Root, File: ch.File, State: "stopped"}
 		switch _, untrusted := setup.Settings.Find(ch.Owner.Root); {
 		case setup.Runs(ch):
@@ -137,7 +137,7 @@ func remove(ctx context.Context, s *screen.Screen, setup *local.Setup, name stri
 		}
 	}
 	if setup.Runs(ch) {
-		if err := stopChannel(ctx, setup, ch); err != nil {
+		if err := deselect(ctx, setup, name); err != nil {
 			return fmt.Errorf("%q is running, and was not removed: %w", name, err)
 		}
 	}
@@ -155,18 +155,24 @@ func remove(ctx context.Context, s *screen.Screen, setup *local.Setup, name stri
 	return nil
 }
 
-// stopChannel comes before a removal, since a daemon keeps a selected channel on its last good settings.
-func stopChannel(ctx context.Context, setup *local.Setup, ch workspace.Channel) error {
+// deselect comes before a removal, since a daemon keeps a selected channel on its
+// last good settings. A selection of all follows the file by itself.
+func deselect(ctx context.Context, setup *local.Setup, name string) error {
 	if setup.Standalone() {
 		return errors.New("run `channel stop` first")
 	}
-	address, err := remote.Find("", "", remote.HomeOnly)
+	daemon, err := remote.Own("")
 	if err != nil {
 		return err
 	}
-	daemon, err := address.Client()
-	if err == nil {
-		_, err = daemon.Workspace(ch.Owner.ID).Channel(ch.Name).Stop(ctx)
+	state, err := daemon.State(ctx)
+	switch {
+	case err != nil || state.Selection == nil:
+	case len(setup.Service.Channels) == 1:
+		_, err = daemon.Stop(ctx)
+	case state.Selection.Mode == api.SelectNames:
+		rest := slices.DeleteFunc(state.Selection.Names, func(other string) bool { return other == name })
+		_, err = daemon.Set(ctx, api.Selection{Mode: api.SelectNames, Names: rest})
 	}
 	return err
 }

@@ -103,7 +103,7 @@ func Same(a, b *config.Channel) bool {
 			if strings.TrimRight(value, "/") != strings.TrimRight(gjson.GetBytes(b.Options, field.Key).String(), "/") {
 				return false
 			}
-			named = named || value != ""
+			named = named || value != "" && field.Kind != catalog.URL
 		}
 	}
 	return named && a.Type == b.Type
@@ -112,21 +112,14 @@ func Same(a, b *config.Channel) bool {
 // Twin returns the name of a running channel that is, or may be, the same bot as ch.
 // It may be if its settings cannot be read from here.
 func Twin(setup *local.Setup, ch *config.Channel) (name string, found bool) {
-	if setup.Service == nil {
+	if typ, _ := catalog.Find(ch.Type); typ.OwnerOnly {
 		return "", false
 	}
-	unaccounted := slices.Clone(setup.Service.Channels)
-	for _, other := range setup.Channels() {
-		if !setup.Runs(other) {
-			continue
-		}
-		if other.Type == ch.Type && (other.Err != nil || Same(ch, &other.Channel)) {
+	for _, other := range slices.Concat(setup.Channels(), setup.Unread()) {
+		unclear := other.Err != nil && (other.Type == ch.Type || other.Type == "")
+		if setup.Runs(other) && (unclear || Same(ch, &other.Channel)) {
 			return other.Name, true
 		}
-		unaccounted = slices.DeleteFunc(unaccounted, func(name string) bool { return name == other.Name })
-	}
-	if len(unaccounted) > 0 {
-		return unaccounted[0], true
 	}
 	return "", false
 }

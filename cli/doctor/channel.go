@@ -25,7 +25,7 @@ func (e *exam) channels(ctx context.Context) {
 			e.Report(f)
 		}
 	}
-	for _, ch := range e.Setup.Channels() {
+	for _, ch := range slices.Concat(e.Setup.Channels(), e.Setup.Unread()) {
 		if wanted(ch.Name) {
 			e.channel(ctx, ch, about(ch.Name))
 		}
@@ -66,6 +66,11 @@ func (e *exam) channel(ctx context.Context, ch workspace.Channel, report func(Fi
 	}
 	if ch.Err != nil || untrusted != nil {
 		return
+	}
+	for _, other := range e.Setup.Channels() {
+		if other.Name != ch.Name && bot.Same(&ch.Channel, &other.Channel) {
+			report(warning("settings", "%q is the same bot, so the two cannot run together: give each its own", other.Name))
+		}
 	}
 	report(access(&ch.Channel))
 	if proxy := cmp.Or(ch.Proxy, bot.Proxies(e.Setup, ch.Cwd).HTTPSProxy); proxy != "" {

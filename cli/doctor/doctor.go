@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -104,8 +105,25 @@ func (e *exam) settings() {
 			}
 		}
 	}
-	if len(snapshot.Names()) == 0 && broken == nil {
+	e.startup()
+	if len(snapshot.Names()) == 0 && broken == nil && e.Setup.Service == nil {
 		e.Report(fault("settings", "no channel is configured: run `channel add`"))
+	}
+}
+
+func (e *exam) startup() {
+	snapshot := e.Setup.Settings
+	if _, err := snapshot.Agent(""); err != nil {
+		return // It is untrusted or broken, which is reported elsewhere.
+	}
+	selection, skipped := snapshot.Startup()
+	for _, problem := range skipped {
+		e.Report(warning("settings", "%v", problem))
+	}
+	for _, name := range selection.Names {
+		if !slices.Contains(snapshot.Names(), name) {
+			e.Report(fault("settings", "serve.channels lists %q, which is no channel, so serve starts none: take it out", name))
+		}
 	}
 }
 
@@ -185,11 +203,7 @@ func (e *exam) service(ctx context.Context) {
 }
 
 func (e *exam) askDaemon(ctx context.Context) (api.State, error) {
-	address, err := remote.Find("", e.Token, remote.HomeOnly)
-	if err != nil {
-		return api.State{}, err
-	}
-	daemon, err := address.Client()
+	daemon, err := remote.Own(e.Token)
 	if err != nil {
 		return api.State{}, err
 	}

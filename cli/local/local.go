@@ -171,6 +171,31 @@ func (s *Setup) Find(name string) (workspace.Channel, error) {
 	return ch, err
 }
 
+// Know fails unless a channel of that name is configured or running.
+func (s *Setup) Know(name string) error {
+	if slices.Contains(s.Settings.Names(), name) || s.Service != nil && slices.Contains(s.Service.Channels, name) {
+		return nil
+	}
+	_, err := s.Settings.Channel(name)
+	return err
+}
+
+// Unread lists the running channels whose settings do not show from here, with only
+// their name and owner. Their folder may be trusted by the service's --trust alone.
+func (s *Setup) Unread() (channels []workspace.Channel) {
+	for _, w := range s.workers() {
+		for _, name := range w.Channels {
+			if slices.ContainsFunc(s.Settings.Channels(), func(ch workspace.Channel) bool { return ch.Name == name && s.Runs(ch) }) {
+				continue
+			}
+			ch := workspace.Channel{Owner: workspace.Workspace{ID: w.WorkspaceID, Root: w.WorkspaceCwd}}
+			ch.Name, ch.Err = name, fmt.Errorf("it runs on settings that are gone, or in a folder that is not trusted for good: see `channel trust %s`", w.WorkspaceCwd)
+			channels = append(channels, ch)
+		}
+	}
+	return channels
+}
+
 // Ownerless returns, by name, why no workspace owns an entry.
 func (s *Setup) Ownerless() map[string]error {
 	faults := map[string]error{}

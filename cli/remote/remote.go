@@ -86,3 +86,12 @@ func (a Address) Client() (*client.Client, error) {
 	}
 	return daemon, err
 }
+
+// Own returns a client of the home's daemon. Token may be empty.
+func Own(token string) (*client.Client, error) {
+	address, err := Find("", token, HomeOnly)
+	if err != nil {
+		return nil, err
+	}
+	return address.Client()
+}

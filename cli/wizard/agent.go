@@ -1,6 +1,7 @@
 package wizard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -65,8 +66,9 @@ func (w *wizard) installedAgent(ctx context.Context) (string, error) {
 	w.screen.Say("")
 	w.screen.Explain("", none.Error())
 	yes, err := w.screen.Confirm(ctx, "Use the built-in practice agent for now? It has no model.")
-	if err == nil && !yes {
-		err = errors.New("no channel was added: install an agent, then run `channel add` again")
+	if !yes {
+		return "", cmp.Or(err, errors.New("no channel was added: install an agent, then run `channel add` again"))
 	}
-	return acp.Practice, err
+	w.screen.Say(`Once you have a real one, change this channel's "agent" in %s.`, w.setup.Home.Settings())
+	return acp.Practice, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/cli/remote"
 	"github.com/chanfleet/chanfleet/cli/screen"
+	"github.com/chanfleet/chanfleet/internal/lease"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/workspace"
 )
@@ -37,11 +38,10 @@ func (w *wizard) nextStep(ctx context.Context, name string) (lead string, comman
 	if w.setup.Standalone() {
 		return restart, w.serveCommand(name)
 	}
-	address, err := remote.Find("", "", remote.HomeOnly)
-	if err != nil {
+	if _, found := lease.FindDaemon(w.setup.Home); !found {
 		return "To start it, run:", w.serveCommand(name)
 	}
-	here, state := w.askDaemon(ctx, address)
+	here, state := w.askDaemon(ctx)
 	if here == nil {
 		return restart, w.serveCommand(name)
 	}
@@ -56,10 +56,10 @@ func (w *wizard) nextStep(ctx context.Context, name string) (lead string, comman
 }
 
 // askDaemon returns the channel's workspace if the daemon is known to have it.
-func (w *wizard) askDaemon(ctx context.Context, address remote.Address) (*api.Workspace, api.State) {
+func (w *wizard) askDaemon(ctx context.Context) (*api.Workspace, api.State) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	daemon, err := address.Client()
+	daemon, err := remote.Own("")
 	if err != nil {
 		return nil, api.State{}
 	}

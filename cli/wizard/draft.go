@@ -69,10 +69,23 @@ func (d *draft) set(key, text string) error {
 	return nil
 }
 
-// missing lists what must still be asked for.
+// missing lists the credentials that must still be asked for.
 func (d *draft) missing() []catalog.Field {
+	return slices.DeleteFunc(d.unset(), func(f catalog.Field) bool {
+		// GitHub's token is not required only because the login of gh can stand in.
+		needed := f.Required || f.Identity && f.Kind == catalog.Secret && d.keys["useLocalGh"] == nil
+		return !needed || d.typ.Login
+	})
+}
+
+// choices lists the platform's open questions with few answers, such as Feishu or Lark.
+func (d *draft) choices() []catalog.Field {
+	return slices.DeleteFunc(d.unset(), func(f catalog.Field) bool { return len(f.Values) == 0 || f.Required })
+}
+
+func (d *draft) unset() []catalog.Field {
 	return slices.DeleteFunc(slices.Clone(d.typ.Fields), func(f catalog.Field) bool {
-		return !f.Required || d.typ.Login || d.keys[f.Key] != nil || d.secrets[f.Key].Value != ""
+		return d.keys[f.Key] != nil || d.secrets[f.Key].Value != ""
 	})
 }
 

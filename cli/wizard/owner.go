@@ -17,8 +17,12 @@ import (
 	"github.com/chanfleet/chanfleet/worker/quote"
 )
 
-// lookAgain is the pause before listening again, while strangers' messages wait.
-const lookAgain = time.Second
+// A platform offers strangers' messages again and again, since none is acknowledged.
+// The pause before each further look grows between these bounds.
+const (
+	shortestPause = 200 * time.Millisecond
+	longestPause  = 3 * time.Second
+)
 
 // errLeft ends a connection without acknowledging what it brought.
 var errLeft = errors.New("the messages are left for the service")
@@ -32,7 +36,7 @@ func meetOwner(ctx context.Context, s *screen.Screen, connected *bot.Bot, ch *co
 	} else {
 		s.Say("Now write to %s or mention it, so that it learns who you are. Waiting...", connected.Account.Name)
 	}
-	door := &peephole{}
+	door, pause := &peephole{}, shortestPause
 	asked := map[chat.UserID]bool{}
 	for pacer, told := link.NewPacer(), ""; ; {
 		failure := connected.Receive(ctx, door)
@@ -46,7 +50,11 @@ func meetOwner(ctx context.Context, s *screen.Screen, connected *bot.Bot, ch *co
 		case ctx.Err() != nil:
 			return nil, screen.ErrCancelled
 		case failure == nil || errors.Is(failure, errLeft):
-			crew.Sleep(ctx, lookAgain)
+			if pause < longestPause && 2*pause >= longestPause {
+				s.Say("Others' messages are waiting for this bot. If yours does not show, press Ctrl-C and use --pair-later.")
+			}
+			crew.Sleep(ctx, pause)
+			pause = min(2*pause, longestPause)
 		case !link.Passing(failure):
 			return nil, fmt.Errorf("the bot cannot receive messages: %w", failure)
 		default:

@@ -27,8 +27,10 @@ type Options struct {
 	// Values holds settings by key, secrets too.
 	Values map[string]string
 	Agent  string
-	Owner  string
-	Trust  bool
+	// Owner is the operator's ID. Without it or PairLater, the wizard waits for their message.
+	Owner     string
+	PairLater bool
+	Trust     bool
 }
 
 type wizard struct {
@@ -157,6 +159,7 @@ func (w *wizard) connect(ctx context.Context, d *draft) (*bot.Bot, error) {
 	if len(missing) > 0 {
 		w.screen.Say("")
 		w.screen.Say("%s", d.typ.Setup)
+		missing = append(d.choices(), missing...)
 	}
 	for {
 		if err := w.askFields(ctx, d, missing); err != nil {
@@ -175,9 +178,14 @@ func (w *wizard) askFields(ctx context.Context, d *draft, fields []catalog.Field
 	for _, field := range fields {
 		var value string
 		for value == "" && err == nil {
-			if field.Kind == catalog.Secret {
+			switch {
+			case field.Kind == catalog.Secret:
 				value, err = w.screen.Secret(ctx, field.Label)
-			} else {
+			case len(field.Values) > 0:
+				var i int
+				i, err = w.screen.Choose(ctx, field.Label, field.Values)
+				value = field.Values[i]
+			default:
 				value, err = w.screen.Ask(ctx, field.Label, "")
 			}
 		}
@@ -255,7 +263,7 @@ func (w *wizard) admitOwner(ctx context.Context, d *draft, connected *bot.Bot) e
 		return nil
 	}
 	var first []chat.Envelope
-	if w.Owner == "" && w.screen.Attended() {
+	if w.Owner == "" && !w.PairLater && w.screen.Attended() {
 		ch, err := d.check()
 		if err != nil {
 			return err

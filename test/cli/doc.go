@@ -1,0 +1,2 @@
+// Package cli tests the channel command through the real binaries.
+package cli
