@@ -19,12 +19,11 @@ func main() {
 		fmt.Println("channel-worker", version.String())
 		return
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
-	stderr := os.Stderr // Serve replaces it.
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	err := service.Serve(ctx)
 	stop()
 	if err != nil {
-		fmt.Fprintln(stderr, "channel-worker:", err)
+		fmt.Fprintln(os.Stderr, "channel-worker:", err)
 		os.Exit(1)
 	}
 }

@@ -5,12 +5,12 @@ package service
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"sync"
 	"sync/atomic"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
 
 	"github.com/chanfleet/chanfleet/internal/home"
@@ -31,7 +31,6 @@ type service struct {
 
 	home    home.Home
 	root    string
-	stderr  io.Writer
 	secrets redact.Set
 	broker  *plugin.GRPCBroker
 	// store opens the store on first use; a failure then reaches the caller.
@@ -55,8 +54,7 @@ func Serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// go-plugin replaces os.Stderr with a pipe that loses its last lines in a crash.
-	s := &service{home: h, root: root, stderr: os.Stderr}
+	s := &service{home: h, root: root}
 	s.store = sync.OnceValues(func() (*store.DB, error) { return store.Open(h.State(root)) })
 	s.life, s.end = context.WithCancel(ctx)
 	defer s.end()
@@ -68,14 +66,14 @@ func Serve(ctx context.Context) error {
 		s.end()
 	}()
 	go func() {
-		plugin.Serve(&plugin.ServeConfig{
-			HandshakeConfig: ipc.Handshake, GRPCServer: ipc.NewServer, Logger: hclog.NewNullLogger(),
-			Plugins: plugin.PluginSet{ipc.PluginName: ipc.Plugin{Serve: func(broker *plugin.GRPCBroker) workerpb.WorkerServer {
-				s.broker = broker
-				return s
-			}}},
-		})
-		s.end()
+		defer s.end()
+		err := ipc.Serve(ipc.Plugin{Serve: func(broker *plugin.GRPCBroker) workerpb.WorkerServer {
+			s.broker = broker
+			return s
+		}})
+		if err != nil {
+			fmt.Fprintln(os.Stderr, err)
+		}
 	}()
 
 	<-s.life.Done()

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,7 +42,7 @@ func (s *service) Supervise(stream workerpb.Worker_SuperviseServer) error {
 	h := &host{service: s, stream: stream, acks: make(chan struct{}, 1), events: make(chan *chat.Event, maxEvents)}
 	if err := h.supervise(); err != nil {
 		// The stream's status could be cut off by the exit; this line cannot.
-		fmt.Fprintln(s.secrets.Writer(s.stderr), err)
+		fmt.Fprintln(s.secrets.Writer(os.Stderr), err)
 		return err
 	}
 	return nil
@@ -95,7 +96,7 @@ func (h *host) supervise() error {
 }
 
 func (h *host) logger(start *workerpb.Start) *slog.Logger {
-	out, options := h.secrets.Writer(h.stderr), &slog.HandlerOptions{Level: slog.Level(start.GetLogLevel())}
+	out, options := h.secrets.Writer(os.Stderr), &slog.HandlerOptions{Level: slog.Level(start.GetLogLevel())}
 	if start.GetLogFormat() == "json" {
 		return slog.New(slog.NewJSONHandler(out, options))
 	}
