@@ -64,3 +64,6 @@ func (s *Socket) Close() {
 	_ = s.conn.CloseNow()
 	s.delivering.Wait()
 }
+
+// CloseWith sends a close code, and waits for the bot to answer it.
+func (s *Socket) CloseWith(code int) { _ = s.conn.Close(websocket.StatusCode(code), "") }
