@@ -22,7 +22,9 @@ import (
 // TestContract builds the plugin, and runs it as a worker does.
 func TestContract(t *testing.T) {
 	executable := filepath.Join(t.TempDir(), "plugin")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", executable, ".").CombinedOutput(); err != nil {
+	build := exec.CommandContext(t.Context(), "go", "build", "-o", executable, ".")
+	build.Env = append(build.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	adaptertest.Run(t, adaptertest.Subject{
