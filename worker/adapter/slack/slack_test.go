@@ -1,0 +1,172 @@
+package slack_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/chanfleet/chanfleet/test/fake"
+	api "github.com/chanfleet/chanfleet/test/fake/slack"
+	"github.com/chanfleet/chanfleet/worker/adapter/adaptertest"
+	"github.com/chanfleet/chanfleet/worker/adapter/slack"
+	"github.com/chanfleet/chanfleet/worker/chat"
+)
+
+func TestContract(t *testing.T) {
+	adaptertest.Run(t, adaptertest.Subject{New: slack.NewTimed, Start: func() fake.Platform { return api.Start(api.Options{}) }})
+}
+
+func rig(t *testing.T, options api.Options) (*adaptertest.Rig, *api.Server) {
+	t.Parallel()
+	server := api.Start(options)
+	return adaptertest.NewRig(t, slack.NewTimed, server), server
+}
+
+func TestTextArrivesAsTyped(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Start()
+	for _, c := range []struct {
+		sent, want string
+		mentioned  bool
+	}{
+		{"a &lt;b&gt; &amp;amp; c", "a <b> &amp; c", false},
+		{"&lt;@UBOT&gt; hi", "<@UBOT> hi", false},
+		{"ask <@U7> <@UBOT|demo> in <#C1|ops>", "ask @U7 in #ops", true},
+		{"<!here> <!subteam^S1|@ops> <@UBOT2>", "@here @ops @UBOT2", false},
+		{"fix <http://main.py|main.py> for <mailto:a@b.c|a@b.c>", "fix main.py for a@b.c", false},
+		{"<https://example.com/?a=1&amp;b=2> <https://example.com|this>", "https://example.com/?a=1&b=2 this (https://example.com)", false},
+		{"!approve k3x9qd", "/approve k3x9qd", false},
+		{" /status", "/status", false},
+		{"<@UBOT>\u00a0!help", "/help", true},
+		{"!!! help", "!!! help", false},
+	} {
+		s.SayWith(fake.Inbound{From: s.User(1), In: s.Group(1)}, api.Fields{"text": c.sent})
+		if got := r.Next(); got.Text != c.want || got.Mentioned != c.mentioned || got.Sender.Name != "User1" || got.ChatName != "team" {
+			t.Errorf("%q arrived as %+v", c.sent, got)
+		}
+	}
+}
+
+func TestNoticesAreAcknowledgedAndIgnored(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Start()
+	for _, fields := range []api.Fields{
+		{"subtype": "message_changed"}, {"subtype": "channel_join"}, {"type": "user_change", "user": api.Fields{"id": "U1"}},
+	} {
+		r.Must(s.AwaitAck(r.Ctx, s.SayWith(s.Address(1, "a notice"), fields)))
+	}
+	if got := r.Hear(s.Address(1, "hello")); got.Text != "hello" || strings.Contains(r.Logged(), "WARN") {
+		t.Errorf("received %q", got.Text)
+	}
+}
+
+func TestThreadBelowTheBotsMessageAddressesIt(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Start()
+	in := s.Group(1)
+	in.Thread = chat.ThreadID(r.Deliver(chat.Target{Chat: in.Chat, Group: true}, in, chat.Part{Text: "build failed"}).ID)
+	if got := r.Hear(fake.Inbound{From: s.User(1), In: in, Text: "why?"}); !got.Mentioned || got.Reply.Thread != in.Thread {
+		t.Errorf("received %+v", got)
+	}
+}
+
+// configured is a platform whose channel has one setting changed.
+type configured struct {
+	fake.Platform
+	key   string
+	value any
+}
+
+func (c configured) Settings() map[string]any {
+	settings := c.Platform.Settings()
+	settings[c.key] = c.value
+	return settings
+}
+
+func TestReplyInThread(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Platform = configured{s, "replyInThread", true}
+	direct, _ := r.Open()
+	got := r.Hear(fake.Inbound{From: s.User(1), In: s.Group(1), Text: "hi", Mention: true})
+	if got.Reply.Thread != chat.ThreadID(got.ID) || direct.Thread != "" {
+		t.Errorf("answers go to %+v and %+v", got.Reply, direct)
+	}
+}
+
+func TestWrongTokensAreNamed(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Platform = configured{s, "appToken", "xapp-old"}
+	r.Build()
+	_, err := r.Adapter.Connect(r.Ctx)
+	if r.WantFault(err, chat.Unauthorized); !strings.Contains(err.Error(), `"appToken"`) {
+		t.Errorf("the error is %q", err)
+	}
+	_, err = slack.New(chat.Config{Options: json.RawMessage(`{"botToken":"xapp-1","appToken":"xoxb-1"}`)})
+	if err == nil || !strings.Contains(err.Error(), "xoxb-") {
+		t.Errorf("swapped tokens give %v", err)
+	}
+}
+
+func TestUnconfirmedPartIsLookedFor(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Start()
+	for _, in := range []fake.Place{s.Direct(1), s.Thread(1, 8)} {
+		to := chat.Target{Chat: in.Chat, Thread: in.Thread, Group: in.Group}
+		for _, key := range []string{"K1", "K1", "K2"} {
+			r.Deliver(to, in, chat.Part{Text: "answer", Key: key, Unconfirmed: true})
+		}
+		if got := s.Messages(in); len(got) != 2 {
+			t.Errorf("%+v shows %d messages, want 2", in, len(got))
+		}
+	}
+	if got := s.Unfurls.Load(); got != 0 {
+		t.Errorf("%d messages could unfurl", got)
+	}
+}
+
+func TestMissingScopesCostOnlyTheirFeature(t *testing.T) {
+	r, s := rig(t, api.Options{Withheld: []string{"users:read", "channels:history", "files:read"}})
+	r.Start()
+	in := s.Address(1, "look")
+	in.Files = []fake.File{{Name: "a.txt", Data: []byte("a")}}
+	got := r.Hear(in)
+	r.Deliver(got.Reply, in.In, chat.Part{Text: "answer", Unconfirmed: true})
+	_, err := r.Adapter.(chat.Downloader).Download(r.Ctx, got.Attachments[0])
+	if r.WantFault(err, chat.Refused); !strings.Contains(err.Error(), "files:read") {
+		t.Errorf("the error is %q", err)
+	}
+}
+
+func TestTokenStaysAtSlack(t *testing.T) {
+	elsewhere := api.Start(api.Options{})
+	t.Cleanup(elsewhere.Close)
+	r, s := rig(t, api.Options{FileHost: elsewhere.URL()})
+	r.Start()
+	in := s.Address(1, "look")
+	in.Files = []fake.File{{Name: "a.txt", Data: []byte("a")}}
+	_, err := r.Adapter.(chat.Downloader).Download(r.Ctx, r.Hear(in).Attachments[0])
+	if r.WantFault(err, chat.Refused); len(elsewhere.Peers()) > 0 {
+		t.Error("another host was asked for the file")
+	}
+}
+
+func TestOnlyARoutineDisconnectIsNoFailure(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Start()
+	s.Disconnect("refresh_requested")
+	r.Hear(s.Address(1, "on the next socket"))
+	s.Disconnect("link_disabled")
+	r.WantFault(r.Failure(), chat.Refused)
+}
+
+func TestFloodControlStatesItsWait(t *testing.T) {
+	r, _ := rig(t, api.Options{FloodControl: true})
+	to, _ := r.Open()
+	var err error
+	for err == nil {
+		_, err = r.Send(to, chat.Part{Text: "again"})
+	}
+	if got := r.WantFault(err, chat.Limited); got.Wait.Seconds() != 1 {
+		t.Errorf("waits %v", got.Wait)
+	}
+}
