@@ -64,7 +64,7 @@ func (f *fleet) restart(ctx context.Context, s *slot) {
 // revive starts workers on settings that have worked before. One that finds its
 // platform down stays and keeps trying; those that fail are left to the restart policy.
 func (f *fleet) revive(ctx context.Context, slots []*slot) error {
-	errs := f.start(ctx, slots, func(_ workspace.Group, adapter supervisor.Adapter) bool { return adapter.Passing })
+	errs := f.start(ctx, slots, outage)
 	for i, s := range slots {
 		if errs[i] == nil {
 			continue
@@ -77,6 +77,9 @@ func (f *fleet) revive(ctx context.Context, slots []*slot) error {
 	}
 	return errors.Join(errs...)
 }
+
+// outage excuses an adapter that failed for a passing reason.
+func outage(_ workspace.Group, adapter supervisor.Adapter) bool { return adapter.Passing }
 
 // confirmed finishes the undo that an unconfirmed exit held up.
 func (f *fleet) confirmed(ctx context.Context, s *slot) {

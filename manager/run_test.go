@@ -101,3 +101,32 @@ func TestShutdownAbortsRefusesDrainsAndStops(t *testing.T) {
 		}
 	})
 }
+
+func TestShutdownBringsBackAWorkerThatWasBeingReplaced(t *testing.T) {
+	scenario(t, func(t *testing.T, r *rig) {
+		r.boot("a")
+		gate := r.holdStarts()
+		begun := r.queueSet("a", "a2")
+		ended := queue(r.shutDown)
+		r.refused(<-begun, api.CodeDraining)
+		close(gate)
+		r.must(<-ended)
+		r.expect()
+		want := []string{"start [a]", "stop [a]", "start [a a2]", "stop [a a2]", "start [a]", "drain worker", "drain agents", "stop [a]"}
+		if !slices.Equal(r.world.journal, want) {
+			t.Errorf("got %q", r.world.journal)
+		}
+	})
+}
+
+func TestShutdownBringsBackAWorkerThatAwaitedItsRestart(t *testing.T) {
+	scenario(t, func(t *testing.T, r *rig) {
+		r.boot("a")
+		r.crash("a")
+		r.crash("a")
+		r.must(r.shutDown())
+		if want := []string{"start [a]", "start [a]", "start [a]", "drain worker", "drain agents", "stop [a]"}; !slices.Equal(r.world.journal, want) {
+			t.Errorf("got %q", r.world.journal)
+		}
+	})
+}
