@@ -23,7 +23,10 @@ func Failure(status, code int, message string) Answer {
 func (a Answer) Write(w http.ResponseWriter) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(a.Status)
-	if a.Body != nil && json.NewEncoder(w).Encode(a.Body) != nil {
+	if a.Body == nil {
+		return
+	}
+	if err := json.NewEncoder(w).Encode(a.Body); err != nil {
 		panic(http.ErrAbortHandler)
 	}
 }

@@ -116,7 +116,7 @@ func failure(code string) Fields { return Fields{"ok": false, "error": code} }
 func write(w http.ResponseWriter, answer Fields) {
 	answer["ok"] = answer["error"] == nil
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
-	if json.NewEncoder(w).Encode(answer) != nil {
+	if err := json.NewEncoder(w).Encode(answer); err != nil {
 		panic(http.ErrAbortHandler)
 	}
 }

@@ -48,12 +48,12 @@ func (e events) Intents() int {
 // Closed lets a rejected token (4004) pass: the next Locate renews it, or says why not.
 func (events) Closed(code int) (resumable bool, failure error) {
 	refused := func(why string) error { return &chat.Error{Fault: chat.Refused, Err: errors.New(why)} }
-	switch {
-	case code == 4013, code == 4014:
+	switch code {
+	case 4013, 4014:
 		return false, refused(`the bot may not receive these events: set "buttons" to false, and turn on direct and group messages at q.qq.com`)
-	case code == 4914:
+	case 4914:
 		return false, refused(`the bot is not published: publish it at q.qq.com, or set "sandbox" to true`)
-	case code == 4915:
+	case 4915:
 		return false, refused("QQ has banned the bot: see its page at q.qq.com")
 	}
 	return code != 4006 && code != 4007 && (code < 4900 || code > 4913), nil
