@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/chanfleet/chanfleet/internal/child"
 	"github.com/chanfleet/chanfleet/internal/config"
@@ -46,7 +43,7 @@ func assemble(ctx context.Context, o Options, h home.Home, url string, out outpu
 	figures := metrics.New()
 	p.agents = session.New(session.Config{
 		Home: h, Log: out.log, Secrets: out.secrets, Busy: p.registry.Busy, TurnEnded: figures.TurnEnded,
-		Environment: func(root string, agent config.Agent) []string { return overlay(p.fleet.AgentEnv(root), agent.Env) },
+		Environment: func(root string, agent config.Agent) []string { return agent.Environ(p.fleet.AgentEnv(root)) },
 		Timings:     session.Timings{Permission: o.PermissionTimeout},
 	})
 	ledger := child.Ledger{Dir: filepath.Join(h.Dir, "workers")}
@@ -77,17 +74,4 @@ func assemble(ctx context.Context, o Options, h home.Home, url string, out outpu
 func (p *parts) close() error {
 	defer p.registry.Close()
 	return p.agents.Close()
-}
-
-// overlay returns env with the variables of top in place of its own.
-func overlay(env []string, top map[string]string) []string {
-	env = slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
-		name, _, _ := strings.Cut(pair, "=")
-		_, replaced := top[name]
-		return replaced
-	})
-	for _, name := range slices.Sorted(maps.Keys(top)) {
-		env = append(env, name+"="+top[name])
-	}
-	return env
 }
