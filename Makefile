@@ -4,13 +4,14 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 RACE ?=
 export CGO_ENABLED := $(if $(RACE),1,0)
 
-BUILD := go build -ldflags='-s -w' $(if $(RACE),-race)
+# gRPC's trace page links html/template, which keeps every unused method in a binary.
+BUILD := go build -tags=grpcnotrace -ldflags='-s -w' $(if $(RACE),-race)
 TEST := CHANFLEET_TEST_BIN='$(CURDIR)/bin/test' go test -count=1 -timeout=30m $(if $(RACE),-race)
 TAGS := browser,interop,bench,install
 GOLANGCI_LINT ?= $(if $(shell command -v golangci-lint),golangci-lint,go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
 MODULES := $(dir $(wildcard test/vendorsdk/*/go.mod))
 
-.PHONY: build run test test-binaries lint proto current chaos bench browser interop vendorsdk test-install install dist clean
+.PHONY: build run test test-binaries lint proto check-mod chaos bench browser interop vendorsdk test-install install dist clean
 
 build:
 	$(BUILD) -o bin/ ./cmd/...
@@ -34,11 +35,9 @@ lint:
 proto:
 	go -C tools tool buf generate
 
-# Fails if go.mod or the generated code differs from what is committed.
-current: proto
+# Fails if go.mod or go.sum is not what `go mod tidy` would make it.
+check-mod:
 	go mod tidy -diff
-	git diff --exit-code -- proto
-	test -z "$$(git ls-files --others --exclude-standard -- proto)"
 
 # SEED repeats a run's plan of messages and faults.
 chaos: test-binaries

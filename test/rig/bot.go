@@ -16,6 +16,16 @@ type Bot struct {
 	fleet *Fleet
 }
 
+// AwaitListening waits until a message is no longer backlog. That matters on the
+// forges, which ignore whatever their first poll finds.
+func (b *Bot) AwaitListening() {
+	b.fleet.T.Helper()
+	if !b.Traits().Direct {
+		const pastFirstPoll = 4
+		b.fleet.Must(b.AwaitCalls(b.fleet.Context(), fake.Receive, pastFirstPoll))
+	}
+}
+
 // Person is someone in one place, who reads each of the bot's messages once.
 type Person struct {
 	User  fake.User

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
@@ -89,11 +90,17 @@ func (f *Fleet) close() {
 	if strings.Contains(log, "DATA RACE") || strings.Contains(log, "panic: ") {
 		f.T.Error("a binary raced or panicked")
 	}
+	configured := fmt.Sprint(f.Channels, f.Env)
 	for _, root := range f.Workspaces {
 		// A dying worker may still remove files, so those that cannot be read are skipped.
 		_ = filepath.WalkDir(f.Home.State(root), func(path string, _ fs.DirEntry, _ error) error {
 			content, _ := os.ReadFile(path)
-			f.checkSecrets(path, string(content))
+			for _, secret := range f.secrets {
+				// Reply handles are secrets too, but those must be stored.
+				if bytes.Contains(content, []byte(secret)) && strings.Contains(configured, secret) {
+					f.T.Errorf("%s holds the secret %q", path, secret)
+				}
+			}
 			return nil
 		})
 	}

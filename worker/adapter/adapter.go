@@ -6,7 +6,13 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/worker/adapter/dingtalk"
+	"github.com/chanfleet/chanfleet/worker/adapter/discord"
 	"github.com/chanfleet/chanfleet/worker/adapter/feishu"
+	"github.com/chanfleet/chanfleet/worker/adapter/github"
+	"github.com/chanfleet/chanfleet/worker/adapter/gitlab"
+	"github.com/chanfleet/chanfleet/worker/adapter/plugin"
+	"github.com/chanfleet/chanfleet/worker/adapter/qq"
+	"github.com/chanfleet/chanfleet/worker/adapter/slack"
 	"github.com/chanfleet/chanfleet/worker/adapter/telegram"
 	"github.com/chanfleet/chanfleet/worker/adapter/web"
 	"github.com/chanfleet/chanfleet/worker/adapter/wecom"
@@ -16,22 +22,26 @@ import (
 
 // For returns the factory of a channel's adapter.
 func For(channel *config.Channel) chat.Factory {
-	switch channel.Type {
-	case "dingtalk":
-		return dingtalk.New
-	case "feishu":
-		return feishu.New
-	case "wecom":
-		return wecom.New
-	case "weixin":
-		return weixin.New
-	case "telegram":
-		return telegram.New
-	case "web":
-		return web.New
-	default:
-		return func(chat.Config) (chat.Adapter, error) {
-			return nil, &chat.Error{Fault: chat.Refused, Err: fmt.Errorf("no adapter has the type %q", channel.Type)}
-		}
+	if len(channel.Command) > 0 {
+		return plugin.Factory(channel.Command)
+	}
+	builtIn := map[string]chat.Factory{
+		"dingtalk": dingtalk.New,
+		"discord":  discord.New,
+		"feishu":   feishu.New,
+		"github":   github.New,
+		"gitlab":   gitlab.New,
+		"qq":       qq.New,
+		"slack":    slack.New,
+		"telegram": telegram.New,
+		"web":      web.New,
+		"wecom":    wecom.New,
+		"weixin":   weixin.New,
+	}
+	if factory, ok := builtIn[channel.Type]; ok {
+		return factory
+	}
+	return func(chat.Config) (chat.Adapter, error) {
+		return nil, &chat.Error{Fault: chat.Refused, Err: fmt.Errorf("no adapter has the type %q", channel.Type)}
 	}
 }

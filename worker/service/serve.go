@@ -39,8 +39,9 @@ type service struct {
 	// life ends when the process should.
 	life context.Context
 	end  context.CancelFunc
-	// supervising is held while the channels run.
+	// supervising is held while the channels run, and guards why they ended.
 	supervising sync.Mutex
+	failure     error
 	worker      atomic.Pointer[worker.Worker]
 }
 
@@ -80,8 +81,11 @@ func Serve(ctx context.Context) error {
 	s.supervising.Lock()
 	defer s.supervising.Unlock()
 	db, err := s.store()
-	if err != nil {
-		return err
+	if err == nil {
+		err = errors.Join(s.failure, db.Close())
 	}
-	return db.Close()
+	if err != nil {
+		return errors.New(s.secrets.String(err.Error()))
+	}
+	return nil
 }

@@ -40,12 +40,8 @@ func (s *service) Supervise(stream workerpb.Worker_SuperviseServer) error {
 		return nil
 	}
 	h := &host{service: s, stream: stream, acks: make(chan struct{}, 1), events: make(chan *chat.Event, maxEvents)}
-	if err := h.supervise(); err != nil {
-		// The stream's status could be cut off by the exit; this line cannot.
-		fmt.Fprintln(s.secrets.Writer(os.Stderr), err)
-		return err
-	}
-	return nil
+	s.failure = h.supervise()
+	return s.translate(s.failure)
 }
 
 // host is worker.Host over the Supervise stream.

@@ -81,6 +81,10 @@ func (db *DB) prepare() error {
 	if err := db.conn.migrate(format, migrations()); err != nil {
 		return err
 	}
+	// A restored backup may be in another mode.
+	if err := db.conn.script("PRAGMA journal_mode = WAL"); err != nil {
+		return err
+	}
 	var last int64
 	err = db.conn.Row(`SELECT max(
 		(SELECT coalesce(max(id), 0) FROM inbox),
