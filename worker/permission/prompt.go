@@ -36,7 +36,11 @@ func prompt(t *turn.Turn, request *agentpb.Permission) outbox.Message {
 	for i, button := range buttons {
 		answers[i] = render.Span(button.Command)
 	}
-	return t.Answer(fmt.Sprintf("%s\n\n%s\n\n%s %s.", text, render.Code(reveal(detail)), who, strings.Join(answers, " or ")), buttons...)
+	how := who + " " + strings.Join(answers, " or ")
+	if t.Message.Reply.Group {
+		how += ", with a mention of me"
+	}
+	return t.Answer(fmt.Sprintf("%s\n\n%s\n\n%s.", text, render.Code(reveal(detail)), how), buttons...)
 }
 
 // reveal spells out the characters that could hide or reorder part of a command.
