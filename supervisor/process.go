@@ -1,12 +1,9 @@
 package supervisor
 
 import (
-	"context"
 	"io"
 	"os"
 	"os/exec"
-	"strconv"
-	"strings"
 	"syscall"
 
 	"github.com/chanfleet/chanfleet/internal/child"
@@ -36,35 +33,4 @@ func Spawner(ledger child.Ledger) func(*exec.Cmd) (Process, error) {
 		}
 		return Process{p.Stdout, p.Stderr, p}, nil
 	}
-}
-
-// pluginRunner shows go-plugin a process that has been started already. Its own
-// runner would share our stdin, never send SIGTERM and hang on inherited pipes.
-type pluginRunner struct{ process Process }
-
-func (pluginRunner) Start(context.Context) error     { return nil }
-func (pluginRunner) Diagnose(context.Context) string { return "" }
-func (pluginRunner) Name() string                    { return "worker" }
-func (r pluginRunner) ID() string                    { return strconv.Itoa(r.process.PID()) }
-func (r pluginRunner) Stdout() io.ReadCloser         { return r.process.Stdout }
-
-// Stderr is empty: go-plugin would pass lines on in pieces, which cannot be redacted.
-func (pluginRunner) Stderr() io.ReadCloser { return io.NopCloser(strings.NewReader("")) }
-
-func (r pluginRunner) Wait(context.Context) error {
-	r.process.Wait()
-	return nil
-}
-
-func (r pluginRunner) Kill(context.Context) error {
-	r.process.Signal(syscall.SIGKILL)
-	return nil
-}
-
-func (pluginRunner) PluginToHost(network, address string) (string, string, error) {
-	return network, address, nil
-}
-
-func (pluginRunner) HostToPlugin(network, address string) (string, string, error) {
-	return network, address, nil
 }

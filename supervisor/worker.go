@@ -14,12 +14,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
-	"github.com/hashicorp/go-plugin/runner"
 
 	"github.com/chanfleet/chanfleet/internal/child"
 	"github.com/chanfleet/chanfleet/internal/ipc"
+	"github.com/chanfleet/chanfleet/internal/pluginhost"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 )
 
@@ -55,7 +54,7 @@ func New(config *Config, spec Spec) *Worker {
 // Dial starts the process and connects to it, but runs no channel. The calls that
 // need only the store then work.
 func (w *Worker) Dial(ctx context.Context) error {
-	sockets, err := newSocketDir()
+	sockets, err := pluginhost.NewSockets()
 	if err != nil {
 		return err
 	}
@@ -63,19 +62,19 @@ func (w *Worker) Dial(ctx context.Context) error {
 	defer cancel()
 	spare := func() bool { return false }
 	var host *plugin.Client
-	host = plugin.NewClient(w.pluginConfig(sockets, func(env []string) error {
+	host = pluginhost.NewClient(w.pluginConfig(), sockets, func(env []string) (pluginhost.Process, io.ReadCloser, error) {
 		if err := w.spawn(env); err != nil {
-			return err
+			return nil, nil, err
 		}
 		go w.reap(host, sockets)
 		// go-plugin's handshake takes no context, and the worker has no work to finish yet.
 		spare = context.AfterFunc(ctx, func() { w.process.Signal(syscall.SIGKILL) })
-		return nil
-	}))
-	w.client, err = dispense(host)
+		return w.process, w.process.Stdout, nil
+	})
+	w.client, err = pluginhost.Dispense[ipc.Client](host, ipc.PluginName)
 	switch {
 	case w.process.Group == nil:
-		sockets.remove()
+		sockets.Remove()
 		return err
 	case !spare():
 		return context.Cause(ctx)
@@ -86,33 +85,14 @@ func (w *Worker) Dial(ctx context.Context) error {
 	return nil
 }
 
-func (w *Worker) pluginConfig(sockets socketDir, spawn func(env []string) error) *plugin.ClientConfig {
-	return &plugin.ClientConfig{
-		HandshakeConfig:     ipc.Handshake,
-		Plugins:             plugin.PluginSet{ipc.PluginName: ipc.Plugin{}},
-		AllowedProtocols:    []plugin.Protocol{plugin.ProtocolGRPC},
-		SkipHostEnv:         true,
-		StartTimeout:        2 * w.config.Timeouts.Startup, // Ours comes first.
-		UnixSocketConfig:    &plugin.UnixSocketConfig{TempDir: sockets.path},
-		Logger:              hclog.NewNullLogger(),
-		PluginLogBufferSize: 1,
-		SyncStdout:          &lineWriter{config: w.config},
-		SyncStderr:          &lineWriter{config: w.config},
-		RunnerFunc: func(_ hclog.Logger, cmd *exec.Cmd, _ string) (runner.Runner, error) {
-			err := spawn(cmd.Env)
-			return pluginRunner{w.process}, err
-		},
+func (w *Worker) pluginConfig() plugin.ClientConfig {
+	return plugin.ClientConfig{
+		HandshakeConfig: ipc.Handshake,
+		Plugins:         plugin.PluginSet{ipc.PluginName: ipc.Plugin{}},
+		StartTimeout:    2 * w.config.Timeouts.Startup, // Ours comes first.
+		SyncStdout:      &lineWriter{config: w.config},
+		SyncStderr:      &lineWriter{config: w.config},
 	}
-}
-
-func dispense(host *plugin.Client) (ipc.Client, error) {
-	protocol, err := host.Client()
-	if err != nil {
-		return ipc.Client{}, err
-	}
-	dispensed, err := protocol.Dispense(ipc.PluginName)
-	client, _ := dispensed.(ipc.Client)
-	return client, err
 }
 
 func (w *Worker) spawn(pluginEnv []string) error {
@@ -141,12 +121,12 @@ func steersPlugin(variable string) bool {
 }
 
 // reap forwards the log until the process has exited, and then cleans up.
-func (w *Worker) reap(host *plugin.Client, sockets socketDir) {
+func (w *Worker) reap(host *plugin.Client, sockets pluginhost.Sockets) {
 	log := &lineWriter{config: w.config}
 	_, _ = io.CopyBuffer(log, w.process.Stderr, make([]byte, 4<<10)) // Any failure is the end of the log.
 	log.flush()
 	exit := exitOf(w.process.Wait())
-	sockets.remove()
+	sockets.Remove()
 	w.update(func(s *Status) {
 		switch {
 		case w.killedFor != "":
