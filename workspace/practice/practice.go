@@ -28,8 +28,11 @@ const (
 const introduction = "I am Chanfleet's **practice agent**. I have no model, so I cannot understand you, " +
 	"but I can show what working with a real agent is like. Send one of these words:\n\n" +
 	"- `files`: I ask for your permission, and then list the files in this workspace.\n" +
-	"- `count`: I count slowly, so that you can try `/cancel`.\n\n" +
+	"- `count`: I count slowly, so that you can stop me with `/cancel`.\n\n" +
 	"For real work, install an agent such as Qwen Code, and name it as `agent` in the settings."
+
+const afterAsking = "\n\nA real agent asks in the same way before it edits a file or runs a command. " +
+	"Next, send `count` to try stopping a turn."
 
 // Run speaks the Agent Client Protocol until stdin or ctx ends.
 func Run(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
@@ -120,11 +123,10 @@ func count(ctx context.Context, s server.Session) error {
 	return stream(ctx, s, text.String()+"done.", time.Second)
 }
 
+// listFiles says nothing before it asks: a chat gets a turn's text as one reply,
+// which stands below the question and must read as coming after it.
 func listFiles(ctx context.Context, s server.Session, dir string) error {
-	if err := stream(ctx, s, "A real agent asks before it uses a tool, and so does the practice agent.", wordDelay); err != nil {
-		return err
-	}
-	tool := server.Tool{ID: rand.Text(), Title: "List the files in the workspace", Kind: "read", Locations: []server.Location{{Path: "."}}}
+	tool := server.Tool{ID: rand.Text(), Title: "List the files in this folder", Kind: "read", Locations: []server.Location{{Path: dir}}}
 	s.Begin(tool)
 	choice, err := s.Ask(ctx, tool,
 		acp.Option{ID: "allow", Name: "Allow", Kind: acp.AllowOnce},
@@ -134,22 +136,22 @@ func listFiles(ctx context.Context, s server.Session, dir string) error {
 	}
 	if !choice.Allows() {
 		s.Finish(tool.ID, false)
-		return stream(ctx, s, "That was not allowed, so I have not looked.", wordDelay)
+		return stream(ctx, s, "That was not allowed, so I have not looked."+afterAsking, wordDelay)
 	}
 	entries, err := os.ReadDir(dir)
 	s.Finish(tool.ID, err == nil)
 	if err == nil {
-		s.Say(listing(entries))
+		s.Say(listing(entries) + afterAsking)
 	}
 	return err
 }
 
 func listing(entries []os.DirEntry) string {
 	if len(entries) == 0 {
-		return "The workspace is empty."
+		return "Thank you. The folder is empty."
 	}
 	var text strings.Builder
-	text.WriteString("The workspace holds:\n\n")
+	text.WriteString("Thank you. The folder holds:\n\n")
 	for _, entry := range entries[:min(len(entries), maxListed)] {
 		// An indented block shows any name as it is.
 		text.WriteString("    " + strings.NewReplacer("\n", " ", "\r", " ").Replace(entry.Name()))
@@ -161,5 +163,5 @@ func listing(entries []os.DirEntry) string {
 	if more := len(entries) - maxListed; more > 0 {
 		fmt.Fprintf(&text, "\nAnd %d more.", more)
 	}
-	return text.String()
+	return strings.TrimSuffix(text.String(), "\n")
 }

@@ -22,6 +22,7 @@ type client struct {
 
 	mu     sync.Mutex
 	chunks []string
+	asked  []sdk.ToolCallLocation
 }
 
 func (c *client) SessionUpdate(_ context.Context, n sdk.SessionNotification) error {
@@ -35,6 +36,9 @@ func (c *client) SessionUpdate(_ context.Context, n sdk.SessionNotification) err
 }
 
 func (c *client) RequestPermission(_ context.Context, r sdk.RequestPermissionRequest) (answer sdk.RequestPermissionResponse, _ error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.asked, _ = r.ToolCall.Locations.Value()
 	for _, option := range r.Options {
 		if option.Kind == c.option {
 			answer.Outcome = sdk.NewRequestPermissionOutcomeSelected(option.OptionId)
@@ -66,12 +70,12 @@ func TestPractice(t *testing.T) {
 		want   string
 		stop   sdk.StopReason
 	}{
-		{"Never delete files.\nhello", "", "I have no model", sdk.StopReasonEndTurn},
-		{"Files", sdk.PermissionOptionKindAllowOnce, "notes.txt", sdk.StopReasonEndTurn},
-		{"files", sdk.PermissionOptionKindRejectOnce, "not looked", sdk.StopReasonEndTurn},
+		{"Never delete files.\nhello", "", "I am Chanfleet's **practice agent**", sdk.StopReasonEndTurn},
+		{"Files", sdk.PermissionOptionKindAllowOnce, "Thank you. The folder holds:\n\n    notes.txt\n\nA real agent", sdk.StopReasonEndTurn},
+		{"files", sdk.PermissionOptionKindRejectOnce, "That was not allowed", sdk.StopReasonEndTurn},
 		{"count", "", "1, ", sdk.StopReasonCancelled},
 	} {
-		t.Run(c.want, func(t *testing.T) {
+		t.Run(c.prompt, func(t *testing.T) {
 			t.Parallel()
 			opened, err := connect(t, &client{}).NewSession(t.Context(), sdk.NewSessionRequest{Cwd: dir, McpServers: []sdk.McpServer{}})
 			if err != nil {
@@ -91,8 +95,11 @@ func TestPractice(t *testing.T) {
 			end, err := conn.Prompt(t.Context(), sdk.PromptRequest{SessionId: id, Prompt: []sdk.ContentBlock{sdk.TextBlock(c.prompt)}})
 			user.mu.Lock()
 			defer user.mu.Unlock()
-			if text := strings.Join(user.chunks, ""); err != nil || end.StopReason != c.stop || !strings.Contains(text, c.want) {
+			if text := strings.Join(user.chunks, ""); err != nil || end.StopReason != c.stop || !strings.HasPrefix(text, c.want) {
 				t.Errorf("got %q, %q and %v", text, end.StopReason, err)
+			}
+			if c.option != "" && (len(user.asked) != 1 || user.asked[0].Path != dir) {
+				t.Errorf("it asked about %v, want %s", user.asked, dir)
 			}
 		})
 	}
