@@ -12,7 +12,7 @@ servers:
   - url: http://127.0.0.1:4170
 security:
   - token: []
-  - cookie: []
+  - login: []
 
 paths:
   /health:
@@ -65,6 +65,51 @@ paths:
         "200":
           description: Issues and workers
           content: { application/json: { schema: { $ref: "#/components/schemas/Status" } } }
+        default: { $ref: "#/components/responses/Refusal" }
+
+  /daemon/channels:
+    get:
+      summary: The channels of all settings files, once for each workspace that owns one
+      responses:
+        "200":
+          description: Selected or not, and valid or not
+          content: { application/json: { schema: { $ref: "#/components/schemas/ConfiguredChannels" } } }
+        default: { $ref: "#/components/responses/Refusal" }
+
+  /daemon/channels/{workspace}/{channel}/start:
+    parameters:
+      - $ref: "#/components/parameters/workspace"
+      - $ref: "#/components/parameters/channel"
+    post:
+      summary: Add a channel of any file to the selection
+      responses:
+        "204": { description: Done }
+        "404": { $ref: "#/components/responses/Refusal", description: "`channel_instance_not_found`" }
+        "409": { $ref: "#/components/responses/Refusal", description: "`channel_runtime_owner_mismatch`" }
+        default: { $ref: "#/components/responses/Refusal" }
+
+  /daemon/channels/{workspace}/{channel}/stop:
+    parameters:
+      - $ref: "#/components/parameters/workspace"
+      - $ref: "#/components/parameters/channel"
+    post:
+      summary: Take a channel of any file out of the selection
+      responses:
+        "204": { description: Done }
+        "404": { $ref: "#/components/responses/Refusal", description: "`channel_instance_not_found`" }
+        "409": { $ref: "#/components/responses/Refusal", description: "`channel_runtime_owner_mismatch`" }
+        default: { $ref: "#/components/responses/Refusal" }
+
+  /daemon/channels/{workspace}/{channel}/restart:
+    parameters:
+      - $ref: "#/components/parameters/workspace"
+      - $ref: "#/components/parameters/channel"
+    post:
+      summary: Replace the worker of a channel of any file
+      responses:
+        "204": { description: Done }
+        "404": { $ref: "#/components/responses/Refusal", description: "`channel_instance_not_found`" }
+        "409": { $ref: "#/components/responses/Refusal", description: "`channel_runtime_owner_mismatch`, `channel_worker_not_enabled`" }
         default: { $ref: "#/components/responses/Refusal" }
 
   /daemon/turns:
@@ -295,7 +340,7 @@ paths:
 
   /workspace/channels:
     get: &instances
-      summary: The channels in the workspace's .chanfleet/settings.json
+      summary: The channels in the workspace's .chanfleet/settings.json, or under /user in the user-level file
       responses:
         "200":
           description: Secrets are never shown
@@ -305,6 +350,8 @@ paths:
   /workspaces/{workspace}/channels:
     parameters:
       - $ref: "#/components/parameters/workspace"
+    get: *instances
+  /user/channels:
     get: *instances
 
   /workspace/channels/{channel}:
@@ -344,6 +391,11 @@ paths:
       - $ref: "#/components/parameters/channel"
     put: *putInstance
     delete: *deleteInstance
+  /user/channels/{channel}:
+    parameters:
+      - $ref: "#/components/parameters/channel"
+    put: *putInstance
+    delete: *deleteInstance
 
   /workspace/channels/{channel}/startup:
     parameters:
@@ -364,6 +416,10 @@ paths:
   /workspaces/{workspace}/channels/{channel}/startup:
     parameters:
       - $ref: "#/components/parameters/workspace"
+      - $ref: "#/components/parameters/channel"
+    put: *startup
+  /user/channels/{channel}/startup:
+    parameters:
       - $ref: "#/components/parameters/channel"
     put: *startup
 
@@ -657,13 +713,15 @@ paths:
 
   /auth/login:
     post:
-      summary: Trade a code or the token for a session cookie
+      summary: Trade a code or the token for a session
       security: []
       requestBody:
         required: true
         content: { application/json: { schema: { $ref: "#/components/schemas/Login" } } }
       responses:
-        "204": { description: "The cookie is set" }
+        "200":
+          description: A session that the request carried has ended
+          content: { application/json: { schema: { $ref: "#/components/schemas/LoginSession" } } }
         "401": { $ref: "#/components/responses/Refusal", description: "A wrong, used or expired code, or a wrong token" }
         "403": { $ref: "#/components/responses/Refusal", description: "`forbidden_origin`" }
         default: { $ref: "#/components/responses/Refusal" }
@@ -673,8 +731,7 @@ paths:
       summary: End the session, and its streams
       security: []
       responses:
-        "204": { description: "The cookie is cleared" }
-        "403": { $ref: "#/components/responses/Refusal", description: "`forbidden_origin`" }
+        "204": { description: "The session that the request carried, if any, has ended" }
         default: { $ref: "#/components/responses/Refusal" }
 
   /chat/{channel}/{path}:
@@ -696,7 +753,7 @@ paths:
 components:
   securitySchemes:
     token: { type: http, scheme: bearer }
-    cookie: { type: apiKey, in: cookie, name: chanfleet_4170, description: The name ends in the port. }
+    login: { type: http, scheme: bearer, description: "A session from `/auth/login`, sent by the daemon's own page." }
     webhookSecret: { type: apiKey, in: header, name: X-Qwen-Webhook-Secret }
     gitHubSignature: { type: apiKey, in: header, name: X-Hub-Signature-256 }
     gitLabToken: { type: apiKey, in: header, name: X-Gitlab-Token }
@@ -1089,6 +1146,27 @@ components:
       properties:
         value: { type: string }
         label: { type: string }
+    ConfiguredChannels:
+      type: object
+      required: [channels, warnings]
+      properties:
+        channels: { type: array, items: { $ref: "#/components/schemas/ConfiguredChannel" } }
+        warnings: { type: array, items: { type: string }, description: "Doubtful keys, and files that cannot be read." }
+    ConfiguredChannel:
+      type: object
+      description: One that no workspace owns has no type, file or workspace. One that runs on an entry that is gone has no file.
+      required: [name, pairing, startsWithServe, runtime]
+      properties:
+        name: { type: string }
+        type: { type: string }
+        file: { type: string }
+        source: { enum: [user, workspace, qwen], description: Whose the file is. Qwen Code's are never written. }
+        workspaceId: { type: string }
+        workspaceCwd: { type: string }
+        pairing: { type: boolean, description: Whether the pairing routes serve it. }
+        startsWithServe: { type: boolean }
+        runtime: { $ref: "#/components/schemas/InstanceRuntime" }
+        error: { type: string, description: Why it cannot start on the settings as they are saved. }
     Instances:
       type: object
       required: [revision, instances]
@@ -1273,6 +1351,12 @@ components:
       properties:
         code: { type: string }
         path: { type: string, description: "The link, relative to this address." }
+        expiresInMs: { type: integer }
+    LoginSession:
+      type: object
+      required: [session, expiresInMs]
+      properties:
+        session: { type: string, description: Send it in place of the token. }
         expiresInMs: { type: integer }
     Login:
       type: object

@@ -1,6 +1,7 @@
 package routes
 
 import (
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/url"
@@ -21,7 +22,7 @@ func TestEveryRouteNeedsTheToken(t *testing.T) {
 	for _, route := range r.routes() {
 		filled := regexp.MustCompile(`\{\w+\}`).ReplaceAllString(fill.Replace(route), "1")
 		for _, authorization := range []string{"", "Bearer", "Bearer wrong", "Bearer " + token + "x", "Basic " + token, token} {
-			got := r.send(filled+"?token="+token, "{}", "Authorization", authorization, "Cookie", "chanfleet_="+token)
+			got := r.send(filled+"?token="+token, "{}", "Authorization", authorization)
 			if !slices.Contains(open, route) {
 				got.refused(http.StatusUnauthorized, "")
 			} else if got.status >= 300 {
@@ -80,12 +81,22 @@ func TestTheConsoleIsServedUnderItsPolicy(t *testing.T) {
 // login returns the headers of a browser that has logged in.
 func (r *rig) login(body string) []string {
 	r.t.Helper()
-	got := r.send("POST /auth/login", body, "Authorization", "").want(http.StatusNoContent)
-	cookie := must(http.ParseSetCookie(got.header.Get("Set-Cookie")))
-	if !cookie.HttpOnly || cookie.SameSite != http.SameSiteStrictMode || strings.Contains(cookie.Value, token) {
-		r.t.Errorf("cookie: %s", cookie)
+	got := r.send("POST /auth/login", body, "Authorization", "").want(http.StatusOK)
+	var login api.LoginSession
+	r.ok(json.Unmarshal([]byte(got.body), &login))
+	if got.header.Get("Set-Cookie") != "" || got.header.Get("Cache-Control") != "no-store" {
+		r.t.Errorf("the browser would keep the login for others: %v", got.header)
 	}
-	return []string{"Authorization", "", "Cookie", cookie.Name + "=" + cookie.Value}
+	return []string{"Authorization", "Bearer " + login.Session}
+}
+
+func TestALoginEndsTheOneThatItReplaces(t *testing.T) {
+	r := newRig(t)
+	browser := r.login(`{"token":"` + token + `"}`)
+	r.send("POST /auth/login", `{"code":"used"}`, browser...).refused(http.StatusUnauthorized, "")
+	r.send("GET /capabilities", "", browser...).want(http.StatusOK)
+	r.send("POST /auth/login", `{"token":"`+token+`"}`, browser...).want(http.StatusOK)
+	r.send("GET /capabilities", "", browser...).refused(http.StatusUnauthorized, "")
 }
 
 func TestALoginLinkWorksOnce(t *testing.T) {
@@ -111,7 +122,7 @@ func TestLogoutEndsTheSessionAndItsStreams(t *testing.T) {
 	r.send("GET /workspace/channel", "", browser...).refused(http.StatusUnauthorized, "")
 }
 
-func TestACookieCountsOnlyFromTheDaemonsOwnPage(t *testing.T) {
+func TestALoginCountsOnlyFromTheDaemonsOwnPage(t *testing.T) {
 	r := newRig(t)
 	r.run("ops")
 	browser, port := r.login(`{"token":"`+token+`"}`), must(url.Parse(r.server.URL)).Port()
@@ -123,11 +134,11 @@ func TestACookieCountsOnlyFromTheDaemonsOwnPage(t *testing.T) {
 		{"Origin", "null"},
 		{"Host", "other.test:" + port, "Origin", "http://other.test:" + port, "Sec-Fetch-Site", "same-origin"},
 	} {
-		for route, body := range map[string]string{"GET /workspace/channel": "", "DELETE /workspace/channel": "", "POST /auth/login": code, "POST /auth/logout": ""} {
+		for route, body := range map[string]string{"GET /workspace/channel": "", "DELETE /workspace/channel": "", "POST /auth/login": code} {
 			r.send(route, body, slices.Concat(browser, foreign)...).refused(http.StatusForbidden, api.CodeForbiddenOrigin)
 		}
 	}
 	r.send("GET /workspace/channel", "", "Host", "fleet.test", "Sec-Fetch-Site", "cross-site").want(http.StatusOK)
-	r.send("POST /auth/login", code, "Host", "localhost:"+port).want(http.StatusNoContent)
+	r.send("POST /auth/login", code, "Host", "localhost:"+port).want(http.StatusOK)
 	r.send("DELETE /workspace/channel", "", append(browser, "Origin", r.server.URL, "Sec-Fetch-Site", "same-origin")...).want(http.StatusOK, `"changed":true`)
 }

@@ -60,7 +60,7 @@ func (p chatProxy) forward(w http.ResponseWriter, r *http.Request) error {
 		Scheme: "http", Host: "worker", RawQuery: r.URL.RawQuery,
 		Path: "/" + name + "/" + rest, RawPath: "/" + url.PathEscape(name) + "/" + chi.URLParam(r, "*"),
 	})
-	if !strings.Contains(r.Header.Get("Accept"), "text/event-stream") {
+	if rest != "events" && !strings.Contains(r.Header.Get("Accept"), "text/event-stream") {
 		proxy.ServeHTTP(sse.Impatient(w), r)
 		return nil
 	}
@@ -73,7 +73,7 @@ func (p chatProxy) proxy(socket string, target *url.URL) *httputil.ReverseProxy 
 		Rewrite: func(request *httputil.ProxyRequest) {
 			request.Out.URL = target
 			request.Out.Header.Del("Authorization")
-			request.Out.Header.Del("Cookie")
+			request.Out.Header.Del("Cookie") // Those of the host's other servers come here too.
 		},
 		Transport: &http.Transport{
 			DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
@@ -84,9 +84,7 @@ func (p chatProxy) proxy(socket string, target *url.URL) *httputil.ReverseProxy 
 		ModifyResponse: func(response *http.Response) error {
 			response.Header.Del("Set-Cookie")
 			// What a channel serves may be an agent's file, and shares the console's origin.
-			if response.Header.Get("Content-Security-Policy") == "" {
-				response.Header.Set("Content-Security-Policy", inertPolicy)
-			}
+			response.Header.Set("Content-Security-Policy", inertPolicy)
 			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {

@@ -33,9 +33,10 @@ func TestTheChatProxyPassesOnAllButCredentials(t *testing.T) {
 	worker := r.serveChat(func(w http.ResponseWriter, request *http.Request) {
 		size, _ := io.Copy(io.Discard, request.Body)
 		w.Header().Set("Set-Cookie", "planted=1")
+		w.Header().Set("Content-Security-Policy", "default-src *")
 		fmt.Fprintf(w, "%s %s, %d bytes, credentials %q", request.Method, request.RequestURI, size, request.Header.Get("Authorization")+request.Header.Get("Cookie"))
 	})
-	got := r.send("GET /chat/my%20page/files/a%2Fb?c=d", "").want(http.StatusOK, `GET /my%20page/files/a%2Fb?c=d, 0 bytes, credentials ""`)
+	got := r.send("GET /chat/my%20page/files/a%2Fb?c=d", "", "Cookie", "other=1").want(http.StatusOK, `GET /my%20page/files/a%2Fb?c=d, 0 bytes, credentials ""`)
 	if got.header.Get("Set-Cookie") != "" || !strings.Contains(got.header.Get("Content-Security-Policy"), "sandbox") {
 		t.Errorf("headers: %v", got.header)
 	}
@@ -66,7 +67,7 @@ func TestTheChatProxyStreams(t *testing.T) {
 		<-request.Context().Done()
 		close(left)
 	})
-	stream := r.open("GET /chat/my%20page/events", "", "Accept", "text/event-stream")
+	stream := r.open("GET /chat/my%20page/events", "") // It counts as a stream with no Accept, too.
 	defer stream.Body.Close()
 	same(t, readFrames[string](t, stream.Body, 1)[0].data, `"first"`)
 	r.handler.EndStreams()

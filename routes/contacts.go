@@ -33,13 +33,13 @@ func (c contacts) list(w http.ResponseWriter, r *http.Request, root string) erro
 		}
 	}
 	query := &workerpb.ContactQuery{Since: timestamppb.New(time.Now().Add(-time.Duration(seconds) * time.Second))}
-	return inStore(r.Context(), c.stores, root, nil, func(ctx context.Context, worker workerpb.WorkerClient) error {
-		list, err := worker.ListContacts(ctx, query)
-		if err != nil {
-			return err
-		}
-		return reply(w, http.StatusOK, arrange(list.GetContacts()))
+	list, err := inStore(r.Context(), c.stores, root, nil, func(ctx context.Context, worker workerpb.WorkerClient) (*workerpb.ContactList, error) {
+		return worker.ListContacts(ctx, query)
 	})
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, arrange(list.GetContacts()))
 }
 
 type sighting = *workerpb.Contact

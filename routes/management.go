@@ -1,12 +1,11 @@
 package routes
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
-	"slices"
+	"strings"
 
 	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/routes/api"
@@ -15,26 +14,57 @@ import (
 	"github.com/chanfleet/chanfleet/workspace/settings"
 )
 
-// management edits, starts and stops the channels of a workspace's settings file.
+// management edits the channels of a workspace's settings file, or of the user's.
 type management struct {
 	registry *workspace.Registry
 	fleet    interface {
 		Operator
 		Watcher
+		Linker
 	}
 }
+
+// userLevel stands for the user-level file where a workspace's root names a file.
+const userLevel = ""
 
 // instanceChange changes the channel of that name.
 type instanceChange func(w http.ResponseWriter, r *http.Request, root, name string) error
 
 func (m management) mount(r router) {
-	r.scoped("GET /channels", m.list)
-	r.scoped("PUT /channels/{channel}", m.mutation(m.put))
-	r.scoped("DELETE /channels/{channel}", m.mutation(m.remove))
-	r.scoped("PUT /channels/{channel}/startup", m.mutation(m.startup))
-	r.scoped("POST /channels/{channel}/start", m.mutation(m.operate(Operator.StartChannel)))
-	r.scoped("POST /channels/{channel}/stop", m.mutation(m.operate(Operator.StopChannel)))
-	r.scoped("POST /channels/{channel}/restart", m.mutation(m.operate(Operator.RestartChannel)))
+	for route, h := range map[string]scopedHandler{
+		"GET /channels":                   m.list,
+		"PUT /channels/{channel}":         m.mutation(m.put),
+		"DELETE /channels/{channel}":      m.mutation(m.remove),
+		"PUT /channels/{channel}/startup": m.mutation(m.startup),
+	} {
+		r.scoped(route, h)
+		r.handle(strings.Replace(route, " ", " /user", 1), func(w http.ResponseWriter, r *http.Request) error { return h(w, r, userLevel) })
+	}
+	for verb, run := range operations() {
+		r.scoped("POST /channels/{channel}/"+verb, m.mutation(m.operate(run)))
+	}
+}
+
+func (m management) editor(root string) workspace.Editor {
+	if root == userLevel {
+		return m.registry.UserEditor()
+	}
+	return m.registry.Editor(root)
+}
+
+// owner returns the workspace in which the file's entry of that name would be
+// running. A user-level entry that a workspace's own replaces has none.
+func (m management) owner(root, name string) string {
+	if root != userLevel {
+		return root
+	}
+	running, _ := m.fleet.Channel(name)
+	for _, channel := range m.fleet.Snapshot().Channels() {
+		if channel.Name == name && channel.Owner.Root == running.Cwd && sourceOf(m.registry, channel) == api.SourceUser {
+			return running.Cwd
+		}
+	}
+	return ""
 }
 
 func (m management) list(w http.ResponseWriter, _ *http.Request, root string) error {
@@ -80,7 +110,7 @@ func (m management) put(w http.ResponseWriter, r *http.Request, root, name strin
 	for key, secret := range request.Secrets {
 		change.Secrets[key] = settings.SecretChange{Operation: settings.Operation(secret.Operation), Value: secret.Value}
 	}
-	return m.edit(r.Context(), manager.Edit{Root: root}, func(editor workspace.Editor) (settings.View, error) {
+	return m.edit(r.Context(), root, manager.Edit{}, func(editor workspace.Editor) (settings.View, error) {
 		return editor.Put(request.ExpectedRevision, name, change)
 	})
 }
@@ -94,7 +124,7 @@ func (m management) remove(w http.ResponseWriter, r *http.Request, root, name st
 	if request.ExpectedRevision == "" {
 		return format.Refuse(`"expectedRevision" is needed`)
 	}
-	return m.edit(r.Context(), manager.Edit{Root: root, Removed: name}, func(editor workspace.Editor) (settings.View, error) {
+	return m.edit(r.Context(), root, manager.Edit{Root: m.owner(root, name), Removed: name}, func(editor workspace.Editor) (settings.View, error) {
 		return editor.Delete(request.ExpectedRevision, name)
 	})
 }
@@ -108,7 +138,7 @@ func (m management) startup(w http.ResponseWriter, r *http.Request, root, name s
 	if request.ExpectedRevision == "" || request.Enabled == nil {
 		return format.Refuse(`"expectedRevision" and "enabled" are needed`)
 	}
-	return m.edit(r.Context(), manager.Edit{Root: root}, func(editor workspace.Editor) (settings.View, error) {
+	return m.edit(r.Context(), root, manager.Edit{}, func(editor workspace.Editor) (settings.View, error) {
 		return editor.SetStartup(request.ExpectedRevision, name, *request.Enabled)
 	})
 }
@@ -120,15 +150,15 @@ func editFormat(moreKeys string) body.Format {
 
 // edit saves in the manager's lane, so that no other change comes between the
 // save and the workers' replacement.
-func (m management) edit(ctx context.Context, edit manager.Edit, save func(workspace.Editor) (settings.View, error)) error {
+func (m management) edit(ctx context.Context, root string, edit manager.Edit, save func(workspace.Editor) (settings.View, error)) error {
 	edit.Save = func() error {
-		_, err := save(m.registry.Editor(edit.Root))
+		_, err := save(m.editor(root))
 		return editRefusal(err)
 	}
 	return m.fleet.Edit(ctx, edit)
 }
 
-func (m management) operate(operation func(fleet Operator, ctx context.Context, root, name string) error) instanceChange {
+func (m management) operate(run operation) instanceChange {
 	return func(_ http.ResponseWriter, r *http.Request, root, name string) error {
 		instances, err := m.instances(root)
 		if err != nil {
@@ -138,23 +168,19 @@ func (m management) operate(operation func(fleet Operator, ctx context.Context, 
 			return api.Errorf(api.CodeInstanceNotFound,
 				"the settings file of %s has no channel named %q; see `channel list`, and select other files' channels with `channel set`", root, name)
 		}
-		return operation(m.fleet, r.Context(), root, name)
+		return run(m.fleet, r.Context(), root, name)
 	}
 }
 
 func (m management) instances(root string) (api.Instances, error) {
-	view, err := m.registry.Editor(root).View()
+	view, err := m.editor(root).View()
 	if err != nil {
 		return api.Instances{}, editRefusal(err)
 	}
-	var worker api.Worker
-	workers := m.fleet.State().Workers
-	if i := slices.IndexFunc(workers, func(w api.Worker) bool { return w.WorkspaceCwd == root }); i >= 0 {
-		worker = workers[i]
-	}
+	state := m.fleet.State()
 	instances := api.Instances{Revision: view.Revision, Instances: map[string]api.Instance{}}
 	for name, entry := range view.Channels {
-		instances.Instances[name] = describeInstance(entry, worker)
+		instances.Instances[name] = describeInstance(entry, workerIn(state, m.owner(root, name)))
 	}
 	return instances, nil
 }
@@ -168,22 +194,6 @@ func describeInstance(entry settings.Instance, worker api.Worker) api.Instance {
 		instance.Secrets[key] = api.SecretState(secret)
 	}
 	return instance
-}
-
-func runtimeOf(name string, worker api.Worker) api.InstanceRuntime {
-	var adapter api.Adapter
-	if i := slices.IndexFunc(worker.Adapters, func(a api.Adapter) bool { return a.Name == name }); i >= 0 {
-		adapter = worker.Adapters[i]
-	}
-	switch {
-	case !slices.Contains(worker.RequestedChannels, name) || worker.State == api.WorkerStopped:
-		return api.InstanceRuntime{State: api.InstanceStopped}
-	case worker.State == api.WorkerExited || worker.State == api.WorkerFailed || adapter.State == api.AdapterError:
-		return api.InstanceRuntime{State: api.InstanceError, LastError: cmp.Or(worker.Error, adapter.Error)}
-	case adapter.State == api.AdapterConnected:
-		return api.InstanceRuntime{State: api.InstanceConnected}
-	}
-	return api.InstanceRuntime{State: api.InstanceStarting}
 }
 
 func checkName(name string) error {

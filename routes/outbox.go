@@ -27,22 +27,22 @@ func (o outbox) mount(r router) {
 }
 
 func (o outbox) list(w http.ResponseWriter, r *http.Request, root string) error {
-	return inStore(r.Context(), o.stores, root, nil, func(ctx context.Context, worker workerpb.WorkerClient) error {
-		list, err := worker.ListOutbox(ctx, &emptypb.Empty{})
-		if err != nil {
-			return err
-		}
-		var result api.Outbox
-		for _, stored := range list.GetReplies() {
-			result.Replies = append(result.Replies, api.Reply{
-				ID: stored.GetId(), ChannelName: stored.GetChannel(),
-				ChatID: stored.GetTarget().GetChat(), ThreadID: stored.GetTarget().GetThread(),
-				State: stored.GetState(), Error: o.secrets.String(stored.GetError()),
-				Parts: int(stored.GetParts()), Sent: int(stored.GetSent()), CreatedAt: stored.GetCreated().AsTime(),
-			})
-		}
-		return reply(w, http.StatusOK, result)
+	list, err := inStore(r.Context(), o.stores, root, nil, func(ctx context.Context, worker workerpb.WorkerClient) (*workerpb.ReplyList, error) {
+		return worker.ListOutbox(ctx, &emptypb.Empty{})
 	})
+	if err != nil {
+		return err
+	}
+	var result api.Outbox
+	for _, stored := range list.GetReplies() {
+		result.Replies = append(result.Replies, api.Reply{
+			ID: stored.GetId(), ChannelName: stored.GetChannel(),
+			ChatID: stored.GetTarget().GetChat(), ThreadID: stored.GetTarget().GetThread(),
+			State: stored.GetState(), Error: o.secrets.String(stored.GetError()),
+			Parts: int(stored.GetParts()), Sent: int(stored.GetSent()), CreatedAt: stored.GetCreated().AsTime(),
+		})
+	}
+	return reply(w, http.StatusOK, result)
 }
 
 type replyCall func(workerpb.WorkerClient, context.Context, *workerpb.ReplyID, ...grpc.CallOption) (*emptypb.Empty, error)
@@ -54,9 +54,9 @@ func (o outbox) change(call replyCall) scopedHandler {
 			return api.Errorf(api.CodeInvalidRequest, "a reply's ID is a number; see `channel outbox`")
 		}
 		errs := meanings{codes.NotFound: {api.CodeReplyNotFound, "no such reply is waiting; see `channel outbox`"}}
-		return noContent(w, inStore(r.Context(), o.stores, root, errs, func(ctx context.Context, worker workerpb.WorkerClient) error {
-			_, err := call(worker, ctx, &workerpb.ReplyID{Id: id})
-			return err
-		}))
+		_, err = inStore(r.Context(), o.stores, root, errs, func(ctx context.Context, worker workerpb.WorkerClient) (*emptypb.Empty, error) {
+			return call(worker, ctx, &workerpb.ReplyID{Id: id})
+		})
+		return noContent(w, err)
 	}
 }

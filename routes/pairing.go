@@ -88,21 +88,19 @@ func (p pairing) revoke(w http.ResponseWriter, r *http.Request, root string) err
 type pairingChange func(ctx context.Context, worker workerpb.WorkerClient, channel string) error
 
 // after makes a change, unless it is nil, and returns the channel's pairing then.
-func (p pairing) after(r *http.Request, root string, errs meanings, change pairingChange) (now *workerpb.Pairing, err error) {
+func (p pairing) after(r *http.Request, root string, errs meanings, change pairingChange) (*workerpb.Pairing, error) {
 	name := param(r, "channel")
 	if err := p.check(root, name); err != nil {
 		return nil, err
 	}
-	err = inStore(r.Context(), p.stores, root, errs, func(ctx context.Context, worker workerpb.WorkerClient) (err error) {
+	return inStore(r.Context(), p.stores, root, errs, func(ctx context.Context, worker workerpb.WorkerClient) (*workerpb.Pairing, error) {
 		if change != nil {
 			if err := change(ctx, worker, name); err != nil {
-				return err
+				return nil, err
 			}
 		}
-		now, err = worker.GetPairing(ctx, &workerpb.ChannelName{Channel: name})
-		return err
+		return worker.GetPairing(ctx, &workerpb.ChannelName{Channel: name})
 	})
-	return now, err
 }
 
 // check goes by the settings that the channel runs on, and else by the files.
@@ -122,11 +120,15 @@ func (p pairing) check(root, name string) error {
 			return pairs(channel.Channel)
 		}
 	}
-	return api.Errorf(api.CodeInstanceNotFound, "the workspace %s has no channel named %q; see `channel list`", root, name)
+	return noSuchChannel(root, name)
+}
+
+func usesPairing(channel config.Channel) bool {
+	return channel.SenderPolicy == config.Pairing || channel.GroupPolicy == config.Pairing
 }
 
 func pairs(channel config.Channel) error {
-	if channel.SenderPolicy != config.Pairing && channel.GroupPolicy != config.Pairing {
+	if !usesPairing(channel) {
 		return api.Errorf(api.CodePairingNotEnabled, `channel %q does not use pairing; set its senderPolicy or groupPolicy to "pairing"`, channel.Name)
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/routes/internal/sse"
 )
 
 // maxMessage bounds an error's text, which may quote the request.
@@ -27,7 +28,7 @@ func reply(w http.ResponseWriter, status int, value any) error {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
-	_, _ = w.Write(append(data, '\n')) // A client that has left needs no answer.
+	_, _ = sse.Impatient(w).Write(append(data, '\n')) // A client that has left or stalled needs no answer.
 	return nil
 }
 

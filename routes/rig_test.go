@@ -56,6 +56,7 @@ const primarySettings = `{
 type rig struct {
 	t       *testing.T
 	ctx     context.Context
+	home    home.Home
 	roots   [3]string
 	handler *Handler
 	server  *httptest.Server
@@ -76,6 +77,7 @@ func newRig(t *testing.T, options ...func(*Config)) *rig {
 	dir := must(filepath.EvalSymlinks(t.TempDir()))
 	r.roots = [3]string{filepath.Join(dir, "main"), filepath.Join(dir, "side 100%"), filepath.Join(dir, "stranger")}
 	own := home.Home{Dir: filepath.Join(dir, "home"), Qwen: filepath.Join(dir, "qwen")}
+	r.home = own
 	r.write(own.Settings(), fmt.Sprintf(`{"agent": %s, "trustedFolders": [%q, %q]}`, r.agent.Setting(), r.roots[0], r.roots[1]))
 	r.write(r.settingsFile(0), primarySettings)
 	r.write(r.settingsFile(1), `{"channels": {"side": {"type": "telegram", "token": "333:side-token"}}}`)

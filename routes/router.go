@@ -50,6 +50,16 @@ func prepare(next http.Handler) http.Handler {
 	})
 }
 
+// within bounds the bodies that a router's routes hold at once.
+func within(budget *body.Budget) guard {
+	return func(next handler) handler {
+		return func(w http.ResponseWriter, r *http.Request) error {
+			defer budget.Charge(r)()
+			return next(w, r)
+		}
+	}
+}
+
 func (r router) noRoute(w http.ResponseWriter, request *http.Request) error {
 	allowed := slices.DeleteFunc([]string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete}, func(method string) bool {
 		return !r.mux.Match(chi.NewRouteContext(), method, request.URL.EscapedPath())
@@ -80,19 +90,29 @@ func (r router) handle(route string, h handler) {
 // /workspaces/{workspace}, for the one with that ID or path.
 func (r router) scoped(route string, h scopedHandler) {
 	method, pattern, _ := strings.Cut(route, " ")
-	for _, prefix := range []string{"/workspace", "/workspaces/{workspace}"} {
-		r.handle(method+" "+prefix+pattern, func(w http.ResponseWriter, request *http.Request) error {
-			named := param(request, "workspace")
-			if named == "" && prefix != "/workspace" {
-				// An unset variable in a script must not come to mean the primary.
-				return api.Errorf(api.CodeWorkspaceMismatch, "the address names no workspace; give an ID or a path from /capabilities")
-			}
-			root, err := r.settings.root(named)
-			if err != nil {
-				return err
-			}
-			return h(w, request, root)
-		})
+	r.handle(method+" /workspace"+pattern, r.rooted(h))
+	r.handle(method+" /workspaces/{workspace}"+pattern, r.inWorkspace(h))
+}
+
+// inWorkspace serves a route that has a {workspace}.
+func (r router) inWorkspace(h scopedHandler) handler {
+	return func(w http.ResponseWriter, request *http.Request) error {
+		if param(request, "workspace") == "" {
+			// An unset variable in a script must not come to mean the primary.
+			return api.Errorf(api.CodeWorkspaceMismatch, "the address names no workspace; give an ID or a path from /capabilities")
+		}
+		return r.rooted(h)(w, request)
+	}
+}
+
+// rooted gives h the route's {workspace}, or else the primary.
+func (r router) rooted(h scopedHandler) handler {
+	return func(w http.ResponseWriter, request *http.Request) error {
+		root, err := r.settings.root(param(request, "workspace"))
+		if err != nil {
+			return err
+		}
+		return h(w, request, root)
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/internal/auth"
+	"github.com/chanfleet/chanfleet/routes/internal/body"
 	"github.com/chanfleet/chanfleet/routes/internal/sse"
 	"github.com/chanfleet/chanfleet/routes/metrics"
 	"github.com/chanfleet/chanfleet/workspace"
@@ -111,15 +112,15 @@ type Handler struct {
 // which would cut streams: each route sets its own deadlines.
 func New(c Config) *Handler {
 	refuser := refuser{secrets: cmp.Or(c.Secrets, &redact.Set{}), log: cmp.Or(c.Log, slog.New(slog.DiscardHandler))}
-	open := newRouter(refuser, c.Fleet.Snapshot)
-	h := &Handler{router: open, streams: sse.NewStreams()}
+	base := newRouter(refuser, c.Fleet.Snapshot)
+	h := &Handler{router: base, streams: sse.NewStreams()}
 
 	token := auth.Token(c.Token)
-	private := open.behind(requireToken(token))
+	open, private := base.behind(within(&body.Budget{})), base.behind(requireToken(token))
 	if c.Console != nil {
 		h.browsers = auth.NewBrowsers(token, c.Hostname)
 		web{console: c.Console, browsers: h.browsers}.mount(open, private)
-		private = open.behind(requireLogin(token, h.browsers))
+		private = base.behind(requireLogin(token, h.browsers))
 		chatProxy{fleet: c.Fleet, streams: h.streams, refuser: refuser}.mount(private)
 	}
 
@@ -151,6 +152,7 @@ func New(c Config) *Handler {
 		outbox{stores: c.Fleet, secrets: refuser.secrets},
 		pairing{stores: c.Fleet, fleet: c.Fleet, settings: c.Fleet.Snapshot},
 		channelTypes{},
+		configured{registry: c.Registry, fleet: c.Fleet, secrets: refuser.secrets},
 		management{registry: c.Registry, fleet: c.Fleet},
 	} {
 		resource.mount(private)

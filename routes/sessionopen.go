@@ -17,6 +17,9 @@ type sessionOpener struct {
 	open     *session.Sessions
 	settings snapshots
 
+	// opening is held for reading from before a session is opened until it is in specs.
+	opening sync.RWMutex
+
 	mu sync.Mutex
 	// specs has what each open session was opened with.
 	specs map[*session.Session]session.Spec
@@ -32,13 +35,9 @@ func (s *sessionOpener) create(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	one, attached, err := s.open.Create(r.Context(), spec)
+	_, joined, err := s.join(spec, func() (*session.Session, bool, error) { return s.open.Create(r.Context(), spec) })
 	if err != nil {
 		return sessionRefusal(r, err)
-	}
-	joined, err := s.join(one, attached, spec)
-	if err != nil {
-		return err
 	}
 	return reply(w, http.StatusOK, joined)
 }
@@ -48,13 +47,9 @@ func (s *sessionOpener) load(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	one, attached, err := s.open.Load(r.Context(), spec, param(r, "session"))
+	one, joined, err := s.join(spec, func() (*session.Session, bool, error) { return s.open.Load(r.Context(), spec, param(r, "session")) })
 	if err != nil {
 		return sessionRefusal(r, err)
-	}
-	joined, err := s.join(one, attached, spec)
-	if err != nil {
-		return err
 	}
 	loaded := api.LoadedSession{Session: joined, Cursor: api.Cursor{EventEpoch: one.Log.Epoch()}, HasActivePrompt: one.Active()}
 	for _, event := range one.Log.After(0) {
@@ -64,27 +59,50 @@ func (s *sessionOpener) load(w http.ResponseWriter, r *http.Request) error {
 	return reply(w, http.StatusOK, loaded)
 }
 
-// join registers a client, unless the session is not what it asked for: one who
-// wants "plan" must not be handed another's "yolo".
-func (s *sessionOpener) join(one *session.Session, attached bool, asked session.Spec) (api.Session, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !attached {
-		specs := map[*session.Session]session.Spec{}
-		for _, other := range s.open.List() {
-			if spec, ok := s.specs[other]; ok {
-				specs[other] = spec
-			}
-		}
-		specs[one], s.specs = asked, specs
+// join opens a session and registers a client, unless the session is not what it
+// asked for: one who wants "plan" must not be handed another's "yolo".
+func (s *sessionOpener) join(asked session.Spec, open func() (one *session.Session, attached bool, err error)) (*session.Session, api.Session, error) {
+	s.opening.RLock()
+	one, attached, err := open()
+	if err == nil && !attached {
+		s.note(one, asked)
 	}
-	has := s.specs[one]
+	s.opening.RUnlock()
+	if err != nil {
+		return nil, api.Session{}, err
+	}
+	has, noted := s.specOf(one)
+	if !noted {
+		s.opening.Lock() // Whoever opened it is about to note it.
+		has, _ = s.specOf(one)
+		s.opening.Unlock()
+	}
 	mode := cmp.Or(has.ApprovalMode, config.ApprovalDefault)
 	if asked.ApprovalMode != "" && asked.ApprovalMode != mode || asked.Model != "" && asked.Model != has.Model {
-		return api.Session{}, api.Errorf(api.CodeSessionConflict,
+		return nil, api.Session{}, api.Errorf(api.CodeSessionConflict,
 			`the session is open with another approval mode or model; leave those out, or ask for "sessionScope":"thread"`)
 	}
-	return api.Session{SessionID: one.ID, WorkspaceCwd: one.Root, Attached: attached, ClientID: one.Join(), CreatedAt: one.CreatedAt.UTC()}, nil
+	return one, api.Session{SessionID: one.ID, WorkspaceCwd: one.Root, Attached: attached, ClientID: one.Join(), CreatedAt: one.CreatedAt.UTC()}, nil
+}
+
+// note also forgets the sessions that have closed.
+func (s *sessionOpener) note(one *session.Session, spec session.Spec) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	specs := map[*session.Session]session.Spec{one: spec}
+	for _, other := range s.open.List() {
+		if known, ok := s.specs[other]; ok {
+			specs[other] = known
+		}
+	}
+	s.specs = specs
+}
+
+func (s *sessionOpener) specOf(one *session.Session) (session.Spec, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	spec, ok := s.specs[one]
+	return spec, ok
 }
 
 func (s *sessionOpener) readSpec(w http.ResponseWriter, r *http.Request) (session.Spec, error) {

@@ -55,7 +55,7 @@ func (d daemon) capabilities(w http.ResponseWriter, _ *http.Request) error {
 	features := []string{
 		"health", "capabilities", "daemon_status",
 		"channel_control", "channel_management", "channel_delivery", "workspace_channel_observed_contacts",
-		"channel_outbox", "channel_turns", "channel_lifecycle_events", "channel_state_events",
+		"channel_list", "channel_outbox", "channel_turns", "channel_lifecycle_events", "channel_state_events",
 		"session_create", "session_load", "session_prompt", "session_cancel", "session_events", "session_close",
 		"session_permission_vote", "session_scope_override", "permission_vote", "non_blocking_prompt",
 	}

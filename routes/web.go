@@ -29,7 +29,7 @@ func (b web) mount(open, tokenOnly router) {
 	open.handle("GET /assets/*", b.page)
 	open.handle("POST /auth/login", b.login)
 	open.handle("POST /auth/logout", b.logout)
-	// A cookie that could mint codes would never expire.
+	// A session that could mint codes would never expire.
 	tokenOnly.handle("POST /auth/code", b.code)
 }
 
@@ -45,11 +45,16 @@ func (b web) login(w http.ResponseWriter, r *http.Request) error {
 	if err := (body.Format{Code: api.CodeInvalidRequest, Example: `{"code":"CODE"}`}).Read(w, r, &login); err != nil {
 		return err
 	}
-	return noContent(w, b.browsers.Login(w, r, login))
+	session, err := b.browsers.Login(r, login)
+	if err != nil {
+		return err
+	}
+	return reply(w, http.StatusOK, session)
 }
 
 func (b web) logout(w http.ResponseWriter, r *http.Request) error {
-	return noContent(w, b.browsers.Logout(w, r))
+	b.browsers.Logout(r)
+	return noContent(w, nil)
 }
 
 func (b web) code(w http.ResponseWriter, _ *http.Request) error {
@@ -71,10 +76,9 @@ func requireToken(token auth.Token) guard {
 // requireLogin also lets in a browser that has logged in, until it logs out.
 func requireLogin(token auth.Token, browsers *auth.Browsers) guard {
 	return func(next handler) handler {
-		withToken := requireToken(token)(next)
 		return func(w http.ResponseWriter, r *http.Request) error {
-			if r.Header.Get("Authorization") != "" {
-				return withToken(w, r)
+			if token.Check(r) == nil {
+				return next(w, r)
 			}
 			session, err := browsers.Check(r)
 			if err != nil {

@@ -61,13 +61,24 @@ func workerGone(err error) bool {
 	return status.Code(err) == codes.Unavailable || status.Code(err) == codes.Canceled
 }
 
-// inStore runs calls that need only a workspace's store.
-func inStore(ctx context.Context, stores Stores, root string, errs meanings, call func(context.Context, workerpb.WorkerClient) error) error {
-	return errs.of(stores.Store(ctx, root, func(ctx context.Context, worker workerpb.WorkerClient) error {
+// storeCall needs only a workspace's store.
+type storeCall[Result any] func(context.Context, workerpb.WorkerClient) (Result, error)
+
+// inStore makes a call and returns its result. The call may run in the manager's
+// lane, so it must not write the response: a slow reader would hold up the fleet.
+func inStore[Result any](ctx context.Context, stores Stores, root string, errs meanings, call storeCall[Result]) (Result, error) {
+	var result Result
+	err := stores.Store(ctx, root, func(ctx context.Context, worker workerpb.WorkerClient) (err error) {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
-		return call(ctx, worker)
-	}))
+		result, err = call(ctx, worker)
+		return err
+	})
+	if err != nil {
+		var none Result // The call may still be running.
+		return none, errs.of(err)
+	}
+	return result, nil
 }
 
 // stateWithQueues adds the queue depths of the workers that answer in time.

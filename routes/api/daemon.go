@@ -105,8 +105,15 @@ type LoginCode struct {
 	ExpiresInMs int64  `json:"expiresInMs"`
 }
 
-// Login trades a code, or the daemon's token, for a session cookie.
+// Login trades a code, or the daemon's token, for a LoginSession.
 type Login struct {
 	Code  string `json:"code,omitempty"`
 	Token string `json:"token,omitempty"`
+}
+
+// LoginSession is a browser's login.
+type LoginSession struct {
+	// Session is sent in place of the token.
+	Session     string `json:"session"`
+	ExpiresInMs int64  `json:"expiresInMs"`
 }

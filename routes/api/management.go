@@ -36,7 +36,41 @@ type FieldOption struct {
 	Label string `json:"label"`
 }
 
-// Instances are the channels in a workspace's settings file.
+// ConfiguredChannels lists the channels of all settings files.
+type ConfiguredChannels struct {
+	Channels List[ConfiguredChannel] `json:"channels"`
+	// Warnings name doubtful keys, and the files that cannot be read.
+	Warnings List[string] `json:"warnings"`
+}
+
+// ConfiguredChannel is a channel in a workspace that owns it. One that no workspace
+// owns has only Name, Error and Runtime; one that runs on an entry that is gone has no File.
+type ConfiguredChannel struct {
+	Name         string `json:"name"`
+	Type         string `json:"type,omitempty"`
+	File         string `json:"file,omitempty"`
+	Source       Source `json:"source,omitempty"`
+	WorkspaceID  string `json:"workspaceId,omitempty"`
+	WorkspaceCwd string `json:"workspaceCwd,omitempty"`
+	// Pairing is true if the pairing routes serve the channel.
+	Pairing         bool            `json:"pairing"`
+	StartsWithServe bool            `json:"startsWithServe"`
+	Runtime         InstanceRuntime `json:"runtime"`
+	// Error says why the channel cannot start on the settings as they are saved.
+	Error string `json:"error,omitempty"`
+}
+
+// Source says whose a settings file is.
+type Source string
+
+// The sources. Qwen Code's files are never written.
+const (
+	SourceUser      Source = "user"
+	SourceWorkspace Source = "workspace"
+	SourceQwen      Source = "qwen"
+)
+
+// Instances are the channels in one of Chanfleet's settings files.
 type Instances struct {
 	// Revision changes with the file. An edit must name the current one.
 	Revision  string              `json:"revision"`

@@ -48,6 +48,11 @@ func (c *Client) Reload(ctx context.Context) (api.ReloadResult, error) {
 	return call[api.ReloadResult](ctx, c, post(controlPath+"/reload", nil))
 }
 
+// Channels lists the channels of all settings files.
+func (c *Client) Channels(ctx context.Context) (api.ConfiguredChannels, error) {
+	return call[api.ConfiguredChannels](ctx, c, get("/daemon/channels"))
+}
+
 // Turns lists the chat turns that are running.
 func (c *Client) Turns(ctx context.Context) ([]api.Turn, error) {
 	list, err := call[api.Turns](ctx, c, get("/daemon/turns"))

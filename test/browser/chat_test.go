@@ -5,6 +5,7 @@ package browser
 import (
 	"bytes"
 	"crypto/rand"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -30,8 +31,11 @@ func TestPracticeAgentAsksPermission(t *testing.T) {
 	p.click(".empty button", "What can you do?")
 	p.see(".log .agent strong", "practice agent")
 	p.say("files")
-	p.click(".open button", "Allow")
+	p.see(".log .agent pre", f.Workspaces[0])
+	p.screenshot("practice-asking")
+	p.click(".log button", "Allow")
 	p.see(".log .agent pre", "notes.txt")
+	p.see(".log .agent:last-child p:first-child", "Thank you")
 	p.screenshot("practice")
 
 	p.do(chromedp.Reload())
@@ -59,7 +63,7 @@ func TestOpenQuestionStaysBelowTheText(t *testing.T) {
 	p.say("Why does the checkout test fail?")
 	p.see(".tail table", "9.99")
 	p.see(".open button", "Allow")
-	p.until("document.querySelector('.open').offsetTop > document.querySelector('.tail .agent').offsetTop")
+	p.until("document.querySelector('.open')?.offsetTop > document.querySelector('.tail .agent')?.offsetTop")
 	p.until("document.querySelectorAll('nav .count').length === 2")
 	p.screenshot("console")
 
@@ -89,7 +93,7 @@ func TestReloadsInMidTurnLoseNothing(t *testing.T) {
 	f.Reload()
 	p.do(chromedp.Reload())
 	p.see(".tail .agent", "before")
-	p.until("document.querySelector('textarea').value === 'a draft'")
+	p.until("document.querySelector('textarea')?.value === 'a draft'")
 	f.KillWorker("web")
 	p.say("@@say(second)")
 	p.see(".log .own", "second")
@@ -115,7 +119,7 @@ func TestMessageWaitsForItsChannel(t *testing.T) {
 	p.see(".chat-head", "stopped")
 	p.say("never mind")
 	p.click(".tail button", "Take back")
-	p.until("document.querySelector('textarea').value === 'never mind'")
+	p.until("document.querySelector('textarea')?.value === 'never mind'")
 	p.say("@@say(patient)")
 	p.see(".tail .own", "Trying again")
 	p.visit("Fleet") // The page goes on trying from any view.
@@ -147,11 +151,12 @@ func TestFilesGoBothWays(t *testing.T) {
 		t.Errorf("the agent got %d images, or a changed one", len(images))
 	}
 	p.until("document.querySelector('.agent .file img')?.naturalWidth === 1")
-	p.see(".agent .file", "report.html")
-	got := eval[string](p, "fetch("+matches(".agent .file", "report.html")+"[0].href).then(async r => r.headers.get('content-type') + await r.text())")
-	if got != "application/octet-stream"+script {
-		t.Errorf("the download is %q", got)
-	}
+	saved := filepath.Join(p.downloads(), "report.html")
+	p.click(".agent .file", "report.html")
+	f.Eventually("the download", func() bool {
+		got, _ := os.ReadFile(saved)
+		return string(got) == script
+	})
 	p.screenshot("files")
 }
 
@@ -244,8 +249,10 @@ func TestKeyboardAlone(t *testing.T) {
 	p.see("button:focus", "Select channels")
 
 	// The view is drawn again as the worker is replaced, and keeps the focus.
+	before := fmt.Sprint("Worker ", f.Worker("web").PID, " ")
+	p.see(".card-foot", before)
 	p.tabTo("Reload")
 	p.enter(0)
-	p.see(".toast", "Reloaded")
-	p.see("button:focus", "Reload")
+	p.seeNo(".card-foot", before)
+	p.see("button:focus:not([aria-busy])", "Reload")
 }

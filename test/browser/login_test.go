@@ -3,6 +3,9 @@
 package browser
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -45,6 +48,32 @@ func TestTokenLogsIn(t *testing.T) {
 	p.see(".chat-head", "connected")
 	p.do(chromedp.Reload())
 	p.see(".chat-head", "connected")
+}
+
+func TestAnotherServerOnTheHostSeesNothingOfTheLogin(t *testing.T) {
+	f := newFleet(t)
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, "<p>credentials: [%s]", r.Header.Get("Cookie")+r.Header.Get("Authorization"))
+	}))
+	t.Cleanup(other.Close)
+	p := start(t, f)
+	if status := eval[int](p, "fetch('/capabilities').then(r => r.status)"); status != http.StatusUnauthorized {
+		t.Errorf("a request with only what the browser adds by itself got %d", status)
+	}
+	p.do(chromedp.Navigate(other.URL))
+	p.see("p", "credentials: []")
+	if stored := eval[int](p, "localStorage.length + sessionStorage.length + document.cookie.length"); stored != 0 {
+		t.Error("the other server's page can read something")
+	}
+
+	p.do(chromedp.Navigate(f.URL))
+	p.see(".chat-head", "connected")
+	session := eval[string](p, "localStorage.getItem('session')")
+	p.click("button", "Log out")
+	p.see("h1", "Log in")
+	if status, _ := f.HTTP(http.MethodGet, "/capabilities", "", "Authorization", "Bearer "+session); status != http.StatusUnauthorized {
+		t.Errorf("after the logout, its session got %d", status)
+	}
 }
 
 func TestMessageOutlastsADaemonRestart(t *testing.T) {

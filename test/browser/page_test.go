@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
@@ -81,22 +82,37 @@ func (p *page) must(err error) {
 
 func eval[T any](p *page, expression string) T {
 	p.t.Helper()
-	value, err := chromedp.Run(p.ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
+	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	defer cancel()
+	value, err := chromedp.Run(ctx, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
 	p.must(err)
 	return value
 }
 
-// until waits for an expression to be true, also across a navigation.
+// nextChange is a promise of anything that can change what a test sees in the page.
+const nextChange = `new Promise(resolve => {
+	const stop = new AbortController(), wake = () => { stop.abort(); observer.disconnect(); resolve(); };
+	const observer = new MutationObserver(wake);
+	observer.observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
+	for (const type of ['focusin', 'input', 'load', 'scroll', 'toggle', 'animationend', 'transitionend']) {
+		document.addEventListener(type, wake, { capture: true, signal: stop.signal });
+	}
+})`
+
+// until waits for an expression to be true. The page looks again after each change.
 func (p *page) until(expression string) {
 	p.t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(25 * time.Millisecond) {
-		holds, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")"))
-		if holds {
-			return
+	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	defer cancel()
+	wait := fmt.Sprintf(`(async () => {
+		for (;;) {
+			const changed = %s;
+			if (await (%s)) return true;
+			await changed;
 		}
-		if time.Now().After(deadline) {
-			p.t.Fatalf("never true (%v): %s", err, expression)
-		}
+	})()`, nextChange, expression)
+	if _, err := chromedp.Run(ctx, chromedp.Evaluate[bool](wait, chromedp.EvalAwaitPromise)); err != nil {
+		p.t.Fatalf("never true (%v): %s", err, expression)
 	}
 }
 
@@ -126,14 +142,16 @@ func (p *page) wantCount(selector, text string, want int) {
 // click uses the mouse on the last match, once nothing covers or moves it.
 func (p *page) click(selector, text string) {
 	p.t.Helper()
-	p.until(`(e => {
-		if (!e || e.ariaBusy) return false;
-		e.scrollIntoView({ block: 'nearest' });
-		const { x, y, width, height } = e.getBoundingClientRect(), before = String(window.aim);
-		window.aim = [x + width / 2, y + height / 2];
-		return String(aim) === before && e.contains(document.elementFromPoint(...aim));
+	p.until(`(async e => {
+		for (let before; e?.checkVisibility() && !e.ariaBusy; before = String(aim)) {
+			e.scrollIntoView({ block: 'nearest' });
+			const { x, y, width, height } = e.getBoundingClientRect();
+			window.aim = [x + width / 2, y + height / 2];
+			if (String(aim) === before && e.contains(document.elementFromPoint(...aim))) return true;
+			await new Promise(requestAnimationFrame);
+		}
 	})(` + matches(selector, text) + `.at(-1))`)
-	at := eval[[2]float64](p, "aim.splice(0)")
+	at := eval[[2]float64](p, "aim")
 	p.do(chromedp.MouseClickXY(at[0], at[1]))
 }
 
@@ -187,6 +205,17 @@ func (p *page) visit(view string) {
 	p.t.Helper()
 	p.click("nav a", view)
 	p.see("nav [aria-current]", view)
+}
+
+// downloads returns a new folder that the browser saves files in.
+func (p *page) downloads() string {
+	p.t.Helper()
+	dir := p.t.TempDir()
+	_, err := chromedp.CallBrowser(p.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{
+		Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: dir,
+	})
+	p.must(err)
+	return dir
 }
 
 func (p *page) scheme(name string) {

@@ -6,29 +6,31 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
+
+	"github.com/chromedp/chromedp"
 
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/test/fake"
-	"github.com/chanfleet/chanfleet/test/fake/telegram"
 	"github.com/chanfleet/chanfleet/test/rig"
 )
 
 func TestFleetFollowsSelectionAndFailures(t *testing.T) {
 	f := newFleet(t)
 	bot := f.Telegram("ops", nil)
+	f.Channels["faulty"] = rig.Keys{"type": "web", "senderPolicy": "all", "cwd": f.Workspaces[0]}
 	f.Start("--channel=ops")
 	p := open(t, loginLink(f))
 	p.see("h1", "Fleet") // With no web chat, this is the first view.
 	p.see(".row", "connected")
 
 	p.click("button", "Select channels")
-	p.fill("[name=others]", "missing")
+	p.click("dialog label", "has a fault")
 	p.click("dialog button", "Apply")
-	p.see("dialog .notice", "missing")
+	p.see("dialog .notice", "senderPolicy")
 	p.screenshot("selection")
-	p.fill("[name=others]", "web")
+	p.click("dialog [value=faulty]", "")
+	p.click("dialog [value=web]", "")
 	p.click("dialog button", "Apply")
 	p.see(".figure", "2 / 2")
 
@@ -50,6 +52,8 @@ func TestFleetFollowsSelectionAndFailures(t *testing.T) {
 	p.see(".page-head", "No channel is selected")
 	p.visit("Chat")
 	p.see(".empty", "No web chat is running")
+	p.click(".empty button", "Start web")
+	p.see(".chat-head", "connected")
 }
 
 func TestAgentsEditWaitsForAReload(t *testing.T) {
@@ -74,68 +78,36 @@ func writeSettings(f *rig.Fleet, text string) (path string) {
 	return path
 }
 
-func TestChannelForms(t *testing.T) {
+func TestStoppedChannelsKeepTheirRepliesAndPairingInView(t *testing.T) {
 	f := newFleet(t)
-	platform := telegram.Start(telegram.Options{})
-	t.Cleanup(platform.Close)
-	f.Hide(platform.Secrets()...)
-	path := writeSettings(f, `{"channels": {
-		// kept
-		"old": {"type": "web", "agent": "practice", "deniedUsers": [123456789012345678901]}}}`)
-	holds := func(parts ...string) {
-		t.Helper()
-		text, err := os.ReadFile(path)
-		f.Must(err)
-		for _, part := range parts {
-			if !strings.Contains(string(text), part) || strings.Contains(string(text), platform.Token) {
-				t.Errorf("want %s and no secret in:\n%s", part, text)
-			}
-		}
-	}
+	side := f.AddWorkspace("side")
+	bot := f.Telegram("ops", rig.Keys{"cwd": side})
+	person, stranger := bot.Person(1), f.Telegram("support", rig.Keys{"senderPolicy": "pairing", "cwd": side}).Person(1)
 	p := start(t, f)
+	stranger.Say("hello")
+	lift := bot.Inject(fake.Fault{Kind: fake.Outage, Op: fake.Send})
+	person.Say("@@say(late)")
+	p.visit("Replies")
+	p.see(".row", "tried again by itself")
+
+	_, err := f.API.Set(f.Context(), api.Selection{Mode: api.SelectNames, Names: []string{"web"}})
+	f.Must(err)
+	lift()
+	p.see(".row", "channel stopped")
+	p.do(chromedp.Reload())
+	p.see(".row", "when its channel is started")
+	p.see("nav a[href$=replies] .count", "1")
+	p.screenshot("replies-stopped")
+
+	p.visit("Pairing")
+	p.see(".card-head", "stopped")
+	p.click("button", "Approve")
+	p.see(".row", "Paired user")
+
 	p.visit("Channels")
-
-	p.click("button", "Add channel")
-	p.fill("[name=name]", "old")
-	p.choose("[name=type]", "telegram")
-	p.fill("[name=token]", platform.Token)
-	p.fill("[name=allowedUsers]", string(platform.User(1).ID))
-	p.fill("[name=baseUrl]", "nonsense")
-	p.screenshot("channel-form")
-	p.click("dialog button", "Save")
-	p.see("dialog .notice", "named old already")
-	p.fill("[name=name]", "ops")
-	p.click("dialog button", "Save")
-	p.see("dialog .notice", "baseUrl")
-	p.fill("[name=baseUrl]", platform.URL())
-	p.click("dialog label", "Start with the daemon")
-	p.click("dialog button", "Save")
-	p.see(".row", "starts with the daemon")
-
-	p.click("button", "Edit ops")
-	p.click("summary", "More settings")
-	p.fill("[name=instructions]", "Be brief.")
-	p.fill("[name='budget.turnsPerHour']", "20")
-	p.screenshot("channel-form-more")
-	p.click("dialog button", "Save")
 	p.click("button", "Start ops")
-	p.see(".row[data-key=ops]", "connected")
-	p.screenshot("channels")
-	platform.Say(platform.Address(1, "hello")) // The edit has kept the token.
-	f.Agent.Await("Be brief.")
-	f.Eventually("the turn to end", func() bool { return len(platform.Messages(platform.Direct(1))) > 0 })
-
-	p.click("button", "Edit old")
-	p.choose("[name=approvalMode]", "plan")
-	p.click("dialog button", "Save")
-	p.see(".toast", "old is saved")
-	holds("// kept", `"agent": "practice"`, "123456789012345678901", `"plan"`, `"turnsPerHour": 20`)
-
-	p.click("button", "Stop ops")
-	p.see(".row[data-key=ops]", "stopped")
-	p.click("button", "Remove ops")
-	p.click("dialog button", "Remove")
-	p.seeNo(".row", "ops")
+	person.Sees("late")
+	p.seeNo("nav .count", "")
 }
 
 func TestPairing(t *testing.T) {

@@ -1,7 +1,8 @@
 // What the console knows of the daemon, kept current for all views.
 
-import { path, request } from './lib/api.js';
+import { request } from './lib/api.js';
 import { follow } from './lib/stream.js';
+import { Stores } from './stores.js';
 
 /** How often to ask for what the state stream does not carry. */
 const SURVEY_MS = 3000;
@@ -11,18 +12,18 @@ export class Fleet extends EventTarget {
   /** The last event of the state stream. */
   state = null;
   online = true;
-  /** False until every field has been read once. */
+  /** False until the first survey. The stores may come later. */
   ready = false;
   issues = [];
   turns = [];
-  /** The running web channels: { name, limits }. */
-  chats = [];
-  /** The running channels that use pairing: { name, url, requests }. */
-  pairings = [];
+  /** The channels of all settings files, selected or not. */
+  configured = [];
+  warnings = [];
+  stores = new Stores();
 
-  #answers = new Map();
-  #survey = Promise.resolve();
-  #surveyDue = false;
+  #survey = serial(() => this.#ask());
+  // Apart from the survey, since a store may have to wait for a change of the fleet.
+  #readStores = serial(() => this.stores.read(this).then(() => this.#set({})));
 
   constructor({ workspaces, version }) {
     super();
@@ -39,6 +40,21 @@ export class Fleet extends EventTarget {
       }));
   }
 
+  /** The selected web channels. */
+  get chats() {
+    return this.configured.filter((channel) => channel.type === 'web' && this.runs(channel.workspaceId, channel.name));
+  }
+
+  /** Whether a workspace's channel is selected. */
+  runs(workspaceId, name) {
+    return this.state.workers.some((worker) => worker.workspaceId === workspaceId && worker.requestedChannels?.includes(name));
+  }
+
+  /** The replies that will not go out by themselves. */
+  get heldReplies() {
+    return this.stores.replies.filter((reply) => reply.state !== 'waiting' || !this.runs(reply.workspaceId, reply.channelName));
+  }
+
   total(queue) {
     return this.channels.reduce((sum, channel) => sum + (channel.queue?.[queue] ?? 0), 0);
   }
@@ -52,8 +68,7 @@ export class Fleet extends EventTarget {
   follow(signal) {
     follow('/daemon/events/state', signal, {
       state: (state) => {
-        const selected = ({ name }) => state.workers.some((worker) => worker.requestedChannels?.includes(name));
-        this.#set({ state, online: true, chats: this.chats.filter(selected) });
+        this.#set({ state, online: true });
         this.refresh();
       },
       lost: () => this.#set({ online: false }),
@@ -62,56 +77,43 @@ export class Fleet extends EventTarget {
     signal.addEventListener('abort', () => clearInterval(timer));
   }
 
-  /** Resolves after a survey that began after the call. Surveys never overlap. */
-  refresh() {
-    if (!this.#surveyDue) {
-      this.#surveyDue = true;
-      // On a failure the last values stay, and the state stream reports the outage.
-      this.#survey = this.#survey.then(() => this.#ask()).catch(() => {});
-    }
-    return this.#survey;
+  /** Resolves after a survey that began after the call. */
+  async refresh() {
+    await this.#survey();
+    this.#readStores();
+  }
+
+  /** Also reads the stores that have no worker: that of one workspace, or all. */
+  reread(workspaceId) {
+    this.stores.expire(workspaceId);
+    return this.#readStores();
   }
 
   async #ask() {
-    this.#surveyDue = false;
-    const channels = this.channels;
-    const [{ issues }, { turns }, { workspaces }, chats, pairings] = await Promise.all([
-      request('GET', '/daemon/status'),
-      request('GET', '/daemon/turns'),
-      request('GET', '/capabilities'),
-      Promise.all(channels.map((channel) => this.#chat(channel))),
-      Promise.all(channels.map((channel) => this.#pairing(channel))),
-    ]);
-    this.#set({ issues, turns, workspaces, chats: chats.filter(Boolean), pairings: pairings.filter(Boolean), ready: true });
-  }
-
-  async #chat(channel) {
-    const limits = await this.#optional(channel, path`/chat/${channel.name}/limits`, (error) => error.status === 404);
-    return limits && { name: channel.name, limits };
-  }
-
-  async #pairing(channel) {
-    const url = path`/workspaces/${channel.worker.workspaceId}/channels/${channel.name}`;
-    const answer = await this.#optional(channel, `${url}/pairing-requests`, (error) => error.code === 'channel_pairing_not_enabled');
-    return answer && { name: channel.name, url, requests: answer.requests };
-  }
-
-  /**
-   * Reads something that only some channels have. A worker that lacks it is not
-   * asked again, and one that is being replaced keeps its last answer.
-   */
-  async #optional({ worker }, url, lacks) {
-    const last = this.#answers.get(url);
-    if (worker.state === 'running' && last?.lackedBy !== worker.pid) {
-      await request('GET', url).then(
-        (value) => this.#answers.set(url, { value }),
-        (error) => lacks(error) && this.#answers.set(url, { lackedBy: worker.pid }));
-    }
-    return this.#answers.get(url)?.value;
+    const [{ issues }, { turns }, { workspaces }, { channels, warnings }] = await Promise.all(
+      ['/daemon/status', '/daemon/turns', '/capabilities', '/daemon/channels'].map((url) => request('GET', url)));
+    this.#set({ issues, turns, workspaces, configured: channels, warnings, ready: true });
   }
 
   #set(fields) {
     Object.assign(this, fields);
     this.dispatchEvent(new Event('change'));
   }
+}
+
+/** Returns a function that resolves after a run of task that began after the call. Runs never overlap. */
+function serial(task) {
+  let last = Promise.resolve();
+  let due = false;
+  return () => {
+    if (!due) {
+      due = true;
+      // On a failure the last values stay, and the state stream reports the outage.
+      last = last.then(() => {
+        due = false;
+        return task();
+      }).catch(() => {});
+    }
+    return last;
+  };
 }

@@ -1,6 +1,6 @@
 // Starts the console: the login form until there is a session, and then the shell.
 
-import { onLoggedOut, request } from './lib/api.js';
+import { logIn, logOut, onLoggedOut, request } from './lib/api.js';
 import { Fleet } from './fleet.js';
 import { shell } from './shell.js';
 import { loginView } from './views/login.js';
@@ -27,12 +27,12 @@ async function enter() {
     const fleet = new Fleet(capabilities);
     onLoggedOut(signal, () => askToLogIn('Your session has ended, as it does when the daemon restarts.'));
     fleet.follow(signal);
-    return shell(fleet, signal, logOut);
+    return shell(fleet, signal, leave);
   });
 }
 
-async function logOut() {
-  await request('POST', '/auth/logout');
+async function leave() {
+  await logOut();
   sessionStorage.clear();
   askToLogIn();
 }
@@ -48,7 +48,7 @@ async function start(code) {
   let reason;
   if (code) {
     // A used link is no obstacle to a browser that is still logged in.
-    await request('POST', '/auth/login', { code }).catch((error) => {
+    await logIn({ code }).catch((error) => {
       reason = error.status === 401 ? 'This link is used or expired.' : error.message;
     });
   }

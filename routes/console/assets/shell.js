@@ -17,8 +17,8 @@ const views = [
   { id: 'fleet', title: 'Fleet', mount: fleetView, tone: 'bad', count: (fleet) => fleet.issues.length },
   { id: 'channels', title: 'Channels', mount: channelsView },
   { id: 'turns', title: 'Turns', mount: turnsView, tone: 'good', count: (fleet) => fleet.turns.length },
-  { id: 'pairing', title: 'Pairing', mount: pairingView, tone: 'warn', count: (fleet) => fleet.pairings.flatMap((p) => p.requests).length },
-  { id: 'replies', title: 'Replies', mount: repliesView, tone: 'warn', count: (fleet) => fleet.total('held') },
+  { id: 'pairing', title: 'Pairing', mount: pairingView, tone: 'warn', count: (fleet) => fleet.stores.pairings.flatMap((p) => p.requests).length },
+  { id: 'replies', title: 'Replies', mount: repliesView, tone: 'warn', count: (fleet) => fleet.heldReplies.length },
 ];
 
 export function shell(fleet, signal, logOut) {

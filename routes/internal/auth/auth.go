@@ -23,11 +23,21 @@ type Token string
 
 // Check refuses a request that does not carry the token.
 func (t Token) Check(r *http.Request) error {
-	scheme, got, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") || !Equal(strings.TrimSpace(got), string(t)) {
-		return unauthorized("send the daemon's token as \"Authorization: Bearer TOKEN\"")
+	if !Equal(bearer(r), string(t)) {
+		return unauthorized(sendToken)
 	}
 	return nil
+}
+
+const sendToken = `send the daemon's token as "Authorization: Bearer TOKEN"`
+
+// bearer returns the secret that a request carries, or "".
+func bearer(r *http.Request) string {
+	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(secret)
 }
 
 // unauthorized keeps the one word that clients match on, and adds the remedy.

@@ -17,8 +17,11 @@ const (
 	sessionLifetime = 7 * 24 * time.Hour
 )
 
-// Browsers issues login codes and the session cookies that they buy. Both live
-// in memory, so a restart logs everyone out.
+// Browsers issues login codes and the sessions that they buy. Both live in memory,
+// so a restart logs everyone out.
+//
+// A session travels as a bearer token, and never as a cookie: browsers send those
+// to every port of a host, and so to any server that an agent starts there.
 type Browsers struct {
 	token    Token
 	hostname string
@@ -39,58 +42,38 @@ func NewBrowsers(token Token, hostname string) *Browsers {
 // NewCode mints a code that works once. The link has it in the fragment, which
 // browsers send to no server and so to no log.
 func (b *Browsers) NewCode() api.LoginCode {
-	code := b.codes.issue("")
+	code := b.codes.issue()
 	return api.LoginCode{Code: code, Path: "/#code=" + code, ExpiresInMs: codeLifetime.Milliseconds()}
 }
 
-// Login sets a session cookie if the code or the token is right.
-func (b *Browsers) Login(w http.ResponseWriter, r *http.Request, login api.Login) error {
+// Login starts a session if the code or the token is right, and ends the one that
+// the request carries.
+func (b *Browsers) Login(r *http.Request, login api.Login) (api.LoginSession, error) {
 	if err := b.checkPage(r); err != nil {
-		return err
+		return api.LoginSession{}, err
 	}
 	if !b.codes.take(login.Code) && !Equal(strings.TrimSpace(login.Token), string(b.token)) {
-		return unauthorized("the code is used or expired, or the token is wrong; open a new login link, or enter the daemon's token")
+		return api.LoginSession{}, unauthorized("the code is used or expired, or the token is wrong; open a new login link, or enter the daemon's token")
 	}
-	b.endSession(r)
-	http.SetCookie(w, cookie(r, b.sessions.issue(r.Host), int(sessionLifetime.Seconds())))
-	return nil
+	b.Logout(r)
+	return api.LoginSession{Session: b.sessions.issue(), ExpiresInMs: sessionLifetime.Milliseconds()}, nil
 }
 
 // Logout ends the request's session, if it has one.
-func (b *Browsers) Logout(w http.ResponseWriter, r *http.Request) error {
-	if err := b.checkPage(r); err != nil {
-		return err
-	}
-	b.endSession(r)
-	http.SetCookie(w, cookie(r, "", -1))
-	return nil
-}
+func (b *Browsers) Logout(r *http.Request) { b.sessions.take(bearer(r)) }
 
-func (b *Browsers) endSession(r *http.Request) {
-	for _, sent := range r.CookiesNamed(cookieName(r)) {
-		b.sessions.take(sent.Value)
-	}
-}
-
-// Check refuses a request unless it has a session cookie and comes from the
-// daemon's own page. The context that it returns ends with the session.
+// Check refuses a request unless it carries a session and comes from the daemon's
+// own page. The context that it returns ends with the session.
 func (b *Browsers) Check(r *http.Request) (context.Context, error) {
-	// A page on another port can add a cookie of the same name, so try them all.
-	for _, sent := range r.CookiesNamed(cookieName(r)) {
-		session, ok := b.sessions.find(sent.Value)
-		if !ok {
-			continue
-		}
-		if session.host != r.Host {
-			return nil, api.Errorf(api.CodeForbiddenOrigin, "this login is not for %q; log in again at this address", r.Host)
-		}
-		return session.valid, b.checkPage(r)
+	session, ok := b.sessions.find(bearer(r))
+	if !ok {
+		return nil, unauthorized(sendToken)
 	}
-	return nil, unauthorized("log in, or send the daemon's token as \"Authorization: Bearer TOKEN\"")
+	return session.valid, b.checkPage(r)
 }
 
-// checkPage refuses a request that some other page made the browser send.
-// SameSite is not enough: to a cookie, every port of a host is the same site.
+// checkPage refuses a request from any page but the daemon's own, so that no site
+// can guess at the login through its visitor, or collect one under its own name.
 func (b *Browsers) checkPage(r *http.Request) error {
 	if b.rebound(r) {
 		return api.Errorf(api.CodeForbiddenOrigin,
@@ -115,18 +98,4 @@ func (b *Browsers) rebound(r *http.Request) bool {
 		return false
 	}
 	return name != "localhost" && !strings.HasSuffix(name, ".localhost") && !strings.EqualFold(name, b.hostname)
-}
-
-// cookieName has the port in it, so that two daemons on a host keep their logins.
-func cookieName(r *http.Request) string {
-	return "chanfleet_" + (&url.URL{Host: r.Host}).Port()
-}
-
-func cookie(r *http.Request, value string, maxAge int) *http.Cookie {
-	return &http.Cookie{
-		Name: cookieName(r), Value: value, Path: "/", MaxAge: maxAge,
-		HttpOnly: true, SameSite: http.SameSiteStrictMode,
-		// Behind a proxy that ends TLS, only the page's origin shows it.
-		Secure: r.TLS != nil || strings.HasPrefix(r.Header.Get("Origin"), "https://"),
-	}
 }

@@ -23,13 +23,12 @@ type tickets struct {
 
 type ticket struct {
 	digest [sha256.Size]byte
-	host   string
 	// valid ends when the ticket expires or is taken.
 	valid context.Context
 	end   context.CancelFunc
 }
 
-func (t *tickets) issue(host string) string {
+func (t *tickets) issue() string {
 	secret := rand.Text()
 	valid, end := context.WithTimeout(context.Background(), t.lifetime)
 
@@ -40,7 +39,7 @@ func (t *tickets) issue(host string) string {
 		t.live[0].end()
 		t.live = t.live[1:]
 	}
-	t.live = append(t.live, ticket{digest: sha256.Sum256([]byte(secret)), host: host, valid: valid, end: end})
+	t.live = append(t.live, ticket{digest: sha256.Sum256([]byte(secret)), valid: valid, end: end})
 	return secret
 }
 

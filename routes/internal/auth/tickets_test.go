@@ -13,9 +13,9 @@ func TestTicketsExpireAndAreCapped(t *testing.T) {
 			_, ok := codes.find(secret)
 			return ok
 		}
-		oldest, second := codes.issue(""), codes.issue("")
+		oldest, second := codes.issue(), codes.issue()
 		for range maxTickets - 1 {
-			codes.issue("")
+			codes.issue()
 		}
 		time.Sleep(codeLifetime - time.Second)
 		if valid(oldest) || !valid(second) {

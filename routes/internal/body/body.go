@@ -39,6 +39,8 @@ func Read(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
 	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, TooLarge(limit)
+	} else if _, refused := errors.AsType[*api.Error](err); refused {
+		return nil, err
 	} else if err != nil {
 		return nil, malformed("the body did not arrive whole (%v); send it again", err)
 	}

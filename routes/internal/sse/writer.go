@@ -12,7 +12,7 @@ type Writer struct {
 	conn *http.ResponseController
 }
 
-// Impatient wraps w for a response of no fixed length.
+// Impatient wraps w for a response that may be too long for the connection's buffers.
 func Impatient(w http.ResponseWriter) Writer {
 	return Writer{ResponseWriter: w, conn: http.NewResponseController(w)}
 }

@@ -3,7 +3,7 @@
 import { h, paint } from '../lib/dom.js';
 import { follow } from '../lib/stream.js';
 import { empty, iconButton, sentence } from '../lib/ui.js';
-import { messageElement } from './message.js';
+import { messageElement, settle } from './message.js';
 
 /** How near the end, in pixels, a reader counts as following it. */
 const NEAR_END = 48;
@@ -28,7 +28,7 @@ export function transcript({ url, limits, sender, signal, onLink, onEdit }) {
     const asked = shown.get(message.under) ?? (message.own && [...shown.values()].findLast(offers));
     if (asked) {
       asked.chosen = message.text;
-      paint(asked.element, [...messageElement(asked.message, { url, chosen: asked.chosen }).childNodes]);
+      settle(asked.element, asked.message, asked.chosen);
       if (message.under) return;
     }
     shown.set(message.id, { message, element: log.appendChild(messageElement(message, { url, onPress })) });

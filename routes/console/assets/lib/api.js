@@ -1,5 +1,7 @@
-// Calls the daemon's HTTP API, with the session cookie.
+// Calls the daemon's HTTP API. The session is kept in localStorage, which belongs to
+// this origin alone: a cookie would go to every other server on the host.
 
+const SESSION_KEY = 'session';
 const session = new EventTarget();
 
 /** A refusal. Its status is 0 if the daemon could not be reached. */
@@ -13,6 +15,17 @@ export class ApiError extends Error {
   }
 }
 
+/** Trades { code } or { token } for a session. */
+export async function logIn(proof) {
+  localStorage.setItem(SESSION_KEY, (await request('POST', '/auth/login', proof)).session);
+}
+
+export async function logOut() {
+  // If the daemon is away, forgetting the session leaves nobody who could use it.
+  await request('POST', '/auth/logout').catch(() => {});
+  localStorage.removeItem(SESSION_KEY);
+}
+
 export function onLoggedOut(signal, listener) {
   session.addEventListener('ended', listener, { signal });
 }
@@ -24,11 +37,14 @@ export function path(fixed, ...values) {
 
 /** Like fetch, but throws an ApiError for anything except success. */
 export async function call(url, options) {
-  const response = await fetch(url, { cache: 'no-store', ...options }).catch(() => {
+  const sent = localStorage.getItem(SESSION_KEY);
+  const headers = { ...options?.headers, ...(sent && { Authorization: `Bearer ${sent}` }) };
+  const response = await fetch(url, { cache: 'no-store', ...options, headers }).catch(() => {
     throw new ApiError(0, { error: 'the daemon cannot be reached; check that it is running' });
   });
   if (response.ok) return response;
-  if (response.status === 401) session.dispatchEvent(new Event('ended'));
+  // The refusal of a session that a new login has replaced is no news.
+  if (response.status === 401 && sent === localStorage.getItem(SESSION_KEY)) session.dispatchEvent(new Event('ended'));
   throw new ApiError(response.status, await response.json().catch(() => ({})));
 }
 

@@ -8,9 +8,20 @@ import { control } from './fields.js';
 /** The shared keys that a new channel most often needs. The rest are folded away. */
 const PROMINENT = ['senderPolicy', 'allowedUsers', 'approvalMode'];
 
-/** Resolves to words for a toast if the channel was saved. Without an instance, it adds one. */
-export async function editChannel(file, instance) {
-  const types = await request('GET', path`/workspaces/${file.workspace.id}/channel-types`);
+/** Adds a channel to the file with the routes under fileUrl. Resolves to words for a toast if it was saved. */
+export function addChannel(fileUrl, workspaceId) {
+  return channelForm(fileUrl, workspaceId);
+}
+
+/** The same for a channel that the file has. */
+export async function editChannel(fileUrl, { name, workspaceId }) {
+  const { instances } = await request('GET', fileUrl);
+  if (!Object.hasOwn(instances, name)) throw new Error(`${name} was removed meanwhile. Add it again.`);
+  return channelForm(fileUrl, workspaceId, instances[name]);
+}
+
+async function channelForm(fileUrl, workspaceId, instance) {
+  const types = await request('GET', path`/workspaces/${workspaceId}/channel-types`);
   if (instance && !types.some(({ type }) => type === instance.config.type)) {
     throw new Error(`There is no form for the type “${instance.config.type}”. Edit ${instance.name} in the settings file.`);
   }
@@ -34,11 +45,11 @@ export async function editChannel(file, instance) {
 
   async function submit() {
     const channel = instance?.name ?? name.value.trim();
-    const url = file.url + path`/${channel}`;
+    const url = fileUrl + path`/${channel}`;
     // Only what was changed here is written, on top of the file as it is now.
-    const { revision, instances } = await request('GET', file.url);
+    const { revision, instances } = await request('GET', fileUrl);
     const stored = Object.hasOwn(instances, channel) && instances[channel];
-    if (stored && !instance && created !== channel) throw new Error(`There is a channel named ${channel} already. Choose another name.`);
+    if (!instance && created !== channel && (stored || await isTaken(channel))) throw new Error(`There is a channel named ${channel} already. Choose another name.`);
     if (instance && !stored) throw new Error(`${channel} was removed meanwhile. Add it again.`);
     const config = instance ? stored.config : { type: platform.value };
     const secrets = {};
@@ -60,4 +71,9 @@ export async function editChannel(file, instance) {
   ];
   const saved = await dialog({ title: instance ? `Edit ${instance.name}` : 'Add a channel', content, verb: 'Save', submit });
   return saved && `${name.value.trim()} is saved.`;
+}
+
+/** A new entry would replace one of that name in an earlier file, or make its owner unclear. */
+async function isTaken(name) {
+  return (await request('GET', '/daemon/channels')).channels.some((channel) => channel.name === name);
 }

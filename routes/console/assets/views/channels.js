@@ -1,62 +1,70 @@
-// The channels in each workspace's settings file: add, edit, start, stop, remove.
+// Every configured channel, under its workspace: add, edit, start, stop, remove.
 
 import { path, request } from '../lib/api.js';
 import { h, paint } from '../lib/dom.js';
 import { action, badge, confirmThen, facts, fault, notice, page, row, workspaceCard } from '../lib/ui.js';
-import { editChannel } from './channel-form.js';
-
-/** Resolves to { workspace, url, revision, instances } or { workspace, error } for each trusted workspace. */
-export function readChannels(fleet) {
-  return Promise.all(fleet.workspaces.filter((workspace) => workspace.trusted).map(async (workspace) => {
-    const url = path`/workspaces/${workspace.id}/channels`;
-    const found = await request('GET', url).catch((error) => ({ error: error.message }));
-    return { workspace, url, ...found };
-  }));
-}
+import { addChannel, editChannel } from './channel-form.js';
 
 export function channelsView(element, { fleet, signal }) {
-  let latest = 0;
-  let seen;
-
-  async function load() {
-    const mine = ++latest;
-    const files = await readChannels(fleet);
-    if (mine !== latest) return;
-    paint(element, page('Channels', 'Each workspace’s .chanfleet/settings.json. Edits keep its comments, and secrets stay out of it.', null,
-      files.length ? files.map((file) => fileCard(file, fleet, load)) : notice('warn', 'No workspace is trusted. Run `channel trust` in one.')));
-  }
-
-  fleet.watch(signal, () => {
-    const now = JSON.stringify([fleet.online, fleet.state.settingsProblems, fleet.channels.map((c) => [c.name, c.state, c.error, c.worker.pid])]);
-    if (now !== seen) load();
-    seen = now;
-  });
+  /** Makes a button that asks the daemon again afterwards, whatever came of it. */
+  const change = (label, run, options) => action(label, () => run().finally(() => fleet.refresh()), options);
+  fleet.watch(signal, () => paint(element,
+    page('Channels', 'From all your settings files. Edits keep a file’s comments, and secrets stay out of it.', null,
+      h('div.notices', null,
+        fleet.issues.filter((issue) => issue.code === 'channel_settings_problem').map((issue) => notice('bad', issue.message)),
+        fleet.warnings.map((warning) => notice('warn', warning))),
+      fleet.workspaces.map((workspace) => ownerCard(workspace, fleet, change)),
+      ownerlessCard(fleet.configured.filter((channel) => !channel.workspaceId)))));
+  fleet.refresh();
 }
 
-function fileCard(file, fleet, load) {
-  if (file.error) return workspaceCard(file.workspace, null, h('div.card-note', null, fault(file.error)));
-  /** Makes a button that reads the file again afterwards, whatever came of it. */
-  const change = (label, run, options) => action(label, () => run().finally(load), options);
-  const own = Object.values(file.instances).map((instance) => instanceRow(instance, file, change));
-  const inherited = fleet.channels
-    .filter(({ name, worker }) => worker.workspaceId === file.workspace.id && !Object.hasOwn(file.instances, name))
-    .map(({ name, state, error }) => row(name, [name, badge(state)], [facts('From your user-level or Qwen Code settings; edit it there.'), fault(error)]));
-  return workspaceCard(file.workspace,
-    change('Add channel', () => editChannel(file), { kind: 'primary', glyph: 'plus' }),
-    own.length || inherited.length ? h('ul', null, own, inherited) : h('p.card-note', null, 'This workspace has no channel yet.'));
+/** Resolves to words for a toast. verb is start, stop or restart. */
+export async function operate({ workspaceId, name }, verb) {
+  await request('POST', path`/daemon/channels/${workspaceId}/${name}/${verb}`);
+  return `${name} is ${verb === 'stop' ? 'stopped' : `${verb}ed`}.`;
 }
 
-function instanceRow(instance, file, change) {
-  const { name, config, runtime, startsWithServe } = instance;
-  const url = file.url + path`/${name}`;
+/** The routes of the file that holds a channel; undefined if the daemon does not write it. */
+function fileUrl({ source, workspaceId }) {
+  return { user: '/user/channels', workspace: path`/workspaces/${workspaceId}/channels` }[source];
+}
+
+function ownerCard(workspace, fleet, change) {
+  const rows = fleet.configured.filter((channel) => channel.workspaceId === workspace.id).map((channel) => channelRow(channel, change));
+  const add = () => addChannel(fileUrl({ source: 'workspace', workspaceId: workspace.id }), workspace.id);
+  const none = workspace.trusted ? 'This workspace has no channel yet.' : ['Its settings are not read until you run ', h('code', null, 'channel trust'), ' in this folder.'];
+  return workspaceCard(workspace,
+    workspace.trusted ? change('Add channel', add, { kind: 'primary', glyph: 'plus' }) : badge('untrusted'),
+    rows.length ? h('ul', null, rows) : h('p.card-note', null, none));
+}
+
+function ownerlessCard(channels) {
+  return channels.length > 0 && h('section.card', { 'data-key': 'ownerless' },
+    h('header.card-head', null, h('h2', null, 'In no workspace of this daemon')),
+    h('ul', null, channels.map(({ name, error }) => row(name, name, fault(error)))));
+}
+
+function channelRow(channel, change) {
+  const { name, type, file, source, runtime, startsWithServe, error } = channel;
+  const url = fileUrl(channel);
   // Start and Restart share a key, so that the focus stays as one becomes the other.
-  const operate = (label, verb, done) =>
-    change(label, () => request('POST', `${url}/${verb}`).then(() => `${name} ${done}.`), { about: name, key: verb.replace(/^re/, '') });
-  const remove = async () => (await confirmThen(`Remove ${name}?`, 'It is stopped, and its settings and stored secrets are deleted.', 'Remove',
-    () => request('DELETE', url, { expectedRevision: file.revision }))) && `${name} is removed.`;
+  const button = (label, verb) => change(label, () => operate(channel, verb), { about: name, key: verb.replace(/^re/, '') });
   return row(name, [name, badge(runtime.state)],
-    [facts(config.type, startsWithServe && 'starts with the daemon'), fault(runtime.lastError)],
-    runtime.state === 'stopped' ? operate('Start', 'start', 'is started') : [operate('Restart', 'restart', 'is restarted'), operate('Stop', 'stop', 'is stopped')],
-    change('Edit', () => editChannel(file, instance), { about: name }),
-    change('Remove', remove, { kind: 'quiet', about: name }));
+    [
+      facts(type, startsWithServe && 'starts with the daemon', source === 'user' && 'from your user-level settings'),
+      source === 'qwen' && facts(`Read-only: Chanfleet never writes Qwen Code’s files. Edit it in ${file}`),
+      fault(runtime.lastError), fault(error),
+    ],
+    runtime.state === 'stopped' ? button('Start', 'start') : [button('Restart', 'restart'), button('Stop', 'stop')],
+    url && [
+      change('Edit', () => editChannel(url, channel), { about: name }),
+      change('Remove', () => remove(url, channel), { kind: 'quiet', about: name }),
+    ]);
+}
+
+async function remove(url, { name, file }) {
+  const { revision } = await request('GET', url);
+  const removed = await confirmThen(`Remove ${name}?`, `It is stopped, and deleted from ${file} along with its stored secrets.`, 'Remove',
+    () => request('DELETE', url + path`/${name}`, { expectedRevision: revision }));
+  return removed && `${name} is removed.`;
 }

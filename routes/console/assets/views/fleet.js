@@ -49,7 +49,7 @@ function figures(fleet) {
     figure('Channels connected', [connected, h('small', null, ` / ${fleet.channels.length}`)], '#/channels'),
     figure('Turns running', fleet.turns.length, '#/turns'),
     figure('Messages queued', fleet.total('queued')),
-    figure('Replies undelivered', fleet.total('outbox'), '#/replies'));
+    figure('Replies undelivered', fleet.stores.replies.length, '#/replies'));
 }
 
 function workspaceSection(workspace, fleet) {

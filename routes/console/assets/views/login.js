@@ -1,6 +1,6 @@
 // Trades the daemon's token for a session.
 
-import { request } from '../lib/api.js';
+import { logIn } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { busy, notice } from '../lib/ui.js';
 
@@ -11,7 +11,7 @@ export function loginView(reason, enter) {
 
   function onsubmit(event) {
     event.preventDefault();
-    busy(submit, () => request('POST', '/auth/login', { token: token.value }).then(enter)).catch((error) => {
+    busy(submit, () => logIn({ token: token.value }).then(enter)).catch((error) => {
       problem.replaceChildren(notice('bad', error.status === 401 ? 'That is not this daemon’s token.' : error.message));
       token.select();
     });

@@ -3,28 +3,18 @@
 import { request } from '../lib/api.js';
 import { h, paint } from '../lib/dom.js';
 import { elapsed } from '../lib/format.js';
-import { action, empty, facts, fault, page, row } from '../lib/ui.js';
+import { action, badge, empty, facts, fault, page, row } from '../lib/ui.js';
 
 export function pairingView(element, { fleet, signal }) {
-  /** By channel: { senderIds, groupIds } or { error }. */
-  const approvals = new Map();
-
-  const draw = () => paint(element, page('Pairing', 'Approve only a code that its sender has told you. Anyone can choose any name.', null,
-    fleet.pairings.length
-      ? fleet.pairings.map((channel) => channelCard(channel, approvals.get(channel.name) ?? {}, fleet))
-      : empty('pairing', 'No running channel uses pairing', 'Set a channel’s “Who may write” to pairing. A stranger who writes then gets a code, which shows here.')));
-
-  fleet.watch(signal, async () => {
-    draw();
-    await Promise.all(fleet.pairings.map(async ({ name, url }) =>
-      approvals.set(name, await request('GET', `${url}/pairing-approvals`).catch((error) => ({ error: error.message })))));
-    draw();
-  });
-  fleet.refresh();
+  fleet.watch(signal, () => paint(element, page('Pairing', 'Approve only a code that its sender has told you. Anyone can choose any name.', null,
+    fleet.configured.some((channel) => channel.pairing)
+      ? fleet.stores.pairings.map((channel) => channelCard(channel, fleet))
+      : empty('pairing', 'No channel uses pairing', 'Set a channel’s “Who may write” to pairing. A stranger who writes then gets a code, which shows here.'))));
+  fleet.reread();
 }
 
-function channelCard({ name, url, requests }, { senderIds = [], groupIds = [], error }, fleet) {
-  const change = (method, route, body, done) => () => request(method, url + route, body).finally(() => fleet.refresh()).then(() => done);
+function channelCard({ name, workspaceId, url, requests, senderIds, groupIds, error }, fleet) {
+  const change = (method, route, body, done) => () => request(method, url + route, body).finally(() => fleet.reread(workspaceId)).then(() => done);
 
   const waiting = requests.map(({ subject, senderName, senderId, code, createdAt }) =>
     row(code, h('bdi', null, subject.name || subject.id),
@@ -36,9 +26,9 @@ function channelCard({ name, url, requests }, { senderIds = [], groupIds = [], e
     row(`${field} ${id}`, id, facts(`Paired ${kind}`),
       action('Revoke', change('DELETE', '/pairing-approvals', { [field]: id }, `${id} is no longer let in.`), { about: id }));
 
-  return h('section.card', { 'data-key': name },
-    h('header.card-head', null, h('h2', null, name)),
-    !requests.length && h('p.card-note', null, 'Nobody is waiting.'),
+  return h('section.card', { 'data-key': url },
+    h('header.card-head', null, h('h2', null, name), !fleet.runs(workspaceId, name) && badge('stopped')),
+    !requests.length && !error && h('p.card-note', null, 'Nobody is waiting.'),
     h('ul', null, waiting, senderIds.map(admitted('user', 'senderId')), groupIds.map(admitted('group', 'groupId'))),
     error && h('div.card-note', null, fault(error)));
 }

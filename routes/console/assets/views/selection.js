@@ -4,26 +4,23 @@ import { request } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { folderName } from '../lib/format.js';
 import { dialog } from '../lib/ui.js';
-import { readChannels } from './channels.js';
 
 export async function chooseSelection(fleet) {
+  await fleet.refresh();
   const { selection } = fleet.state;
   const running = fleet.channels.map(({ name }) => name);
-  const folders = new Map(fleet.channels.map(({ name, worker }) => [name, worker.workspaceCwd]));
-  for (const { workspace, instances } of await readChannels(fleet)) {
-    for (const name of Object.keys(instances ?? {})) folders.set(name, folders.get(name) ?? workspace.cwd);
-  }
+  const channels = Map.groupBy(fleet.configured.filter((channel) => channel.workspaceId), (channel) => channel.name);
 
   const mode = (value) => h('input', { type: 'radio', name: 'mode', value, checked: value === (selection?.mode ?? 'names') });
   const [all, named, none] = ['all', 'names', 'none'].map(mode);
   const oninput = () => (named.checked = true);
-  const boxes = [...folders.keys()].map((name) => h('input', { type: 'checkbox', value: name, checked: running.includes(name), oninput }));
-  const others = h('input', { name: 'others', oninput, spellcheck: 'false', autocapitalize: 'off' });
+  const boxes = [...channels.keys()].map((name) => h('input', { type: 'checkbox', value: name, checked: running.includes(name), oninput }));
 
   function submit() {
     if (none.checked) return request('DELETE', '/workspace/channel');
+    // Those that run keep their order, so that an unchanged worker stays as it is.
     const ticked = boxes.filter((box) => box.checked).map((box) => box.value);
-    const names = [...ticked, ...others.value.split(',').map((name) => name.trim()).filter(Boolean)];
+    const names = [...new Set([...running.filter((name) => ticked.includes(name)), ...ticked])];
     if (named.checked && !names.length) throw new Error('Tick a channel, or choose “None”.');
     return request('PUT', '/workspace/channel', { selection: all.checked ? { mode: 'all' } : { mode: 'names', names } });
   }
@@ -32,12 +29,16 @@ export async function chooseSelection(fleet) {
     h('p.facts', null, 'The choice lasts until the daemon stops. If a worker cannot start, the last selection comes back.'),
     option(all, 'All', 'every channel of the primary workspace'),
     option(named, 'These channels'),
-    h('div.indented', null,
-      boxes.map((box) => option(box, box.value, folderName(folders.get(box.value)))),
-      h('label.field', null, h('span', null, 'Others'), others, h('small', null, 'Names from your user-level or Qwen Code settings, with commas between.'))),
+    h('div.indented', null, boxes.map((box) => option(box, box.value, summary(channels.get(box.value))))),
     option(none, 'None', 'stops every worker and cancels its turns'),
   ];
   return (await dialog({ title: 'Select channels', content, verb: 'Apply', submit })) && 'The selection is applied.';
+}
+
+/** Tells of a name, which several workspaces may have. */
+function summary(owners) {
+  const folders = owners.map((channel) => folderName(channel.workspaceCwd)).join(', ');
+  return [owners[0].type, folders, owners.every((channel) => channel.error) && 'has a fault; see Channels'].filter(Boolean).join(' · ');
 }
 
 function option(input, label, note) {
