@@ -30,13 +30,16 @@ var errLeft = errors.New("the messages are left for the service")
 // meetOwner listens until the person at the terminal says that a sender is them,
 // and returns that sender's messages. It acknowledges none, theirs or others'.
 func meetOwner(ctx context.Context, s *screen.Screen, connected *bot.Bot, ch *config.Channel) ([]chat.Envelope, error) {
-	s.Say("")
-	if ch.GroupPolicy == config.Disabled {
-		s.Say("Now send %s a direct message, so that it learns who you are. Waiting...", connected.Account.Name)
-	} else {
-		s.Say("Now write to %s or mention it, so that it learns who you are. Waiting...", connected.Account.Name)
+	how := "send %s a direct message"
+	if ch.GroupPolicy != config.Disabled {
+		how = "mention %s in a message"
 	}
-	door, pause := &peephole{}, shortestPause
+	// Some platforms drop what is sent before the bot listens.
+	door := &peephole{listening: sync.OnceFunc(func() {
+		s.Say("")
+		s.Say("Now "+how+", so that it learns who you are. Waiting...", connected.Account.Name)
+	})}
+	pause := shortestPause
 	asked := map[chat.UserID]bool{}
 	for pacer, told := link.NewPacer(), ""; ; {
 		failure := connected.Receive(ctx, door)
@@ -89,6 +92,8 @@ func recognise(ctx context.Context, s *screen.Screen, messages []chat.Envelope, 
 
 // peephole is a chat.Inbox that looks at messages and takes none.
 type peephole struct {
+	listening func()
+
 	mu     sync.Mutex
 	seen   []chat.Envelope
 	cursor string
@@ -112,7 +117,7 @@ func (p *peephole) Cursor() string {
 	return p.cursor
 }
 
-func (*peephole) Alive() {}
+func (p *peephole) Alive() { p.listening() }
 
 func (p *peephole) take() (seen []chat.Envelope) {
 	p.mu.Lock()

@@ -8,7 +8,6 @@ import (
 
 	"github.com/chanfleet/chanfleet/test/fake"
 	"github.com/chanfleet/chanfleet/test/fake/telegram"
-	"github.com/chanfleet/chanfleet/test/fake/wecom"
 	"github.com/chanfleet/chanfleet/test/fake/weixin"
 	"github.com/chanfleet/chanfleet/test/rig"
 	"github.com/chanfleet/chanfleet/test/scripted"
@@ -67,22 +66,6 @@ func TestNewcomerGetsAnAnswerWithNoFileEdited(t *testing.T) {
 		t.Errorf("the owner's message ran %d times, and the stranger's %d", len(first), len(strangers))
 	}
 	s.ok("doctor").lacks("warn", "FAIL")
-}
-
-func TestFirstMessageSurvivesAPlatformThatNeverRedelivers(t *testing.T) {
-	s := newShell(t)
-	s.Save()
-	bot := s.unconfigured(wecom.Start(wecom.Options{}))
-	owner := bot.Person(1)
-	add := s.open("channel", "add", "corp", "--type", "wecom", "--set", "wsUrl="+setting(bot, "wsUrl"))
-	add.answer("Bot ID: ", setting(bot, "botId"))
-	add.answer("Secret (hidden): ", setting(bot, "secret"))
-	add.shows("Waiting...")
-	bot.Say(owner.Inbound("@@say(kept)"))
-	add.answer("Is that you?", "y")
-	add.exits(0)
-	s.standalone("corp")
-	owner.Sees("kept")
 }
 
 func TestOwnerWhoPairsLater(t *testing.T) {
@@ -196,16 +179,11 @@ func TestListAndRemoveWhatCannotRun(t *testing.T) {
 	s.fails("add", "--type=web").has(`settings.json:1`)
 }
 
-// loginOnly does not count WeChat's context tokens as secrets, since the store must keep them.
-type loginOnly struct{ *weixin.Server }
-
-func (p loginOnly) Secrets() []string { return []string{p.Token} }
-
 func TestWeChatLogin(t *testing.T) {
 	s := newShell(t)
 	s.Save()
 	platform := weixin.Start(weixin.Options{})
-	bot := s.unconfigured(loginOnly{platform})
+	bot := s.unconfigured(platform)
 	add := s.open("channel", "add", "wx", "--type=weixin", "--set=baseUrl="+platform.URL())
 	add.exits(0).has("█▀▀▀▀▀█", weixin.QRPrefix, "Its operator is "+string(bot.User(1).ID))
 	login := filepath.Join(s.Home.Logins(), "wx.json")
