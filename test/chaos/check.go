@@ -216,19 +216,17 @@ func (s *Schedule) Ends(m fake.Message) bool {
 // the repeat has a window. A chat's parts go out one at a time, so a repeat in a
 // window always follows its original at once.
 func (c *checker) distinct(chat *Chat, shown []fake.Message) (kept []fake.Message) {
-	var windows []Fault
 	for i, m := range shown {
 		if i == 0 || m.Text != shown[i-1].Text || !slices.Equal(m.Buttons, shown[i-1].Buttons) || acknowledgesPress(m) {
-			kept, windows = append(kept, m), c.faults
+			kept = append(kept, m)
 			continue
 		}
 		between := Span{shown[i-1].At, m.At}
-		at := slices.IndexFunc(windows, func(f Fault) bool { return f.Repeats && f.strikes(chat, between) })
-		if at < 0 || chat.Idempotent {
+		inWindow := slices.ContainsFunc(c.faults, func(f Fault) bool { return f.Repeats && f.strikes(chat, between) })
+		if !inWindow || chat.Idempotent {
 			c.breach(Duplicate, chat, "%.60q showed at %s and at %s", m.Text, between.From.Format(time.StampMilli), between.To.Format(time.StampMilli))
 			continue
 		}
-		windows = slices.Delete(slices.Clone(windows), at, at+1) // One fault explains one repeat of a part.
 		c.Duplicates++
 	}
 	return kept

@@ -101,7 +101,6 @@ func TestCheckerCatchesPlantedFaults(t *testing.T) {
 			"with no window":            func(s scene) { s.Faults[0].Repeats = false },
 			"after its window":          func(s scene) { s.Faults[0].Span = span(1, 2) },
 			"in another channel's":      func(s scene) { s.Faults[0].Channels = []string{"dev"} },
-			"twice in one window":       func(s scene) { s.Faults[0].Span, s.Shown = span(5, 7), slices.Insert(s.Shown, 3, said(6, "b")) },
 			"on an idempotent platform": func(s scene) { s.Idempotent = true },
 			"a whole answer, later":     func(s scene) { s.Shown = append(s.Shown, said(40, "start2 a b c end2")) },
 			"in the second act":         func(s scene) { s.Reshown = append(s.Reshown, said(201, "start4 end4")) },

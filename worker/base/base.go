@@ -153,6 +153,9 @@ func (c *Channel) Accept(ctx context.Context, account string, batch chat.Batch) 
 	return c.intake.accept(ctx, account, batch)
 }
 
+// Receiving takes the state of the receive path, which shows if the platform can be reached.
+func (c *Channel) Receiving(up bool) { c.Outbox.Reachable(up) }
+
 // Cursor returns the account's last accepted cursor.
 func (c *Channel) Cursor(account string) (string, error) {
 	s := c.intake.site

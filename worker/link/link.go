@@ -29,6 +29,8 @@ const (
 type Flow interface {
 	Accept(ctx context.Context, account string, batch chat.Batch) error
 	Cursor(account string) (string, error)
+	// Receiving is told when the receive path fails, and when it is back.
+	Receiving(bool)
 }
 
 // Link runs an adapter's receive path. Only that path proves a channel healthy.
@@ -163,6 +165,7 @@ func (in *inbox) Alive() {
 	if in.failure != "" {
 		in.failure = ""
 		in.Log.Info("receiving again")
+		in.Flow.Receiving(true)
 		in.Report(nil)
 	}
 }
@@ -173,6 +176,7 @@ func (in *inbox) fail(err error) {
 	if err.Error() != in.failure {
 		in.failure = err.Error()
 		in.Log.Warn("not receiving; reconnecting", "error", err)
+		in.Flow.Receiving(false)
 		in.Report(err)
 	}
 }

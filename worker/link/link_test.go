@@ -45,6 +45,7 @@ func (s *script) Receive(ctx context.Context, inbox chat.Inbox) error {
 }
 
 func (*script) Accept(context.Context, string, chat.Batch) error { return nil }
+func (*script) Receiving(bool)                                   {}
 func (*script) Cursor(string) (string, error)                    { return "", nil }
 
 func TestReconnectsAtThePaceThatEachEndingCallsFor(t *testing.T) {

@@ -96,6 +96,7 @@ func (c *courier) try(ctx context.Context, p *part) {
 	if ctx.Err() != nil {
 		return
 	}
+	began := time.Now()
 	err := c.send(ctx, p)
 	<-c.slots
 	if err == nil {
@@ -108,13 +109,7 @@ func (c *courier) try(ctx context.Context, p *part) {
 	case chat.Passing, chat.Unauthorized:
 		c.retryLater(ctx, p, err)
 	case chat.Unconfirmed:
-		// With no idempotency key each further try may show the part once more.
-		p.unconfirmed = true
-		if p.lost++; p.lost < 2 || c.can.Idempotent {
-			c.retryLater(ctx, p, err)
-		} else {
-			c.setAside(p, fmt.Errorf("sent twice with no confirmation: %w", err))
-		}
+		c.unconfirmed(ctx, p, began, err)
 	case chat.Limited:
 		c.pause(c.chat, failure.Wait)
 		c.mark(p, Waiting, err)
@@ -182,6 +177,10 @@ func (c *courier) retryLater(ctx context.Context, p *part, cause error) {
 		c.refused(p, cause)
 		return
 	}
+	c.backOff(ctx, p, cause)
+}
+
+func (c *courier) backOff(ctx context.Context, p *part, cause error) {
 	if c.pace == nil {
 		c.pace = backoff.NewExponentialBackOff()
 		c.pace.InitialInterval, c.pace.MaxInterval = 250*time.Millisecond, 30*time.Second
@@ -189,6 +188,24 @@ func (c *courier) retryLater(ctx context.Context, p *part, cause error) {
 	c.mark(p, Waiting, cause)
 	c.stall(c.lane)
 	c.wait(ctx, time.After(c.pace.NextBackOff()))
+}
+
+// unconfirmed resends a part only once if the platform has no idempotency key, since
+// each try may show it again. A try that met an outage does not count: a dead route
+// takes every request, and delivers none.
+func (c *courier) unconfirmed(ctx context.Context, p *part, began time.Time, cause error) {
+	p.unconfirmed = true
+	if c.can.Idempotent {
+		c.retryLater(ctx, p, cause)
+		return
+	}
+	c.backOff(ctx, p, cause) // This also gives the receive path time to notice an outage.
+	if c.outlast(ctx, began) || ctx.Err() != nil {
+		return
+	}
+	if p.lost++; p.lost == 2 {
+		c.setAside(p, fmt.Errorf("sent twice with no confirmation: %w", cause))
+	}
 }
 
 // mark records why a part waits, when that is news.

@@ -53,6 +53,10 @@ type Outbox struct {
 	mu     sync.Mutex
 	lanes  map[chat.ID]*lane
 	pauses map[chat.ID]time.Time
+	// outage is nil while the platform is within reach; else it is closed at its end.
+	outage chan struct{}
+	// reached is when the last outage ended.
+	reached time.Time
 }
 
 // New returns an outbox that sends nothing until connected is closed.
