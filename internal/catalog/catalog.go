@@ -23,6 +23,8 @@ type Type struct {
 	// OwnerOnly is true if the daemon's token already guards the channel, so that
 	// its sender is admitted and an operator.
 	OwnerOnly bool
+	// IgnoreCase is true if the names of users and chats do not differ by case.
+	IgnoreCase bool
 	// GroupPolicy and SessionScope replace the usual defaults if set.
 	GroupPolicy  config.Policy
 	SessionScope config.SessionScope

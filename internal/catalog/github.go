@@ -20,7 +20,7 @@ var gitHub = Type{
 		pollInterval,
 		baseURL,
 	},
-	GroupPolicy: config.Open, SessionScope: config.ScopeChatThread, DispatchMode: config.Followup,
+	GroupPolicy: config.Open, SessionScope: config.ScopeChatThread, DispatchMode: config.Followup, IgnoreCase: true,
 }
 
 var pollInterval = Field{

@@ -13,5 +13,5 @@ var gitLab = Type{
 		pollInterval,
 		baseURL,
 	},
-	GroupPolicy: config.Open, SessionScope: config.ScopeChatThread, DispatchMode: config.Followup,
+	GroupPolicy: config.Open, SessionScope: config.ScopeChatThread, DispatchMode: config.Followup, IgnoreCase: true,
 }

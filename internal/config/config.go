@@ -59,6 +59,8 @@ type Access struct {
 	// Groups is keyed by chat ID, by "chat/thread" for a topic, or by "*" for
 	// defaults. "*" admits no group.
 	Groups map[string]Group
+	// IgnoreCase applies to all these IDs.
+	IgnoreCase bool
 }
 
 // Group overrides settings for one group. Zero values inherit.

@@ -85,3 +85,38 @@ func TestRepliesOutlastFaultsOnEveryPlatform(t *testing.T) {
 		ran(f, "@@wait", 1)
 	})
 }
+
+func TestForgeNamesIgnoreCaseAndTheAgentLearnsThePlace(t *testing.T) {
+	for _, name := range []string{"github", "gitlab"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := rig.New(t)
+			bot := f.Add("bot", rig.Platforms()[name](), rig.Keys{
+				"senderPolicy": nil, "allowedUsers": []string{"USER1", "user2"}, "deniedUsers": []string{"User2"},
+				"groupPolicy": "allowlist", "groups": rig.Keys{"ACME/App1": rig.Keys{}},
+			})
+			f.Start()
+			bot.AwaitListening()
+			p := bot.Person(1)
+			bot.PersonIn(2, p.Place).Say(say("denied"))
+			contains(t, turn(f, p, "allowed").Text, "/acme/app1/", "Crash on start")
+			ran(f, "denied", 0)
+		})
+	}
+}
+
+func TestInternalNotesShareNothingWithThePublicThread(t *testing.T) {
+	t.Parallel()
+	f := rig.New(t)
+	bot := f.Add("bot", rig.Platforms()["gitlab"](), rig.Keys{"sessionScope": "user", "multiSession": true})
+	f.Start()
+	bot.AwaitListening()
+	public := bot.Person(1)
+	place := public.Place
+	place.Thread += ":internal"
+	internal := bot.PersonIn(1, place)
+	public.Ask("/session new fix", "Started")
+	equal(t, "same session", turn(f, public, "public").Session == turn(f, internal, "private").Session, false)
+	internal.Ask("/remember private", "confidential")
+	shown(t, public, "private", 0)
+}

@@ -31,6 +31,9 @@ type Envelope struct {
 	// Partial means that more of the same message may follow at once: it is an
 	// item of an album, or as long as the platform allows.
 	Partial bool `json:"partial,omitempty"`
+	// Confidential means that only some in the chat may read this thread. It then
+	// shares no session and no note with the rest.
+	Confidential bool `json:"confidential,omitempty"`
 	// Sent is the platform's timestamp; zero if it gives none.
 	Sent time.Time `json:"sent,omitzero"`
 	// MovedFrom makes the envelope a notice, with no sender or text, that the

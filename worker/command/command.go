@@ -23,6 +23,8 @@ type Spec struct {
 	Help string
 	// Operators restricts the command to them.
 	Operators bool
+	// ChatWide means that all in the chat can see what the command stores.
+	ChatWide bool
 	// Run holds up the channel's later messages, so it only uses the store and
 	// leaves slow work to Reply.Then. After a crash it may run a second time.
 	Run Handler
@@ -104,6 +106,9 @@ func (s Spec) Call(ctx context.Context, call Call) (Reply, error) {
 	if s.Operators && !call.Operator {
 		return Say("Only an operator can use /%s. The channel's `operators` setting lists them; your ID is %s.",
 			s.Name, render.Span(string(call.Message.Sender.ID)))
+	}
+	if s.ChatWide && call.Message.Confidential {
+		return Say("/%s would show outside this confidential thread. Use it where everyone may read along.", s.Name)
 	}
 	return s.Run(ctx, call)
 }

@@ -5,6 +5,7 @@ package gate
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/worker/chat"
@@ -41,16 +42,31 @@ type Gate struct {
 // New returns a gate. Settings may name a chat that has moved by its first ID,
 // or by the one that current gives.
 func New(access config.Access, paired Paired, current func(chat.ID) chat.ID) *Gate {
-	return &Gate{access, paired, current}
+	g := &Gate{access, paired, current}
+	g.access.Groups = map[string]config.Group{}
+	for name, group := range access.Groups {
+		g.access.Groups[g.fold(name)] = group
+	}
+	return g
+}
+
+func (g *Gate) fold(id string) string {
+	if g.access.IgnoreCase {
+		return strings.ToLower(id)
+	}
+	return id
+}
+
+func (g *Gate) listed(users []string, id chat.UserID) bool {
+	return slices.ContainsFunc(users, func(user string) bool { return g.fold(user) == g.fold(string(id)) })
 }
 
 // Check judges a message.
 func (g *Gate) Check(message *chat.Envelope) (Verdict, error) {
-	sender := string(message.Sender.ID)
 	switch {
 	case message.Sender.Bot:
 		return FromBot, nil
-	case slices.Contains(g.access.DeniedUsers, sender):
+	case g.listed(g.access.DeniedUsers, message.Sender.ID):
 		return DeniedSender, nil
 	}
 	verdict, err := g.CheckPlace(message.Reply)
@@ -98,7 +114,7 @@ func (g *Gate) checkSender(id chat.UserID) (Verdict, error) {
 	switch {
 	case id == "":
 		return UnlistedSender, nil
-	case g.access.SenderPolicy == config.Open, g.Operator(id), slices.Contains(g.access.AllowedUsers, string(id)):
+	case g.access.SenderPolicy == config.Open, g.Operator(id), g.listed(g.access.AllowedUsers, id):
 		return Admitted, nil
 	case g.access.SenderPolicy == config.Pairing:
 		paired, err := g.paired(string(id), false)
@@ -125,7 +141,7 @@ func (g *Gate) Addressed(message *chat.Envelope) bool {
 }
 
 // Operator reports whether a sender may act on anyone's turn.
-func (g *Gate) Operator(id chat.UserID) bool { return slices.Contains(g.access.Operators, string(id)) }
+func (g *Gate) Operator(id chat.UserID) bool { return g.listed(g.access.Operators, id) }
 
 // Group returns a place's overrides: its topic's, then its group's, then those of "*".
 func (g *Gate) Group(place chat.Target) (merged config.Group) {
@@ -149,7 +165,7 @@ func (g *Gate) names(place chat.Target) []string {
 	if place.Chat == "*" {
 		return nil
 	}
-	first, current := string(place.Chat), string(g.current(place.Chat))
+	first, current := g.fold(string(place.Chat)), g.fold(string(g.current(place.Chat)))
 	if place.Thread == "" {
 		return []string{current, first}
 	}

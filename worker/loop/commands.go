@@ -29,7 +29,7 @@ const (
 
 // Commands returns the feature's rows.
 func (s *Scheduler) Commands() []command.Spec {
-	return []command.Spec{{Name: "loop", Args: `add "CRON" PROMPT|list|inspect|cancel`, Help: "Run a prompt on a schedule", Run: s.run}}
+	return []command.Spec{{Name: "loop", Args: `add "CRON" PROMPT|list|inspect|cancel`, Help: "Run a prompt on a schedule", ChatWide: true, Run: s.run}}
 }
 
 func (s *Scheduler) run(_ context.Context, call command.Call) (command.Reply, error) {

@@ -64,7 +64,7 @@ func (n Notebook) Recall(id chat.ID) (string, error) {
 // Commands returns the feature's rows.
 func (n Notebook) Commands() []command.Spec {
 	return []command.Spec{
-		{Name: "remember", Args: "NOTE", Help: "Keep a note for this chat's new sessions", Run: n.withNotes(n.remember)},
+		{Name: "remember", Args: "NOTE", Help: "Keep a note for this chat's new sessions", ChatWide: true, Run: n.withNotes(n.remember)},
 		{Name: "memory", Help: "List this chat's notes", Run: n.withNotes(list)},
 		{Name: "forget", Args: "NUMBER|all", Help: "Drop a note", Run: n.withNotes(n.forget)},
 	}

@@ -45,11 +45,11 @@ func (c Conversation) Branch(kind, name string) Conversation {
 // ByScope returns the ordinary conversation of a message.
 func ByScope(scope config.SessionScope, message *chat.Envelope) Conversation {
 	to := message.Reply
-	switch scope {
-	case config.ScopeSingle:
-		return Conversation{Key: "single", Shared: true}
-	case config.ScopeChatThread, config.ScopeThread:
+	switch {
+	case scope == config.ScopeChatThread, scope == config.ScopeThread, message.Confidential:
 		return Conversation{Key: store.Key("thread", string(to.Chat), string(to.Thread)), Shared: to.Group}
+	case scope == config.ScopeSingle:
+		return Conversation{Key: "single", Shared: true}
 	default:
 		return Conversation{Key: store.Key("user", string(to.Chat), string(message.Sender.ID))}
 	}

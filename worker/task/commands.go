@@ -20,7 +20,7 @@ const usage = "Use `/session current`, `/session new NAME [--worktree]`, `/sessi
 func (c *Catalog) Commands() []command.Spec {
 	return []command.Spec{
 		{Name: "sessions", Args: "[all]", Help: "List your tasks", Run: c.handle((*request).list)},
-		{Name: "session", Args: "current|new|use|cancel|close [NAME]", Help: "Work with named tasks", Run: c.handle((*request).dispatch)},
+		{Name: "session", Args: "current|new|use|cancel|close [NAME]", Help: "Work with named tasks", ChatWide: true, Run: c.handle((*request).dispatch)},
 	}
 }
 

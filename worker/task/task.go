@@ -111,7 +111,7 @@ func (c *Catalog) Route(tx *store.Tx, message *chat.Envelope) (router.Conversati
 	if err != nil {
 		return router.Conversation{}, err
 	}
-	if t.name() == "" {
+	if t.name() == "" || message.Confidential {
 		return c.ordinary(tx, message)
 	}
 	if t.Conversation.Label = "[" + t.name() + "]"; message.Reply.Group {

@@ -69,6 +69,7 @@ func (s Scope) Channel(e Entry) (ch Channel) {
 	}
 	ch.Config = c.shared(n, e.key())
 	ch.Config.Name, ch.Config.Options = e.Name, options.json(nil)
+	ch.Config.IgnoreCase = typ.IgnoreCase
 	ch.Folders, ch.Bot = n.get("workspaces").strings(), botIdentity(typ, n)
 	if typ.OwnerOnly && !slices.Contains(ch.Config.Operators, owner) {
 		ch.Config.Operators = append(ch.Config.Operators, owner)

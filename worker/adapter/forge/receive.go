@@ -101,7 +101,7 @@ func (p *poller) take(ctx context.Context, notice Notice, mentions []Mention) er
 		reply.User, reply.ReplyTo = sender.ID, chat.MessageID(m.ID)
 		envelopes = append(envelopes, chat.Envelope{
 			ID: reply.ReplyTo, Sender: sender, Reply: reply, ChatName: m.At.Repository,
-			Text: m.Text, Mentioned: true, Quote: &m.About, Sent: m.Created,
+			Text: m.Text, Mentioned: true, Quote: &m.About, Sent: m.Created, Confidential: m.At.Internal,
 		})
 	}
 	if !notice.Unsettled {
