@@ -38,8 +38,8 @@ func TestOwnersFirstMessageIsAnsweredOnce(t *testing.T) {
 
 			s.standalone()
 			owner.Sees("kept")
-			// Discord repeats only within a session, and drops what is sent before a new one.
-			if bot.Traits().Redelivery && bot.Type() != "discord" {
+			// Discord and QQ repeat only within a session, and drop what is sent before a new one.
+			if bot.Traits().Redelivery && bot.Type() != "discord" && bot.Type() != "qq" {
 				owner.Ask("@@say(next)", "next") // It comes after the first one's second delivery.
 			}
 			if runs := len(s.Agent.Prompts("kept")); runs != 1 {
