@@ -54,7 +54,10 @@ func (r *run) execute(ctx context.Context) (end ending, ok bool) {
 		}
 		kind := result.GetFailure().GetKind()
 		lost := kind == agentpb.FailureKind_FAILURE_KIND_SESSION_LOST
-		if !lost && kind != agentpb.FailureKind_FAILURE_KIND_SESSION_DIED || starts == maxStarts {
+		// An agent that died before it had the prompt has done nothing with it.
+		died := kind == agentpb.FailureKind_FAILURE_KIND_SESSION_DIED ||
+			kind == agentpb.FailureKind_FAILURE_KIND_AGENT_DIED && !result.GetPrompted()
+		if !lost && !died || starts == maxStarts {
 			return r.ended(result), true
 		}
 		if err := r.mend(lost); err != nil {

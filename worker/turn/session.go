@@ -16,7 +16,7 @@ func (e *Engine) Session(ctx context.Context, c router.Conversation) (*agentpb.S
 	if err != nil || route.Session != "" {
 		return e.sessionOf(c, route), route, err
 	}
-	opened, err := e.agents.Open(ctx, e.sessionOf(c, route))
+	opened, err := e.open(ctx, e.sessionOf(c, route))
 	if err != nil {
 		return nil, route, err
 	}
@@ -32,6 +32,15 @@ func (e *Engine) Session(ctx context.Context, c router.Conversation) (*agentpb.S
 		return err
 	})
 	return e.sessionOf(c, route), route, err
+}
+
+// open tries once more if the agent died meanwhile, since a fresh one takes its place.
+func (e *Engine) open(ctx context.Context, session *agentpb.Session) (*agentpb.Opened, error) {
+	opened, err := e.agents.Open(ctx, session)
+	if opened.GetFailure().GetKind() == agentpb.FailureKind_FAILURE_KIND_AGENT_DIED {
+		return e.agents.Open(ctx, session)
+	}
+	return opened, err
 }
 
 func (e *Engine) sessionOf(c router.Conversation, route router.Route) *agentpb.Session {
