@@ -78,11 +78,11 @@ func (m *model) plan(request gjson.Result) plan {
 
 // textOf reads a message's content, which is a string or a list of parts.
 func textOf(message gjson.Result) string {
-	text := message.Get("content").Str
+	parts := []string{message.Get("content").Str}
 	for _, part := range message.Get("content.#.text").Array() {
-		text += part.Str + "\n"
+		parts = append(parts, part.Str)
 	}
-	return text
+	return strings.Join(parts, "\n")
 }
 
 type object = map[string]any

@@ -73,6 +73,7 @@ func (s *site) killAgent() {
 				s.Eventually("the end of "+member.command, func() bool { return !rig.Alive(member.id) })
 			}
 		}
+		s.AwaitLog("the agent ended unexpectedly") // A prompt sent before that would count as interrupted.
 		return
 	}
 	s.T.Fatal("the daemon has no agent")

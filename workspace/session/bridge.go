@@ -188,9 +188,11 @@ func (v *view) start(c *channel, s setup, in *agentpb.Turn) *chatTurn {
 	s.policy.ReadOnly = in.GetReadOnly()
 	record := transcript.New(v.engine.config.Timings.Hold)
 	t := v.engine.newTurn(turnSpec{
-		setup:       s,
-		info:        TurnInfo{ID: in.GetId(), Owner: c.Cwd, Channel: c.Name, Chat: in.GetChat(), Sender: in.GetSender()},
-		prompt:      func(can acp.Capabilities) json.RawMessage { return promptBlocks(promptText(c.Channel, in), in.GetImages(), can) },
+		setup: s,
+		info:  TurnInfo{ID: in.GetId(), Owner: c.Cwd, Channel: c.Name, Chat: in.GetChat(), Sender: in.GetSender()},
+		prompt: func(can acp.Capabilities) json.RawMessage {
+			return promptBlocks(promptText(c.Channel, in), in.GetImages(), can)
+		},
 		timeout:     c.TurnTimeout,
 		reportDeath: true,
 	}, chatRecorder{record, v.engine.config.Secrets})
