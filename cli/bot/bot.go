@@ -95,18 +95,12 @@ func Proxies(setup *local.Setup, root string) *httpproxy.Config {
 
 // Same reports whether two channels act as one account.
 func Same(a, b *config.Channel) bool {
-	typ, _ := catalog.Find(a.Type)
-	named := false
-	for _, field := range typ.Fields {
-		if field.Identity {
-			value := gjson.GetBytes(a.Options, field.Key).String()
-			if strings.TrimRight(value, "/") != strings.TrimRight(gjson.GetBytes(b.Options, field.Key).String(), "/") {
-				return false
-			}
-			named = named || value != "" && field.Kind != catalog.URL
-		}
-	}
-	return named && a.Type == b.Type
+	return account(a) != "" && account(a) == account(b)
+}
+
+func account(ch *config.Channel) string {
+	typ, _ := catalog.Find(ch.Type)
+	return typ.Bot(func(key string) string { return gjson.GetBytes(ch.Options, key).String() })
 }
 
 // Twin returns the name of a running channel that is, or may be, the same bot as ch.

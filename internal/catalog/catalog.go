@@ -5,6 +5,7 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/chanfleet/chanfleet/internal/config"
 )
@@ -80,6 +81,22 @@ const (
 	List    Kind = "string-list"
 	Object  Kind = "object"
 )
+
+// Bot names the account that a channel with these values acts as, or is "" if
+// they name none. The name may hold a secret.
+func (t Type) Bot(value func(key string) string) string {
+	identity, named := t.Name, false
+	for _, field := range t.Fields {
+		if field.Identity {
+			identity += "\x00" + strings.TrimRight(value(field.Key), "/")
+			named = named || value(field.Key) != "" && field.Kind != URL
+		}
+	}
+	if !named {
+		return ""
+	}
+	return identity
+}
 
 // Types lists the built-in channel types.
 func Types() []Type {

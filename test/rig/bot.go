@@ -16,10 +16,14 @@ type Bot struct {
 	fleet *Fleet
 }
 
-// AwaitListening waits until a message is no longer backlog. That matters on the
-// forges, which ignore whatever their first poll finds.
+// AwaitListening waits until a new bot's first message would reach it. A gateway
+// delivers nothing from before its first session, and on the forges whatever the
+// first poll finds is backlog.
 func (b *Bot) AwaitListening() {
 	b.fleet.T.Helper()
+	if gateway, ok := b.Platform.(interface{ Identifies() int }); ok {
+		b.fleet.Eventually("a gateway session", func() bool { return gateway.Identifies() > 0 })
+	}
 	if !b.Traits().Direct {
 		const pastFirstPoll = 4
 		b.fleet.Must(b.AwaitCalls(b.fleet.Context(), fake.Receive, pastFirstPoll))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/chanfleet/chanfleet/internal/catalog"
 	"github.com/chanfleet/chanfleet/internal/config"
@@ -70,7 +69,7 @@ func (s Scope) Channel(e Entry) (ch Channel) {
 	ch.Config = c.shared(n, e.key())
 	ch.Config.Name, ch.Config.Options = e.Name, options.json(nil)
 	ch.Config.IgnoreCase = typ.IgnoreCase
-	ch.Folders, ch.Bot = n.get("workspaces").strings(), botIdentity(typ, n)
+	ch.Folders, ch.Bot = n.get("workspaces").strings(), typ.Bot(func(key string) string { return n.get(key).string() })
 	if typ.OwnerOnly && !slices.Contains(ch.Config.Operators, owner) {
 		ch.Config.Operators = append(ch.Config.Operators, owner)
 	}
@@ -147,21 +146,6 @@ func (s Scope) complete(c *checker, ch *config.Channel, n *node, plugin bool) {
 		}, "plugins", ch.Type)
 		ch.Command = append([]string{ExpandHome(declared.get("command").string())}, declared.get("args").strings()...)
 	}
-}
-
-func botIdentity(typ catalog.Type, n *node) string {
-	identity, named := typ.Name, false
-	for _, field := range typ.Fields {
-		if field.Identity {
-			value := n.get(field.Key).string()
-			identity += "\x00" + strings.TrimRight(value, "/")
-			named = named || value != "" && field.Kind != catalog.URL
-		}
-	}
-	if !named {
-		return ""
-	}
-	return identity
 }
 
 // urlSecrets returns the password in an address, or else the user name, which is
