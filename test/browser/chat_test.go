@@ -35,7 +35,7 @@ func TestPracticeAgentAsksPermission(t *testing.T) {
 	p.screenshot("practice-asking")
 	p.click(".log button", "Allow")
 	p.see(".log .agent pre", "notes.txt")
-	p.see(".log .agent:last-child p:first-child", "Thank you")
+	p.see(".log .agent p:first-child", "Thank you")
 	p.screenshot("practice")
 
 	p.do(chromedp.Reload())

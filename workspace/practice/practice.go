@@ -140,10 +140,11 @@ func listFiles(ctx context.Context, s server.Session, dir string) error {
 	}
 	entries, err := os.ReadDir(dir)
 	s.Finish(tool.ID, err == nil)
-	if err == nil {
-		s.Say(listing(entries) + afterAsking)
+	if err != nil {
+		return err
 	}
-	return err
+	s.Say(listing(entries))
+	return stream(ctx, s, afterAsking, wordDelay)
 }
 
 func listing(entries []os.DirEntry) string {

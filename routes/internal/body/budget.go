@@ -19,10 +19,7 @@ type Budget struct{ used atomic.Int64 }
 func (b *Budget) Charge(r *http.Request) (release func()) {
 	charged := &chargedBody{ReadCloser: r.Body, budget: b}
 	r.Body = charged
-	return func() {
-		r.Body = charged.ReadCloser
-		b.used.Add(-charged.read)
-	}
+	return func() { b.used.Add(-charged.read) }
 }
 
 type chargedBody struct {
