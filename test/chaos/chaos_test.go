@@ -145,7 +145,11 @@ func settle(f *rig.Fleet, people []*person) {
 // another during the first.
 func awaitIdle(f *rig.Fleet) {
 	f.T.Helper()
-	f.Eventually("every channel to be idle", func() bool { return idle(f) && idle(f) })
+	var before, now bool
+	f.Eventually("every channel to be idle", func() bool {
+		before, now = now, idle(f)
+		return before && now
+	})
 }
 
 func idle(f *rig.Fleet) bool {

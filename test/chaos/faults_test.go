@@ -143,10 +143,24 @@ func (s *storm) deselect(b blow) bool {
 
 func (s *storm) inject(fault fake.Fault) func(blow) bool {
 	return func(b blow) bool {
-		b.Channels, b.Repeats = []string{b.bot.Name}, fault.Kind == fake.LoseAnswer
 		s.later(b, b.bot.Inject(fault))
 		return true
 	}
+}
+
+// loseAnswers strikes every platform, so that even a short run tries the idempotency keys.
+func (s *storm) loseAnswers(b blow) bool {
+	b.Repeats = true
+	var lifts []func()
+	for _, bot := range s.bots {
+		lifts = append(lifts, bot.Inject(fake.Fault{Kind: fake.LoseAnswer, Op: fake.Send}))
+	}
+	s.later(b, func() {
+		for _, lift := range lifts {
+			lift()
+		}
+	})
+	return true
 }
 
 func (s *storm) takeDown(b blow) bool {

@@ -97,7 +97,7 @@ func (p *person) message(burst int) {
 	var work string
 	switch kind := p.dice.IntN(20); {
 	case kind < 2:
-		const pieces = 3000 // several parts on either platform
+		const pieces = 1300 // several parts on either platform
 		work, m.Body = fmt.Sprintf("@@chunks(%d)", pieces), scripted.Chunks(pieces)
 	case kind < 4:
 		work, m.Body = scripted.Do("ask", "allow-as-"+string(from.ID)), "allowed"

@@ -75,7 +75,7 @@ func (s *storm) deck() map[string]func(blow) bool {
 		"platform down":         s.takeDown,
 		"sends get 5xx":         s.inject(fake.Fault{Kind: fake.Outage, Op: fake.Send}),
 		"sends get 429":         s.inject(fake.Fault{Kind: fake.RateLimit, Op: fake.Send, Wait: time.Second}),
-		"sends lose the answer": s.inject(fake.Fault{Kind: fake.LoseAnswer, Op: fake.Send}),
+		"sends lose the answer": s.loseAnswers,
 		"links dropped":         func(b blow) bool { b.bot.DropLinks(); return true },
 		"messages redelivered":  s.redeliver,
 	}
