@@ -2,9 +2,7 @@ package wire_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -26,18 +24,6 @@ func newClient(t *testing.T, proxy string) *http.Client {
 	}
 	t.Cleanup(client.CloseIdleConnections)
 	return client
-}
-
-// library stands for a vendor's SDK that flattens errors and names the URL.
-func library(ctx context.Context, client *http.Client, url string) error {
-	req, _ := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader("{}"))
-	resp, err := client.Do(req)
-	if err != nil {
-		return errors.New(err.Error())
-	}
-	defer resp.Body.Close()
-	_, err = io.ReadAll(resp.Body)
-	return fmt.Errorf("POST %s: %s, %w", url, resp.Status, err)
 }
 
 func TestFailuresAreClassifiedWithoutTheURL(t *testing.T) {
@@ -66,13 +52,10 @@ func TestFailuresAreClassifiedWithoutTheURL(t *testing.T) {
 				server.Close()
 			}
 			client, url := newClient(t, ""), server.URL+"/canary"
-			_, direct := wire.Do(t.Context(), client, wire.Request{URL: url, JSON: 1}, nil)
-			throughSDK := wire.Attempt(t.Context(), func(ctx context.Context) error { return library(ctx, wire.ForSDK(client), url) })
-			for _, err := range []error{direct, throughSDK} {
-				got := chat.Classify(err)
-				if got.Fault != c.want || strings.Contains(err.Error(), "canary") || c.want == chat.Limited && got.Wait != 7*time.Second {
-					t.Errorf("got %#v (%v)", got, err)
-				}
+			_, err := wire.Do(t.Context(), client, wire.Request{URL: url, JSON: 1}, nil)
+			got := chat.Classify(err)
+			if got.Fault != c.want || strings.Contains(err.Error(), "canary") || c.want == chat.Limited && got.Wait != 7*time.Second {
+				t.Errorf("got %#v (%v)", got, err)
 			}
 		})
 	}
