@@ -1,8 +1,6 @@
 package wecom
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"crypto/aes"
 	"crypto/cipher"
@@ -22,8 +20,6 @@ const (
 	maxPadding = 32
 )
 
-var errDamaged = &chat.Error{Fault: chat.Refused, Err: errors.New("the file cannot be decrypted with its key")}
-
 type media struct {
 	ID string `json:"media_id"`
 }
@@ -34,59 +30,13 @@ func (a *adapter) Download(ctx context.Context, attachment chat.Attachment) (io.
 	key, _ := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "="))
 	block, err := aes.NewCipher(key)
 	if err != nil {
-		return nil, errDamaged
+		return nil, &chat.Error{Fault: chat.Refused, Err: errors.New("the file came with an unusable key")}
 	}
 	body, err := wire.Download(ctx, a.http, address, nil)
 	if err != nil {
 		return nil, err
 	}
-	return &decrypter{
-		Closer: body, source: bufio.NewReaderSize(body, 32<<10), mode: cipher.NewCBCDecrypter(block, key[:aes.BlockSize]),
-	}, nil
-}
-
-// decrypter streams a file, so that a large one is never in memory.
-type decrypter struct {
-	io.Closer
-	source *bufio.Reader
-	mode   cipher.BlockMode
-	plain  bytes.Buffer
-	err    error
-}
-
-func (d *decrypter) Read(p []byte) (int, error) {
-	if d.plain.Len() == 0 && d.err == nil {
-		d.err = d.fill()
-	}
-	if d.plain.Len() == 0 {
-		return 0, d.err
-	}
-	return d.plain.Read(p)
-}
-
-// fill decrypts one buffer. Before the end it holds back what might be padding.
-func (d *decrypter) fill() error {
-	data, err := d.source.Peek(d.source.Size())
-	switch {
-	case err == nil:
-		data = data[:len(data)-maxPadding]
-	case !errors.Is(err, io.EOF):
-		return err
-	case len(data) == 0 || len(data)%aes.BlockSize != 0:
-		return errDamaged
-	}
-	d.mode.CryptBlocks(data, data)
-	if err != nil {
-		last := data[len(data)-1:]
-		padding := int(last[0])
-		if padding == 0 || padding > maxPadding || !bytes.HasSuffix(data, bytes.Repeat(last, padding)) {
-			return errDamaged
-		}
-		data = data[:len(data)-padding]
-	}
-	d.plain.Write(data)
-	_, _ = d.source.Discard(len(data)) // it is buffered
-	return err
+	return wire.Decrypt(body, cipher.NewCBCDecrypter(block, key[:aes.BlockSize]), maxPadding), nil
 }
 
 func (a *adapter) Upload(ctx context.Context, to chat.Target, file chat.File) error {

@@ -1,18 +1,13 @@
 package weixin
 
 import (
-	"bufio"
 	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
 	"encoding/base64"
 	"encoding/hex"
 	"errors"
-	"fmt"
-	"io"
 	"slices"
-
-	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
 // WeChat keeps files under AES-128 in ECB mode, with PKCS#7 padding.
@@ -40,59 +35,11 @@ func encrypt(block cipher.Block, data []byte) []byte {
 	return data
 }
 
-// decrypter streams, so that the caller's size cap also caps memory.
-type decrypter struct {
-	io.Closer
-	source *bufio.Reader
-	block  cipher.Block
-	buffer [32 << 10]byte
-	// err follows ready, which is the unread part of buffer.
-	ready []byte
-	err   error
-}
+// ecbDecrypter is a cipher.BlockMode.
+type ecbDecrypter struct{ cipher.Block }
 
-func decrypt(block cipher.Block, body io.ReadCloser) io.ReadCloser {
-	return &decrypter{Closer: body, source: bufio.NewReaderSize(body, 2*len(decrypter{}.buffer)), block: block}
-}
-
-func (d *decrypter) Read(p []byte) (int, error) {
-	if len(d.ready) == 0 && d.err == nil {
-		d.ready, d.err = d.next()
+func (d ecbDecrypter) CryptBlocks(dst, src []byte) {
+	for at := 0; at < len(src); at += aes.BlockSize {
+		d.Decrypt(dst[at:], src[at:])
 	}
-	if len(d.ready) == 0 {
-		return 0, d.err
-	}
-	n := copy(p, d.ready)
-	d.ready = d.ready[n:]
-	return n, nil
-}
-
-// next looks a byte ahead, to know the last block, which holds the padding.
-func (d *decrypter) next() ([]byte, error) {
-	ahead, err := d.source.Peek(len(d.buffer) + 1)
-	last := errors.Is(err, io.EOF)
-	if err != nil && !last {
-		return nil, err
-	}
-	data := d.buffer[:copy(d.buffer[:], ahead)]
-	_, _ = d.source.Discard(len(data)) // they are buffered
-	if len(data) == 0 || len(data)%aes.BlockSize != 0 {
-		return nil, damaged("it is cut short")
-	}
-	for chunk := range slices.Chunk(data, aes.BlockSize) {
-		d.block.Decrypt(chunk, chunk)
-	}
-	if !last {
-		return data, nil
-	}
-	padding := data[len(data)-1]
-	plain, padded := bytes.CutSuffix(data, bytes.Repeat([]byte{padding}, int(padding)))
-	if !padded || padding == 0 || padding > aes.BlockSize {
-		return nil, damaged("its key does not fit")
-	}
-	return plain, io.EOF
-}
-
-func damaged(why string) error {
-	return &chat.Error{Fault: chat.Refused, Err: fmt.Errorf("the file cannot be decrypted: %s", why)}
 }

@@ -78,7 +78,7 @@ func (a *adapter) Download(ctx context.Context, attachment chat.Attachment) (io.
 	if err != nil || block == nil {
 		return body, err
 	}
-	return decrypt(block, body), nil
+	return wire.Decrypt(body, ecbDecrypter{block}, aes.BlockSize), nil
 }
 
 func (a *adapter) Upload(ctx context.Context, to chat.Target, file chat.File) error {
