@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -43,20 +42,13 @@ func (a *api) fetchToken(ctx context.Context) (string, time.Duration, error) {
 		ExpireIn    int64  `json:"expireIn"`
 	}
 	err := a.signIn(ctx, "/v1.0/oauth2/accessToken", map[string]string{"appKey": a.clientID, "appSecret": a.secret}, &answer)
-	if err == nil && answer.AccessToken == "" {
-		err = errors.New(`the answer has no token: check "baseUrl"`)
-	}
 	return answer.AccessToken, time.Duration(answer.ExpireIn) * time.Second, err
 }
 
-// signIn makes a call that carries the secret itself. Its refusal is never final
-// for a reply, which can wait for the right credential.
+// signIn makes a call that carries the secret itself.
 func (a *api) signIn(ctx context.Context, path string, body, out any) error {
 	err := a.do(ctx, wire.Request{URL: a.base + path, JSON: body}, out)
-	if is(err, chat.Refused) || is(err, chat.Unauthorized) {
-		return reclassify(err, chat.Unauthorized, `the app was rejected: check "clientId" and "clientSecret", and that its robot is published in Stream mode`)
-	}
-	return wire.Harmless(err)
+	return wire.SignInError(err, `the app was rejected: check "clientId" and "clientSecret", and that its robot is published in Stream mode`)
 }
 
 // call makes a call to the current API with the access token.
@@ -104,23 +96,10 @@ func refine(answer *wire.Response, failure *chat.Error) *chat.Error {
 	return failure
 }
 
-func is(err error, fault chat.Fault) bool { return err != nil && chat.Classify(err).Fault == fault }
-
 // forbidden reports whether the app lacks a permission or has used up its quota.
 func forbidden(err error) bool {
-	return is(err, chat.Refused) && strings.HasPrefix(chat.Classify(err).Code, "Forbidden.")
+	return wire.Is(err, chat.Refused) && strings.HasPrefix(chat.Classify(err).Code, "Forbidden.")
 }
 
-func reclassify(err error, fault chat.Fault, why string) error {
-	return &chat.Error{Fault: fault, Code: chat.Classify(err).Code, Err: fmt.Errorf("%s: %w", why, err)}
-}
-
-// nested is a value that DingTalk wants as JSON inside a string. Its size is
-// limited, so HTML characters are not escaped.
-func nested(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) //nolint:errchkjson // callers pass only strings, numbers and booleans
-	return strings.TrimSpace(text.String())
-}
+// nested is a value that DingTalk wants as JSON inside a string.
+func nested(value any) string { return string(wire.Encode(value)) }

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -134,7 +135,7 @@ func (c *cards) Edit(ctx context.Context, _ chat.Target, id chat.MessageID, part
 
 // Remove empties the card, which cannot be deleted.
 func (c *cards) Remove(ctx context.Context, to chat.Target, id chat.MessageID) error {
-	if err := c.Edit(ctx, to, id, chat.Part{Text: "…"}); err != nil && !is(err, chat.Refused) {
+	if err := c.Edit(ctx, to, id, chat.Part{Text: "…"}); err != nil && !wire.Is(err, chat.Refused) {
 		return err
 	}
 	return c.state.Put(ctx, cardKey(id), nil)
@@ -154,7 +155,7 @@ func (c *cards) readPress(ctx context.Context, id chat.MessageID, data string) (
 	}
 	if json.Unmarshal([]byte(data), &callback) != nil || json.Unmarshal([]byte(callback.Content), &action) != nil ||
 		id == "" || callback.User == "" || len(action.Private.IDs) == 0 || !strings.HasPrefix(action.Private.IDs[0], "/") {
-		return chat.Envelope{}, fmt.Errorf("%w: a card callback that is not the press of a button", errUnreadable)
+		return chat.Envelope{}, fmt.Errorf("%w: a card callback that is not the press of a button", wire.ErrUnreadable)
 	}
 	stored, err := c.state.Get(ctx, cardKey(callback.Card))
 	if err != nil {
@@ -162,7 +163,7 @@ func (c *cards) readPress(ctx context.Context, id chat.MessageID, data string) (
 	}
 	var to chat.Target
 	if json.Unmarshal(stored, &to) != nil || !to.Group && to.Chat != chat.ID(callback.User) {
-		return chat.Envelope{}, fmt.Errorf("%w: a press on a card that this channel does not show to that user", errUnreadable)
+		return chat.Envelope{}, fmt.Errorf("%w: a press on a card that this channel does not show to that user", wire.ErrUnreadable)
 	}
 	to.User = callback.User
 	return chat.Envelope{

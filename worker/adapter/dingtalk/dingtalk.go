@@ -5,9 +5,7 @@ package dingtalk
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -58,8 +56,8 @@ func New(config chat.Config) (chat.Adapter, error) { return NewTimed(config, wir
 // NewTimed is New with other waits.
 func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 	var o options
-	if err := json.Unmarshal(config.Options, &o); err != nil {
-		return nil, fmt.Errorf("read the DingTalk settings: %w", err)
+	if err := wire.DecodeOptions(config, &o); err != nil {
+		return nil, err
 	}
 	if o.ClientID == "" || o.ClientSecret == "" {
 		return nil, errors.New(`"clientId" and "clientSecret" are both needed: copy them from the app's page at open-dev.dingtalk.com`)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -96,8 +97,8 @@ func (p piece) attachment(kind string) chat.Attachment {
 
 func readMessage(data string) (chat.Envelope, error) {
 	var m message
-	if err := json.Unmarshal([]byte(data), &m); err != nil {
-		return chat.Envelope{}, fmt.Errorf("%w: %w", errUnreadable, err)
+	if err := wire.Decode([]byte(data), &m); err != nil {
+		return chat.Envelope{}, err
 	}
 	sender := cmp.Or(m.StaffID, m.SenderID)
 	e := chat.Envelope{
@@ -126,9 +127,9 @@ func readMessage(data string) (chat.Envelope, error) {
 	}
 	switch {
 	case e.ID == "" || sender == "" || e.Reply.Chat == "":
-		return e, fmt.Errorf("%w: a message with no ID, sender or chat", errUnreadable)
+		return e, fmt.Errorf("%w: a message with no ID, sender or chat", wire.ErrUnreadable)
 	case m.Kind != "text" && e.Text == "" && len(e.Attachments) == 0:
-		return e, fmt.Errorf("%w: a message of type %q", errUnreadable, m.Kind)
+		return e, fmt.Errorf("%w: a message of type %q", wire.ErrUnreadable, m.Kind)
 	}
 	return e, nil
 }

@@ -17,9 +17,6 @@ const (
 	cardTopic    = "/v1.0/card/instances/callback"
 )
 
-// errUnreadable marks a frame that is to be skipped.
-var errUnreadable = errors.New("unreadable")
-
 type frame struct {
 	Headers struct {
 		Topic     string `json:"topic"`
@@ -71,10 +68,7 @@ func (a *api) dial(ctx context.Context) (*wire.Socket, error) {
 	if err := a.signIn(ctx, "/v1.0/gateway/connections/open", request, &gateway); err != nil {
 		return nil, err
 	}
-	socket, _, err := wire.Dial(ctx, a.http, gateway.Endpoint+"?ticket="+url.QueryEscape(gateway.Ticket), nil)
-	if is(err, chat.Refused) || is(err, chat.Unauthorized) {
-		return nil, reclassify(err, chat.Passing, "the connection's ticket was refused")
-	}
+	socket, _, err := wire.Dial(ctx, a.http, gateway.Endpoint+"?ticket="+url.QueryEscape(gateway.Ticket))
 	return socket, err
 }
 
@@ -99,7 +93,7 @@ func (a *adapter) handle(ctx context.Context, socket *wire.Socket, inbox chat.In
 		if err == nil {
 			err = a.keeper.Accept(ctx, inbox, envelope)
 		}
-		if errors.Is(err, errUnreadable) {
+		if errors.Is(err, wire.ErrUnreadable) {
 			a.log.Warn("skipped a frame", "topic", f.Headers.Topic, "error", err)
 		} else if err != nil {
 			return err
@@ -115,5 +109,5 @@ func (a *adapter) read(ctx context.Context, f frame) (chat.Envelope, error) {
 	case cardTopic:
 		return a.readPress(ctx, chat.MessageID(f.Headers.MessageID), f.Data)
 	}
-	return chat.Envelope{}, fmt.Errorf("%w: unknown topic", errUnreadable)
+	return chat.Envelope{}, fmt.Errorf("%w: unknown topic", wire.ErrUnreadable)
 }

@@ -27,12 +27,12 @@ func (a *adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (cha
 	}
 	if len(part.Buttons) > 0 && !part.Plain {
 		// Short of a card that may have arrived, the text will do: it names the commands.
-		if id, err := a.post(ctx, to, part); err == nil || is(err, chat.Unconfirmed) {
+		if id, err := a.post(ctx, to, part); err == nil || wire.Is(err, chat.Unconfirmed) {
 			return id, err
 		}
 	}
 	replyErr := a.reply(ctx, to, part)
-	if !is(replyErr, chat.Refused) && !is(replyErr, chat.Unauthorized) {
+	if !wire.Is(replyErr, chat.Refused, chat.Unauthorized) {
 		return "", replyErr
 	}
 	key, param := "sampleMarkdown", markdown(part.Text)
@@ -41,20 +41,19 @@ func (a *adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (cha
 	}
 	id, err := a.api.push(ctx, to, key, param)
 	switch {
-	case !is(err, chat.Refused):
+	case !wire.Is(err, chat.Refused):
 		return id, err
 	case !sessionOver(replyErr):
 		return "", replyErr
 	case to.Handle != "" || forbidden(err):
-		return "", reclassify(err, chat.Held, "the robot may not write here unasked, so the message waits until someone does")
+		return "", wire.Reclassify(err, chat.Held, "the robot may not write here unasked, so the message waits until someone does")
 	}
 	return "", err
 }
 
 // sessionOver reports whether a new webhook would mend the failure.
 func sessionOver(err error) bool {
-	code := chat.Classify(err).Code
-	return errors.Is(err, errNoWebhook) || is(err, chat.Unauthorized) || code == "300001" || code == "300005"
+	return errors.Is(err, errNoWebhook) || wire.Is(err, chat.Unauthorized) || wire.HasCode(err, "300001", "300005")
 }
 
 func markdown(text string) map[string]string {

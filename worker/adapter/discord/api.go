@@ -70,8 +70,6 @@ func refine(answer *wire.Response, failure *chat.Error) *chat.Error {
 	return failure
 }
 
-func hasCode(err error, code string) bool { return err != nil && chat.Classify(err).Code == code }
-
 // snowflake checks an ID that is to be part of a path.
 func snowflake[ID ~string](id ID) (string, error) {
 	if id == "" || strings.Trim(string(id), "0123456789") != "" {

@@ -7,7 +7,7 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/chanfleet/chanfleet/worker/adapter/gateway"
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -37,14 +37,14 @@ func (d *directory) forget() {
 	clear(d.roles)
 }
 
-// get fails with ErrUnreadable if asking again would not help.
+// get fails with wire.ErrUnreadable if asking again would not help.
 func (d *directory) get(ctx context.Context, path string, out any) error {
 	if len(d.places)+len(d.roles) >= maxRemembered {
 		d.forget()
 	}
 	err := d.api.call(ctx, http.MethodGet, path, nil, out)
-	if err != nil && chat.Classify(err).Fault == chat.Refused {
-		return fmt.Errorf("%w: %w", gateway.ErrUnreadable, err)
+	if wire.Is(err, chat.Refused) {
+		return fmt.Errorf("%w: %w", wire.ErrUnreadable, err)
 	}
 	return err
 }

@@ -7,9 +7,7 @@ package discord
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -43,10 +41,10 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 		Token   string `json:"token"`
 		BaseURL string `json:"baseUrl"`
 	}
-	if err := json.Unmarshal(config.Options, &options); err != nil {
-		return nil, fmt.Errorf("read the Discord settings: %w", err)
+	if err := wire.DecodeOptions(config, &options); err != nil {
+		return nil, err
 	}
-	token := strings.TrimPrefix(strings.TrimSpace(options.Token), "Bot ")
+	token := strings.TrimPrefix(options.Token, "Bot ")
 	if token == "" {
 		return nil, errors.New(`"token" is empty: get one from the Bot page of your application at discord.com/developers`)
 	}

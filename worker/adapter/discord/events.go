@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/worker/adapter/gateway"
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -107,7 +108,7 @@ func (e *events) readPress(ctx context.Context, data json.RawMessage) (gateway.R
 			Command string `json:"custom_id"`
 		} `json:"data"`
 	}
-	if err := gateway.Decode(data, &press); err != nil || press.Type != componentUsed {
+	if err := wire.Decode(data, &press); err != nil || press.Type != componentUsed {
 		return gateway.Reading{}, err
 	}
 	if press.Member != nil {
@@ -133,7 +134,7 @@ type origin struct {
 // address begins an envelope with who wrote, and where to answer.
 func (e *events) address(ctx context.Context, id chat.MessageID, in origin, from chat.Sender) (*chat.Envelope, error) {
 	if id == "" || in.Channel == "" || from.ID == "" {
-		return nil, fmt.Errorf("%w: no ID, channel or sender", gateway.ErrUnreadable)
+		return nil, fmt.Errorf("%w: no ID, channel or sender", wire.ErrUnreadable)
 	}
 	envelope := &chat.Envelope{ID: id, Sender: from, Reply: chat.Target{Chat: chat.ID(from.ID), User: from.ID, Handle: in.Channel}}
 	if in.Guild == "" {

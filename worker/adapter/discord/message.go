@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chanfleet/chanfleet/worker/adapter/gateway"
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -62,7 +62,7 @@ type message struct {
 // readMessage returns nil for a message that holds nothing for the bot.
 func (e *events) readMessage(ctx context.Context, data json.RawMessage) (*chat.Envelope, error) {
 	var m message
-	if err := gateway.Decode(data, &m); err != nil {
+	if err := wire.Decode(data, &m); err != nil {
 		return nil, err
 	}
 	blank := m.Content == "" && len(m.Attachments) == 0 && len(m.Forwarded) == 0
@@ -108,7 +108,7 @@ func (e *events) spell(ctx context.Context, m *message) (text string, toUs bool,
 	}
 	if len(m.Roles) > 0 {
 		role, err := e.directory.role(ctx, m.Guild, e.me)
-		if err != nil && !errors.Is(err, gateway.ErrUnreadable) {
+		if err != nil && !errors.Is(err, wire.ErrUnreadable) {
 			return "", false, err
 		}
 		if tag := "<@&" + role + ">"; slices.Contains(m.Roles, role) {

@@ -98,7 +98,7 @@ func (a *adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (cha
 		ID chat.MessageID `json:"id"`
 	}
 	err := a.inChannel(ctx, to, "/messages", wire.Request{JSON: m}, &sent)
-	if hasCode(err, replyNeedsHistory) { // the answer matters more than its link to the question
+	if wire.HasCode(err, replyNeedsHistory) { // the answer matters more than its link to the question
 		m.Reference = nil
 		err = a.inChannel(ctx, to, "/messages", wire.Request{JSON: m}, &sent)
 	}
@@ -112,7 +112,7 @@ func (a *adapter) Edit(ctx context.Context, to chat.Target, id chat.MessageID, p
 
 func (a *adapter) Remove(ctx context.Context, to chat.Target, id chat.MessageID) error {
 	err := a.inChannel(ctx, to, "/messages/"+string(id), wire.Request{Method: http.MethodDelete}, nil)
-	if hasCode(err, unknownMessage) {
+	if wire.HasCode(err, unknownMessage) {
 		return nil
 	}
 	return err

@@ -1,6 +1,9 @@
 package feishu
 
-import "github.com/chanfleet/chanfleet/worker/chat"
+import (
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
+	"github.com/chanfleet/chanfleet/worker/chat"
+)
 
 // card is a message card of schema 2.0.
 type card struct {
@@ -52,7 +55,7 @@ func cardOf(to chat.Target, part chat.Part) string {
 	if len(part.Buttons) > 0 {
 		c.Body.Elements = append(c.Body.Elements, buttonRow(to, part.Buttons))
 	}
-	return string(encode(c))
+	return string(wire.Encode(c))
 }
 
 func buttonRow(to chat.Target, buttons []chat.Button) element {

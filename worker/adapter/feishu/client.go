@@ -1,14 +1,11 @@
 package feishu
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
@@ -35,33 +32,20 @@ func (c *client) fetchToken(ctx context.Context) (string, time.Duration, error) 
 		Seconds int    `json:"expire"`
 	}
 	err := c.logIn(ctx, "/open-apis/auth/v3/tenant_access_token/internal", map[string]string{"app_id": c.appID, "app_secret": c.appSecret}, &granted)
-	if err == nil && granted.Token == "" {
-		err = errors.New(`the answer has no token: check "baseUrl"`)
-	}
 	return granted.Token, time.Duration(granted.Seconds) * time.Second, err
 }
 
-// logIn posts the app's credentials. Whatever refuses them is Unauthorized, so
-// that replies wait for better ones.
+// logIn posts the app's credentials.
 func (c *client) logIn(ctx context.Context, path string, credentials map[string]string, out any) error {
-	_, err := wire.Do(ctx, c.http, wire.Request{
-		URL: c.base + path, JSON: credentials,
-		Refine: func(answer *wire.Response, failure *chat.Error) *chat.Error {
-			if failure = refine(answer, failure); failure != nil && failure.Fault == chat.Refused {
-				failure.Fault = chat.Unauthorized
-				failure.Err = fmt.Errorf(`the app's credentials were rejected: check "clientId", "clientSecret" and "domain" (%w)`, failure.Err)
-			}
-			return failure
-		},
-	}, out)
-	return wire.Harmless(err)
+	_, err := wire.Do(ctx, c.http, wire.Request{URL: c.base + path, JSON: credentials, Refine: refine}, out)
+	return wire.SignInError(err, `the app's credentials were rejected: check "clientId", "clientSecret" and "domain"`)
 }
 
 // do makes a request, whose URL is a path below /open-apis, with the access token.
 func (c *client) do(ctx context.Context, r wire.Request, out any) error {
 	r.URL, r.Refine, r.Header = c.base+"/open-apis"+r.URL, refine, http.Header{}
 	if r.JSON != nil {
-		r.Body, r.JSON, r.Timeout = encode(r.JSON), nil, 30*time.Second
+		r.Body, r.JSON, r.Timeout = wire.Encode(r.JSON), nil, 30*time.Second
 		r.Header.Set("Content-Type", "application/json; charset=utf-8")
 	}
 	return c.token.Do(ctx, func(token string) error {
@@ -75,17 +59,6 @@ func (c *client) do(ctx context.Context, r wire.Request, out any) error {
 // result is the wrapping of most answers.
 type result[T any] struct {
 	Data T `json:"data"`
-}
-
-// encode leaves <, > and & as they are: escaped, code would outgrow a card's limit.
-func encode(value any) []byte {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(err) // only this package's own types of strings and numbers get here
-	}
-	return bytes.TrimSpace(out.Bytes())
 }
 
 // refine reads the code in an answer's body, which outranks its status.
@@ -117,7 +90,5 @@ func refine(answer *wire.Response, failure *chat.Error) *chat.Error {
 // isGone reports whether a call failed because its message is out of reach:
 // recalled, hidden from the bot, deleted or about to destroy itself.
 func isGone(err error) bool {
-	return err != nil && slices.Contains([]string{"230011", "230050", "230110", "231003", "230111"}, chat.Classify(err).Code)
+	return wire.HasCode(err, "230011", "230050", "230110", "231003", "230111")
 }
-
-func isRefused(err error) bool { return err != nil && chat.Classify(err).Fault == chat.Refused }

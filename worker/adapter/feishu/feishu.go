@@ -8,7 +8,6 @@ package feishu
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -60,8 +59,8 @@ func New(config chat.Config) (chat.Adapter, error) { return NewTimed(config, wir
 // NewTimed is New with other waits.
 func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 	var o options
-	if err := json.Unmarshal(config.Options, &o); err != nil {
-		return nil, fmt.Errorf("read the Feishu settings: %w", err)
+	if err := wire.DecodeOptions(config, &o); err != nil {
+		return nil, err
 	}
 	if o.AppID == "" || o.AppSecret == "" {
 		return nil, errors.New(`"clientId" and "clientSecret" are both needed: copy them from the app's Credentials & Basic Info page`)

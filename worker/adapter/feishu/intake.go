@@ -121,7 +121,7 @@ func (in *intake) addQuote(ctx context.Context, e *chat.Envelope, id chat.Messag
 	err := in.api.do(ctx, wire.Request{URL: messagePath(id) + "?card_msg_content_type=user_card_content"}, &found)
 	if err != nil {
 		in.log.Warn("a quoted message could not be looked up", "message", id, "error", err)
-		if e.Reply.Group && !e.Mentioned && !isRefused(err) {
+		if e.Reply.Group && !e.Mentioned && !wire.Is(err, chat.Refused) {
 			return errAskAgain
 		}
 	}

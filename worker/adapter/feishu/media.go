@@ -16,7 +16,7 @@ func (a *adapter) Download(ctx context.Context, attachment chat.Attachment) (io.
 	first := true
 	err := a.api.token.Do(ctx, func(token string) (err error) {
 		body, err = wire.Download(ctx, a.api.http, a.api.base+"/open-apis"+attachment.Ref, http.Header{"Authorization": {"Bearer " + token}})
-		if first && isRefused(err) { // a stale token gets the same status as a missing file
+		if first && wire.Is(err, chat.Refused) { // a stale token gets the same status as a missing file
 			err = &chat.Error{Fault: chat.Unauthorized, Err: err}
 		}
 		first = false
@@ -54,11 +54,11 @@ func (a *adapter) deposit(ctx context.Context, file chat.File) (outgoing, error)
 	as := func(kind string, values map[string]string) (outgoing, error) {
 		var key result[fileKey]
 		err := a.api.do(ctx, wire.Request{URL: "/im/v1/" + kind + "s", Form: &wire.Form{Values: values, Field: kind, File: file}}, &key)
-		return outgoing{Type: kind, Content: string(encode(key.Data))}, err
+		return outgoing{Type: kind, Content: string(wire.Encode(key.Data))}, err
 	}
 	if file.Size <= maxImage && slices.Contains([]string{"image/jpeg", "image/png", "image/gif", "image/webp", "image/bmp"}, file.MIME) {
 		// What is refused as an image, such as a very tall one, may still pass as a file.
-		if m, err := as("image", map[string]string{"image_type": "message"}); !isRefused(err) {
+		if m, err := as("image", map[string]string{"image_type": "message"}); !wire.Is(err, chat.Refused) {
 			return m, err
 		}
 	}

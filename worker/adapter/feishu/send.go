@@ -87,7 +87,7 @@ func (a *adapter) Edit(ctx context.Context, to chat.Target, id chat.MessageID, p
 
 func (a *adapter) Remove(ctx context.Context, to chat.Target, id chat.MessageID) error {
 	err := a.api.do(ctx, wire.Request{Method: http.MethodDelete, URL: messagePath(id)}, nil)
-	if isRefused(err) && !isGone(err) { // the organisation limits recalls
+	if wire.Is(err, chat.Refused) && !isGone(err) { // the organisation limits recalls
 		err = a.Edit(ctx, to, id, chat.Part{Text: "…", Plain: true})
 	}
 	if isGone(err) {

@@ -47,7 +47,7 @@ func receiveBySocket(ctx context.Context, events *intake, timing wire.Timing) er
 	if err != nil || address.Host == "" {
 		return errors.New("ask for a WebSocket: the answer has no address")
 	}
-	socket, refusal, err := wire.Dial(ctx, api.http, offer.Data.URL, nil)
+	socket, refusal, err := wire.Dial(ctx, api.http, offer.Data.URL)
 	if err != nil {
 		return explainHandshake(refusal, err)
 	}

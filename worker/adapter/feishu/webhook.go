@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 )
 
 const (
@@ -83,7 +85,7 @@ func (h *webhook) answer(w http.ResponseWriter, r *http.Request, events *intake)
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(encode(body)) // if it is lost, the event comes again
+	_, _ = w.Write(wire.Encode(body)) // if it is lost, the event comes again
 }
 
 // open returns the event in a request, if Feishu sent it. That of a genuine one

@@ -129,9 +129,6 @@ func (a *Adapter) Connect(ctx context.Context) (chat.Account, error) {
 	return chat.Account{ID: strconv.FormatInt(me.ID, 10) + "@" + a.api.Base, Name: "@" + a.self.Login}, nil
 }
 
-// Refused reports whether the forge will never accept the request that failed.
-func Refused(err error) bool { return err != nil && chat.Classify(err).Fault == chat.Refused }
-
 // About describes a thread for Mention.About. What may be cut off comes last.
 func About(author, place, title, description string) chat.Quote {
 	const most = 500

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -61,9 +62,9 @@ func (p *poller) poll(ctx context.Context) error {
 		}
 		mentions, err := notice.Read(ctx)
 		switch {
-		case Refused(err):
+		case wire.Is(err, chat.Refused):
 			p.log.Warn("skipping a thread that the bot cannot read", "notice", notice.Key, "error", err)
-		case err != nil && chat.Classify(err).Fault == chat.Passing && ctx.Err() == nil:
+		case wire.Is(err, chat.Passing) && ctx.Err() == nil:
 			unread = cmp.Or(unread, err) // One broken thread does not hold up the others.
 			continue
 		case err != nil:

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -47,7 +48,7 @@ func (a *Adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (cha
 		body += "\n\n" + marker
 	}
 	id, err := a.site.Post(ctx, address, body)
-	if address.Discussion != "" && Refused(err) { // It may have been deleted.
+	if address.Discussion != "" && wire.Is(err, chat.Refused) { // It may have been deleted.
 		address.Discussion = ""
 		id, err = a.site.Post(ctx, address, body)
 	}

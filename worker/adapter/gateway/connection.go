@@ -80,12 +80,8 @@ func (c *connection) dial(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	c.socket, _, err = wire.Dial(ctx, c.HTTP, c.url+c.Query, nil)
-	if err != nil {
-		// The handshake carries no credential, so its refusal is never for good.
-		return &chat.Error{Fault: chat.Passing, Wait: chat.Classify(err).Wait, Err: err}
-	}
-	return nil
+	c.socket, _, err = wire.Dial(ctx, c.HTTP, c.url+c.Query)
+	return err
 }
 
 // hello returns the time between heartbeats.
@@ -184,7 +180,7 @@ func (c *connection) dispatch(ctx context.Context, f frame) error {
 		c.inbox.Alive()
 	}
 	reading, err := c.Dialect.Read(ctx, f.Event, f.Data)
-	if errors.Is(err, ErrUnreadable) {
+	if errors.Is(err, wire.ErrUnreadable) {
 		c.Log.Warn("skipped an event", "event", f.Event, "error", err)
 	} else if err != nil {
 		return err
@@ -192,7 +188,7 @@ func (c *connection) dispatch(ctx context.Context, f frame) error {
 	next := *c.session
 	next.Seq = max(next.Seq, f.Seq)
 	if reading.Envelope != nil {
-		if err := store(ctx, c.inbox, chat.Batch{Envelopes: []chat.Envelope{*reading.Envelope}, Cursor: next.cursor()}); err != nil {
+		if err := wire.Store(ctx, c.inbox, chat.Batch{Envelopes: []chat.Envelope{*reading.Envelope}, Cursor: next.cursor()}); err != nil {
 			return err
 		}
 	}
@@ -220,7 +216,7 @@ func (c *connection) begin(ctx context.Context, f frame) error {
 	*c.session = session{ID: ready.Session, URL: cmp.Or(ready.URL, c.url), Intents: c.Dialect.Intents(), Seq: f.Seq}
 	c.ready = true
 	c.seq.Store(f.Seq)
-	if err := store(ctx, c.inbox, chat.Batch{Cursor: c.session.cursor()}); err != nil {
+	if err := wire.Store(ctx, c.inbox, chat.Batch{Cursor: c.session.cursor()}); err != nil {
 		return err
 	}
 	c.inbox.Alive()

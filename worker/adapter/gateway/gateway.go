@@ -9,11 +9,8 @@ package gateway
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
-	"time"
 
 	"github.com/coder/websocket"
 
@@ -29,7 +26,7 @@ type Dialect interface {
 	Token(ctx context.Context) (string, error)
 	// Intents are the kinds of event to ask for.
 	Intents() int
-	// Read translates an event. An error other than ErrUnreadable ends the
+	// Read translates an event. An error other than wire.ErrUnreadable ends the
 	// connection, and the event comes again.
 	Read(ctx context.Context, event string, data json.RawMessage) (Reading, error)
 	// Closed explains a close code. A nil failure leaves the usual backoff.
@@ -43,19 +40,6 @@ type Reading struct {
 	// a courtesy such as ending a button's spinner, so its failure is only logged.
 	Then func(ctx context.Context) error
 }
-
-// ErrUnreadable marks an event that is to be logged and skipped.
-var ErrUnreadable = errors.New("unreadable")
-
-// Decode reads an event's data, or fails with ErrUnreadable.
-func Decode(data json.RawMessage, into any) error {
-	if err := json.Unmarshal(data, into); err != nil {
-		return fmt.Errorf("%w: %w", ErrUnreadable, err)
-	}
-	return nil
-}
-
-const storeTimeout = 10 * time.Second
 
 // Client keeps one bot's session from connection to connection.
 type Client struct {
@@ -103,7 +87,7 @@ func (c *Client) Receive(ctx context.Context, inbox chat.Inbox) error {
 	}
 	if conn.ready && c.session.ID != "" && c.session.cursor() != inbox.Cursor() {
 		// This only spares the next process a replay of events that brought nothing.
-		_ = store(ctx, inbox, chat.Batch{Cursor: c.session.cursor()})
+		_ = wire.Store(ctx, inbox, chat.Batch{Cursor: c.session.cursor()})
 	}
 	if code := websocket.CloseStatus(err); code != -1 {
 		resumable, failure := c.Dialect.Closed(int(code))
@@ -122,11 +106,4 @@ func (c *Client) endSession() {
 		c.Log.Warn("the gateway's session has ended; messages sent before the next one starts are not delivered")
 	}
 	*c.session = session{}
-}
-
-// store also works while stopping, since the session may not be resumed in time.
-func store(ctx context.Context, inbox chat.Inbox, batch chat.Batch) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
-	defer cancel()
-	return inbox.Accept(ctx, batch)
 }

@@ -26,7 +26,7 @@ type credential struct {
 }
 
 func newCredential(o options, hide func(string)) (*credential, error) {
-	switch token := strings.TrimSpace(o.Token); {
+	switch token := o.Token; {
 	case strings.HasPrefix(token, "github_pat_"):
 		return nil, errors.New("a fine-grained token cannot read notifications: " + makeToken)
 	case token != "":

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -44,8 +43,8 @@ func New(config chat.Config) (chat.Adapter, error) { return NewTimed(config, wir
 // NewTimed is New with other waits.
 func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 	var o options
-	if err := json.Unmarshal(config.Options, &o); err != nil {
-		return nil, fmt.Errorf("read the GitHub settings: %w", err)
+	if err := wire.DecodeOptions(config, &o); err != nil {
+		return nil, err
 	}
 	o.BaseURL = strings.TrimRight(cmp.Or(o.BaseURL, publicAPI), "/")
 	login, err := newCredential(o, config.Hide)

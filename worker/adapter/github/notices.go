@@ -12,6 +12,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/worker/adapter/forge"
 	"github.com/chanfleet/chanfleet/worker/adapter/wire"
+	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
 // settling covers GitHub's whole-second times: one that recent may stand for a
@@ -47,7 +48,7 @@ func (s *site) Notices(ctx context.Context, window forge.Window) (notices []forg
 	}
 	list, answer, err := forge.List(ctx, s.api, query)
 	switch {
-	case forge.Refused(err):
+	case wire.Is(err, chat.Refused):
 		return nil, fmt.Errorf("list notifications: %w; %s", err, makeToken)
 	case err != nil:
 		return nil, fmt.Errorf("list notifications: %w", err)

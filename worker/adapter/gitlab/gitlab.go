@@ -37,10 +37,10 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 		forge.Options
 		Templates templates `json:"action_prompt_template"`
 	}
-	if err := json.Unmarshal(config.Options, &o); err != nil {
-		return nil, fmt.Errorf("read the GitLab settings: %w", err)
+	if err := wire.DecodeOptions(config, &o); err != nil {
+		return nil, err
 	}
-	token := strings.TrimSpace(o.Token)
+	token := o.Token
 	if token == "" {
 		return nil, &chat.Error{Fault: chat.Refused, Err: errors.New(`"token" is empty: ` + makeToken)}
 	}

@@ -41,15 +41,11 @@ func (a *api) fetchToken(ctx context.Context) (string, time.Duration, error) {
 		Refine: refine,
 	}, &granted)
 	if err != nil {
-		// A refusal is about the credential, not about the message that needed a token.
-		if fault := chat.Classify(err).Fault; fault == chat.Refused || fault == chat.Unauthorized {
-			err = &chat.Error{Fault: chat.Unauthorized, Err: fmt.Errorf("the AppID or AppSecret was rejected: copy them again from q.qq.com (%w)", err)}
-		}
-		return "", 0, err
+		return "", 0, wire.SignInError(err, "the AppID or AppSecret was rejected: copy them again from q.qq.com")
 	}
 	seconds, err := granted.Seconds.Int64()
-	if err != nil || granted.Token == "" {
-		return "", 0, errors.New(`the answer holds no token: check "baseUrl"`)
+	if err != nil {
+		return "", 0, errors.New(`the answer has no expiry: check "baseUrl"`)
 	}
 	return granted.Token, time.Duration(seconds) * time.Second, nil
 }

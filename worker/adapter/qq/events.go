@@ -84,7 +84,7 @@ func (e events) readPress(data json.RawMessage) (gateway.Reading, error) {
 			} `json:"resolved"`
 		} `json:"data"`
 	}
-	if err := gateway.Decode(data, &press); err != nil || press.Type != messageButton {
+	if err := wire.Decode(data, &press); err != nil || press.Type != messageButton {
 		return gateway.Reading{}, err
 	}
 	envelope, err := address(press.ID, press.Group, chat.Sender{ID: cmp.Or(press.Member, press.User)})
@@ -102,7 +102,7 @@ func (e events) readPress(data json.RawMessage) (gateway.Reading, error) {
 // address begins an envelope with who wrote, and where to answer.
 func address(id chat.MessageID, group chat.ID, from chat.Sender) (*chat.Envelope, error) {
 	if id == "" || from.ID == "" {
-		return nil, fmt.Errorf("%w: no ID or sender", gateway.ErrUnreadable)
+		return nil, fmt.Errorf("%w: no ID or sender", wire.ErrUnreadable)
 	}
 	to := chat.Target{Chat: cmp.Or(group, chat.ID(from.ID)), Group: group != "", User: from.ID}
 	return &chat.Envelope{ID: id, Sender: from, Reply: to}, nil

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chanfleet/chanfleet/worker/adapter/gateway"
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -49,7 +49,7 @@ type attachment struct {
 
 func readMessage(data json.RawMessage, mentioned bool) (*chat.Envelope, error) {
 	var m message
-	if err := gateway.Decode(data, &m); err != nil {
+	if err := wire.Decode(data, &m); err != nil {
 		return nil, err
 	}
 	e, err := address(m.ID, m.Group, chat.Sender{ID: cmp.Or(m.Author.Member, m.Author.User), Name: m.Author.Name, Bot: m.Author.Bot})

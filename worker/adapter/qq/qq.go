@@ -7,9 +7,7 @@ package qq
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/chanfleet/chanfleet/worker/adapter/gateway"
@@ -42,8 +40,8 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 		Buttons bool   `json:"buttons"`
 		BaseURL string `json:"baseUrl"`
 	}{Buttons: true}
-	if err := json.Unmarshal(config.Options, &options); err != nil {
-		return nil, fmt.Errorf("read the QQ settings: %w", err)
+	if err := wire.DecodeOptions(config, &options); err != nil {
+		return nil, err
 	}
 	if options.AppID == "" || options.Secret == "" {
 		return nil, errors.New(`"appID" and "appSecret" are both needed: copy them from the bot's page at q.qq.com`)

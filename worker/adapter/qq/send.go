@@ -100,7 +100,7 @@ func (a *adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (cha
 	}
 	m := outgoing{Type: markdownMessage, Markdown: &markdown{part.Text}, Keyboard: newKeyboard(part.Buttons)}
 	id, err := a.post(ctx, to, part.Key, m)
-	if err != nil && m.Keyboard != nil && chat.Classify(err).Fault == chat.Refused {
+	if m.Keyboard != nil && wire.Is(err, chat.Refused) {
 		// Not every bot may show buttons. Plain text has none, and names their commands.
 		err = &chat.Error{Fault: chat.BadMarkup, Err: err}
 	}

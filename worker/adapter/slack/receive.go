@@ -26,10 +26,9 @@ func (a *adapter) Receive(ctx context.Context, inbox chat.Inbox) error {
 	if err != nil {
 		return err
 	}
-	socket, _, err := wire.Dial(ctx, a.api.http, address, nil)
+	socket, _, err := wire.Dial(ctx, a.api.http, address)
 	if err != nil {
-		// Each address is good for one attempt, so its refusal is never for good.
-		return &chat.Error{Fault: chat.Passing, Wait: chat.Classify(err).Wait, Err: err}
+		return err
 	}
 	handle := func(ctx context.Context, raw []byte) error {
 		id, err := a.take(ctx, inbox, raw)

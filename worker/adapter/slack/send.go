@@ -154,7 +154,7 @@ func (a *adapter) Remove(ctx context.Context, to chat.Target, id chat.MessageID)
 		return err
 	}
 	err = a.api.call(ctx, "chat.delete", url.Values{"channel": {conversation}, "ts": {string(id)}}, nil)
-	if err != nil && chat.Classify(err).Code == "message_not_found" {
+	if wire.HasCode(err, "message_not_found") {
 		return nil
 	}
 	return err

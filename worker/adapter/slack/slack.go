@@ -6,9 +6,7 @@ package slack
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/url"
 	"strings"
@@ -43,10 +41,10 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 		ReplyInThread bool   `json:"replyInThread"`
 		BaseURL       string `json:"baseUrl"`
 	}
-	if err := json.Unmarshal(config.Options, &options); err != nil {
-		return nil, fmt.Errorf("read the Slack settings: %w", err)
+	if err := wire.DecodeOptions(config, &options); err != nil {
+		return nil, err
 	}
-	api := &api{http: config.HTTP, botToken: strings.TrimSpace(options.BotToken), appToken: strings.TrimSpace(options.AppToken)}
+	api := &api{http: config.HTTP, botToken: options.BotToken, appToken: options.AppToken}
 	// The tokens are easily swapped, and a user's token would make the bot speak as that person.
 	if !strings.HasPrefix(api.botToken, "xoxb-") {
 		return nil, errors.New(`"botToken" must start with xoxb-: copy the Bot User OAuth Token from the app's OAuth & Permissions page`)

@@ -64,7 +64,7 @@ func (a *adapter) Upload(ctx context.Context, to chat.Target, file chat.File) er
 	}
 	// What is refused as media, such as a very tall image, may still pass as a document.
 	if method, field := mediaKind(file); method != "" {
-		if err := send(method, field); err == nil || chat.Classify(err).Fault != chat.Refused {
+		if err := send(method, field); !wire.Is(err, chat.Refused) {
 			return err
 		}
 	}

@@ -4,9 +4,7 @@ package telegram
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"strconv"
@@ -44,10 +42,10 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 		Token   string `json:"token"`
 		BaseURL string `json:"baseUrl"`
 	}
-	if err := json.Unmarshal(config.Options, &options); err != nil {
-		return nil, fmt.Errorf("read the Telegram settings: %w", err)
+	if err := wire.DecodeOptions(config, &options); err != nil {
+		return nil, err
 	}
-	token := strings.TrimSpace(options.Token)
+	token := options.Token
 	if token == "" {
 		return nil, errors.New(`"token" is empty: send /newbot to @BotFather to get one`)
 	}

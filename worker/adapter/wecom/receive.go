@@ -60,9 +60,9 @@ func (a *adapter) open(ctx context.Context) (*conn, error) {
 	}
 	client := *a.http
 	client.Transport = exactCase{cmp.Or(client.Transport, http.DefaultTransport)}
-	socket, _, err := wire.Dial(ctx, &client, a.options.URL, nil)
+	socket, _, err := wire.Dial(ctx, &client, a.options.URL)
 	if err != nil {
-		return nil, &chat.Error{Fault: chat.Passing, Err: err} // the handshake carries no credential
+		return nil, err
 	}
 	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	c := &conn{socket: socket, log: a.log, stop: stop, done: make(chan struct{})}

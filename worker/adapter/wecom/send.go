@@ -21,10 +21,7 @@ const (
 	directChat, groupChat = 1, 2
 )
 
-var (
-	errOffline  = errors.New("not connected to WeCom")
-	errNoHandle = &chat.Error{Fault: chat.Refused, Code: strconv.Itoa(codeRequestInvalid), Err: errors.New("no message to reply to")}
-)
+var errOffline = errors.New("not connected to WeCom")
 
 // message has the one member that Kind names, and a chat if it is proactive.
 type message struct {
@@ -97,7 +94,7 @@ func (a *adapter) Edit(ctx context.Context, to chat.Target, id chat.MessageID, p
 
 // Remove empties and finishes the stream, which cannot be deleted.
 func (a *adapter) Remove(ctx context.Context, to chat.Target, id chat.MessageID) error {
-	if err := a.update(ctx, to, stream{ID: id, Content: "…", Finish: true}); !refused(err) {
+	if err := a.update(ctx, to, stream{ID: id, Content: "…", Finish: true}); !wire.Is(err, chat.Refused) {
 		return err
 	}
 	return nil
@@ -130,7 +127,7 @@ func cardMessage(part chat.Part) message {
 
 func (c *conn) reply(ctx context.Context, to chat.Target, m message) error {
 	if to.Handle == "" {
-		return errNoHandle
+		return &chat.Error{Fault: chat.Refused, Code: strconv.Itoa(codeRequestInvalid), Err: errors.New("no message to reply to")}
 	}
 	return c.call(ctx, command{"aibot_respond_msg", headers{to.Handle}, m}, nil)
 }
@@ -138,7 +135,7 @@ func (c *conn) reply(ctx context.Context, to chat.Target, m message) error {
 // deliver replies or, where that is refused, sends a proactive message.
 func (c *conn) deliver(ctx context.Context, to chat.Target, m message) error {
 	replyErr := c.reply(ctx, to, m)
-	if !refused(replyErr) {
+	if !wire.Is(replyErr, chat.Refused) {
 		return replyErr
 	}
 	m.Chat, m.ChatType = to.Chat, directChat
@@ -146,7 +143,7 @@ func (c *conn) deliver(ctx context.Context, to chat.Target, m message) error {
 		m.ChatType = groupChat
 	}
 	switch err := c.call(ctx, newCommand("aibot_send_msg", m), nil); {
-	case !refused(err):
+	case !wire.Is(err, chat.Refused):
 		return err
 	case !hasCode(replyErr, codeRequestExpired, codeRequestInvalid, codeStreamExpired):
 		return replyErr
@@ -156,8 +153,6 @@ func (c *conn) deliver(ctx context.Context, to chat.Target, m message) error {
 		return err
 	}
 }
-
-func refused(err error) bool { return err != nil && chat.Classify(err).Fault == chat.Refused }
 
 func hasCode(err error, codes ...int) bool {
 	code, _ := strconv.Atoi(chat.Classify(err).Code)

@@ -8,9 +8,7 @@ package wecom
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"net/netip"
@@ -59,8 +57,8 @@ func New(config chat.Config) (chat.Adapter, error) { return NewTimed(config, wir
 // NewTimed is New with other waits.
 func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 	var o options
-	if err := json.Unmarshal(config.Options, &o); err != nil {
-		return nil, fmt.Errorf("read the WeCom settings: %w", err)
+	if err := wire.DecodeOptions(config, &o); err != nil {
+		return nil, err
 	}
 	if o.BotID == "" || o.Secret == "" {
 		return nil, errors.New(`"botId" and "secret" are both needed: copy them from the robot's page in WeCom`)

@@ -144,7 +144,7 @@ func (s *scan) status(ctx context.Context, code string) (now scanStatus, err err
 	if err == nil || ctx.Err() != nil {
 		return now, context.Cause(ctx)
 	}
-	if fault := chat.Classify(err).Fault; fault == chat.Passing || fault == chat.Limited {
+	if wire.Is(err, chat.Passing, chat.Limited) {
 		return scanStatus{Status: unreachable}, nil
 	}
 	return now, err

@@ -7,9 +7,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"strings"
 	"sync/atomic"
@@ -53,14 +51,14 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 		CDN           string `json:"cdnBaseUrl"`
 		ClientVersion string `json:"clientVersion"`
 	}
-	if err := json.Unmarshal(config.Options, &options); err != nil {
-		return nil, fmt.Errorf("read the WeChat settings: %w", err)
+	if err := wire.DecodeOptions(config, &options); err != nil {
+		return nil, err
 	}
 	api, err := newClient(config.HTTP, options.BaseURL, options.ClientVersion)
 	if err != nil {
 		return nil, err
 	}
-	api.token, api.relogin = strings.TrimSpace(options.Token), "run `channel login "+config.Name+"`"
+	api.token, api.relogin = options.Token, "run `channel login "+config.Name+"`"
 	if api.token == "" {
 		return nil, errors.New("not logged in to WeChat: " + api.relogin)
 	}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -47,6 +48,30 @@ func RetryAfter(header http.Header) time.Duration {
 		return max(time.Until(at), time.Second)
 	}
 	return time.Second
+}
+
+// Is reports whether err is a failure of one of these kinds.
+func Is(err error, faults ...chat.Fault) bool {
+	return err != nil && slices.Contains(faults, chat.Classify(err).Fault)
+}
+
+// HasCode reports whether err is a failure with one of these codes of the platform.
+func HasCode(err error, codes ...string) bool {
+	return err != nil && slices.Contains(codes, chat.Classify(err).Code)
+}
+
+// Reclassify makes a failure one of another kind, and says why.
+func Reclassify(err error, fault chat.Fault, why string) error {
+	return &chat.Error{Fault: fault, Code: chat.Classify(err).Code, Err: fmt.Errorf("%s: %w", why, err)}
+}
+
+// SignInError is the outcome of a call that carries the bot's credential itself.
+// Any refusal is Unauthorized, so that replies wait for a better credential.
+func SignInError(err error, remedy string) error {
+	if Is(err, chat.Refused, chat.Unauthorized) {
+		return Reclassify(err, chat.Unauthorized, remedy)
+	}
+	return Harmless(err)
 }
 
 // Harmless makes an Unconfirmed error Passing. It is for a step that shows

@@ -33,15 +33,15 @@ type Socket struct {
 	heard atomic.Pointer[func()]
 }
 
-// Dial connects through client. If the handshake is refused, it also returns the
-// answer's status and header. The caller closes the socket.
-func Dial(ctx context.Context, client *http.Client, url string, header http.Header) (*Socket, *Response, error) {
+// Dial connects through client. The caller closes the socket. A handshake carries
+// at most a ticket for one attempt, so its failure is Passing or Limited. If it is
+// refused, the answer's status and header are returned too.
+func Dial(ctx context.Context, client *http.Client, url string) (*Socket, *Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	s := &Socket{}
 	conn, resp, err := websocket.Dial(ctx, url, &websocket.DialOptions{ //nolint:bodyclose // the library owns the body
 		HTTPClient:     client,
-		HTTPHeader:     header,
 		OnPingReceived: func(context.Context, []byte) bool { s.hear(); return true },
 		OnPongReceived: func(context.Context, []byte) { s.hear() },
 	})
@@ -55,6 +55,9 @@ func Dial(ctx context.Context, client *http.Client, url string, header http.Head
 	if resp != nil {
 		answer = &Response{Status: resp.StatusCode, Header: resp.Header}
 		if failure := StatusError(resp.StatusCode, resp.Header); failure != nil {
+			if failure.Fault != chat.Limited {
+				failure.Fault = chat.Passing
+			}
 			err = failure
 		}
 	}

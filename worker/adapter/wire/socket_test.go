@@ -40,7 +40,7 @@ func gateway(t *testing.T) *fake.Core {
 }
 
 func run(t *testing.T, core *fake.Core, proxy string, silence time.Duration, handle func(frame []byte) error) error {
-	socket, _, err := wire.Dial(t.Context(), newClient(t, proxy), "ws"+strings.TrimPrefix(core.URL(), "http")+"/canary", nil)
+	socket, _, err := wire.Dial(t.Context(), newClient(t, proxy), "ws"+strings.TrimPrefix(core.URL(), "http")+"/canary")
 	if err != nil {
 		return err
 	}
@@ -70,10 +70,10 @@ func TestSilentSocketEnds(t *testing.T) {
 	}
 }
 
-func TestRefusedHandshakeIsClassified(t *testing.T) {
+func TestRefusedHandshakeIsTriedAgain(t *testing.T) {
 	core := gateway(t)
 	core.Inject(fake.Fault{Kind: fake.Revoked})
-	if err := run(t, core, "", time.Minute, nil); chat.Classify(err).Fault != chat.Unauthorized || strings.Contains(err.Error(), "canary") {
+	if err := run(t, core, "", time.Minute, nil); !wire.Is(err, chat.Passing) || !wire.HasCode(err, "401") || strings.Contains(err.Error(), "canary") {
 		t.Errorf("ended with %v", err)
 	}
 }

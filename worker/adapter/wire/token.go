@@ -2,6 +2,7 @@ package wire
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -35,7 +36,7 @@ func (t *Token) Do(ctx context.Context, call func(token string) error) error {
 	if err != nil {
 		return err
 	}
-	if err = call(token); err == nil || chat.Classify(err).Fault != chat.Unauthorized {
+	if err = call(token); !Is(err, chat.Unauthorized) {
 		return err
 	}
 	if token, err = t.other(ctx, token); err != nil {
@@ -57,6 +58,9 @@ func (t *Token) other(ctx context.Context, rejected string) (string, error) {
 	}
 	t.renew = time.Time{}
 	value, lifetime, err := t.fetch(ctx)
+	if err == nil && value == "" {
+		err = errors.New(`the answer has no token: check "baseUrl"`)
+	}
 	if err != nil {
 		return "", fmt.Errorf("get an access token: %w", Harmless(err))
 	}
