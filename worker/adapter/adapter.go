@@ -38,10 +38,15 @@ func For(channel *config.Channel) chat.Factory {
 		"wecom":    wecom.New,
 		"weixin":   weixin.New,
 	}
-	if factory, ok := builtIn[channel.Type]; ok {
-		return factory
-	}
-	return func(chat.Config) (chat.Adapter, error) {
-		return nil, &chat.Error{Fault: chat.Refused, Err: fmt.Errorf("no adapter has the type %q", channel.Type)}
+	return func(settings chat.Config) (chat.Adapter, error) {
+		build, ok := builtIn[channel.Type]
+		if !ok {
+			return nil, &chat.Error{Fault: chat.Refused, Err: fmt.Errorf("no adapter has the type %q", channel.Type)}
+		}
+		built, err := build(settings)
+		if err != nil { // It has only read its settings, so trying again would not help.
+			return nil, &chat.Error{Fault: chat.Refused, Err: err}
+		}
+		return built, nil
 	}
 }

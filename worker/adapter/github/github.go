@@ -49,7 +49,7 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 	o.BaseURL = strings.TrimRight(cmp.Or(o.BaseURL, publicAPI), "/")
 	login, err := newCredential(o, config.Hide)
 	if err != nil {
-		return nil, &chat.Error{Fault: chat.Refused, Err: err}
+		return nil, err
 	}
 	api := &forge.API{
 		HTTP: config.HTTP, Log: config.Log, Base: o.BaseURL, Token: login.token, Silence: timing.Silence,

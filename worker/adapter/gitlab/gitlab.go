@@ -42,7 +42,7 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 	}
 	token := o.Token
 	if token == "" {
-		return nil, &chat.Error{Fault: chat.Refused, Err: errors.New(`"token" is empty: ` + makeToken)}
+		return nil, errors.New(`"token" is empty: ` + makeToken)
 	}
 	web := strings.TrimSuffix(strings.TrimRight(cmp.Or(o.BaseURL, "https://gitlab.com"), "/"), apiRoot)
 	api := &forge.API{
