@@ -6,10 +6,12 @@ package wire
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -79,5 +81,11 @@ func redirect(next *http.Request, via []*http.Request) error {
 		return errors.New("too many redirects")
 	}
 	next.Header.Del("Referer") // it would hand a credential in the URL to the next host
+	// The library guards only the standard headers, and none against a change to http.
+	if first := via[0].URL; next.URL.Host != first.Host || first.Scheme == "https" && next.URL.Scheme != "https" {
+		maps.DeleteFunc(next.Header, func(name string, _ []string) bool {
+			return name == "Authorization" || strings.HasSuffix(name, "Token")
+		})
+	}
 	return nil
 }

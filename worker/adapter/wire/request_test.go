@@ -99,3 +99,24 @@ func TestTokenIsFetchedOnceForAllCallers(t *testing.T) {
 		}
 	})
 }
+
+func TestCredentialsFollowARedirectOnlyWithinTheirHost(t *testing.T) {
+	mux := http.NewServeMux()
+	first, other := httptest.NewServer(mux), httptest.NewServer(mux)
+	defer first.Close()
+	defer other.Close()
+	mux.HandleFunc("/from", func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, r.FormValue("to"), http.StatusTemporaryRedirect)
+	})
+	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, len(r.Header.Values("Authorization"))+len(r.Header.Values("X-Access-Token")))
+	})
+	header := http.Header{"Authorization": {"Bearer canary"}, "X-Access-Token": {"canary"}}
+	for to, want := range map[string]int{first.URL: 2, other.URL: 0} {
+		got := -1
+		_, err := wire.Do(t.Context(), newClient(t, ""), wire.Request{URL: first.URL + "/from?to=" + to, Header: header}, &got)
+		if err != nil || got != want {
+			t.Errorf("%d credentials arrived, want %d: %v", got, want, err)
+		}
+	}
+}
