@@ -1,6 +1,8 @@
 package adaptertest
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -106,21 +108,48 @@ func otherBots(r *Rig) {
 	}
 }
 
+// storeBeforeAck also applies where nothing is redelivered: the adapter must then
+// keep the message itself.
 func storeBeforeAck(r *Rig) {
-	r.needs(r.Platform.Traits().Redelivery, "redelivery")
 	r.Start()
 	r.Inbox.Full.Store(true)
 	id := r.Platform.Say(r.Platform.Address(1, "keep me"))
-	// A second offer shows that the first, which failed, was not acknowledged.
-	await(r, r.Inbox.refused, "the message")
-	r.Platform.DropLinks()
-	await(r, r.Inbox.refused, "the message to come again")
-	if r.Platform.Acked(id) {
-		r.Fatal("acknowledged, but not stored")
-	}
+	r.Must(outlastsRefusals(r, id))
 	r.Inbox.Full.Store(false)
 	r.wantText(r.Next(), "keep me")
 	r.Must(r.Platform.AwaitAck(r.Ctx, id))
+}
+
+var errAckedFirst = errors.New("the message was acknowledged although the inbox refused it: store it first")
+
+// outlastsRefusals waits until a full inbox has been offered a message twice, with
+// the links cut in between. An acknowledgement ends the wait at once.
+func outlastsRefusals(r *Rig, id chat.MessageID) error {
+	acks := r.Platform.Traits().Redelivery // Elsewhere, sending a message settles it.
+	acked := make(chan struct{})
+	ctx, cancel := context.WithCancel(r.Ctx)
+	defer cancel()
+	go func() {
+		if acks && r.Platform.AwaitAck(ctx, id) == nil {
+			close(acked)
+		}
+	}()
+	for offered := range 2 {
+		select {
+		case <-r.Inbox.refused:
+		case <-acked:
+			return errAckedFirst
+		case <-ctx.Done():
+			return fmt.Errorf("the inbox was offered the message %d times; one that it refuses must come again", offered)
+		}
+		if offered == 0 && acks {
+			r.Platform.DropLinks()
+		}
+	}
+	if acks && r.Platform.Acked(id) {
+		return errAckedFirst
+	}
+	return nil
 }
 
 func redelivery(r *Rig) {
@@ -160,7 +189,7 @@ func recovers(r *Rig, breakLinks func()) {
 func reconnect(r *Rig) { recovers(r, r.Platform.DropLinks) }
 
 func halfOpen(r *Rig) {
-	r.Timing.Silence = time.Second
+	r.Timing.Silence = 3 * time.Second // It bounds healthy calls too, on a busy machine.
 	recovers(r, r.Platform.StallLinks)
 }
 
