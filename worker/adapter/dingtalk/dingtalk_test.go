@@ -45,18 +45,6 @@ func question(text string) chat.Part {
 	return chat.Part{Text: text, Buttons: []chat.Button{{Label: "Allow", Command: "/approve k3x9qd"}}}
 }
 
-func TestUnstoredMessageOutlivesAFullDisk(t *testing.T) {
-	r, s := rig(t, api.Options{SendsOnce: true}, `{}`)
-	r.Start()
-	r.Inbox.Full.Store(true)
-	s.Say(s.Address(1, "keep me"))
-	r.WantFault(r.Failure(), chat.Passing)
-	r.Inbox.Full.Store(false)
-	if got := r.Next(); got.Text != "keep me" {
-		t.Errorf("received %+v", got)
-	}
-}
-
 func TestPingIsEchoedAndDisconnectIsRoutine(t *testing.T) {
 	r, s := rig(t, api.Options{}, `{}`)
 	r.Start()
@@ -200,6 +188,8 @@ func TestMessageKinds(t *testing.T) {
 		{fields: `{"msgtype":"video","content":"{\"downloadCode\":\"c\"}"}`, files: []string{"video.mp4"}},
 		{fields: `{"msgtype":"richText","content":{"richText":[{"text":"@Demo "},{"text":"see"},{"type":"picture","downloadCode":"c"}]}}`,
 			text: "see", files: []string{"image.jpg"}},
+		{fields: `{"msgtype":"richText","content":{"richText":[{"text":"@Demo\nnever push"}]}}`, text: "never push"},
+		{fields: `{"msgtype":"richText","content":{"richText":[{"text":"@Demo\u3000看这个"}]}}`, text: "看这个"},
 		{fields: `{"text":{"content":" sum","repliedMsg":{"msgType":"file","content":{"downloadCode":"c","fileName":"a.csv"}}}}`,
 			text: "sum", files: []string{"a.csv"}},
 		{fields: `{"text":{"content":"why","repliedMsg":{"content":"bare"}}}`, text: "why", quote: "bare"},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
@@ -109,7 +110,7 @@ func readMessage(data string) (chat.Envelope, error) {
 		e.Reply.Chat, e.Reply.Group = m.Conversation, true
 		// DingTalk takes the mention out of a plain text, but leaves it in a rich one.
 		if rich := m.Content.RichText; len(rich) > 0 && strings.HasPrefix(rich[0].Text, "@") {
-			_, rich[0].Text, _ = strings.Cut(rich[0].Text, " ")
+			rich[0].Text = strings.TrimLeftFunc(rich[0].Text, func(r rune) bool { return !unicode.IsSpace(r) })
 		}
 	}
 	if m.Created > 0 {

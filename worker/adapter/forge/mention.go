@@ -32,7 +32,7 @@ func cutMentions(markdown, login string) (rest string, found bool) {
 				if isMention(markdown, at, login) {
 					kept.WriteString(markdown[done:at])
 					done = at + 1 + len(login)
-					if at == 0 || unicode.IsSpace(rune(markdown[at-1])) {
+					if before, _ := utf8.DecodeLastRuneInString(markdown[:at]); at == 0 || unicode.IsSpace(before) {
 						done = len(markdown) - len(strings.TrimLeft(markdown[done:], ",: "))
 					}
 				}

@@ -12,6 +12,7 @@ func TestOnlyProseMentions(t *testing.T) {
 		"@MY_BOT: /status":                   "/status",
 		"please @my_bot, look\r\nhere":       "please look\nhere",
 		"thanks @my_bot.":                    "thanks .",
+		"voilà@my_bot look":                  "voilà look",
 		"请@my_bot看看":                         "请看看",
 		"- **@my_bot** do `@my_bot`":         "- **** do `@my_bot`",
 		"> @my_bot old\n\n@my_bot new":       "> @my_bot old\n\nnew",
