@@ -145,3 +145,15 @@ func TestTargetMustBeAnID(t *testing.T) {
 		t.Errorf("the error is %q", got.Error())
 	}
 }
+
+func TestReplyHandsOverAPersonsFileButNotTheBots(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Start()
+	for author, want := range map[string]int{"77": 1, api.BotID: 0} {
+		earlier := api.Fields{"author": api.Fields{"id": author}, "attachments": []api.Fields{{"filename": "log.txt"}}}
+		s.SayWith(fake.Inbound{From: s.User(1), In: s.Group(1), Text: "read this", Mention: true}, api.Fields{"type": 19, "referenced_message": earlier})
+		if got := r.Next(); len(got.Attachments) != want || want == 1 && got.Attachments[0].Name != "log.txt" {
+			t.Errorf("a reply to the file of %v arrived as %+v", author, got)
+		}
+	}
+}

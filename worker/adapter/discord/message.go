@@ -79,7 +79,11 @@ func (e *events) readMessage(ctx context.Context, data json.RawMessage) (*chat.E
 	envelope.Sender.Bot = m.Author.Bot || m.Webhook != ""
 	envelope.Reply.ReplyTo, envelope.Sent, envelope.Attachments = m.ID, m.Sent, m.files()
 	if earlier := m.RepliedTo; earlier != nil {
-		envelope.Mentioned = envelope.Mentioned || earlier.Author.ID == e.me
+		if earlier.Author.ID == e.me {
+			envelope.Mentioned = true
+		} else { // A reply is how a group hands over a file that is already there.
+			envelope.Attachments = append(envelope.Attachments, earlier.files()...)
+		}
 		if earlier.Content != "" {
 			envelope.Quote = &chat.Quote{Author: earlier.Author.sender(nil).Name, Text: earlier.Content}
 		}

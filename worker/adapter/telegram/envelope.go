@@ -83,7 +83,11 @@ func message(m *gotgbot.Message, me *gotgbot.User) (e chat.Envelope, skip string
 		return e, "no text or file"
 	}
 	if earlier := repliedTo(m); earlier != nil {
-		e.Mentioned = e.Mentioned || earlier.From != nil && earlier.From.Id == me.Id
+		if earlier.From != nil && earlier.From.Id == me.Id {
+			e.Mentioned = true
+		} else { // A reply is how a group hands over a file that is already there.
+			e.Attachments = append(e.Attachments, attachments(earlier)...)
+		}
 		if text := cmp.Or(earlier.Text, earlier.Caption); text != "" {
 			e.Quote = &chat.Quote{Author: author(earlier).Name, Text: text}
 		}

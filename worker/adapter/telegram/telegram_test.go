@@ -180,3 +180,15 @@ func TestFloodControl(t *testing.T) {
 		t.Errorf("waits %v", wait)
 	}
 }
+
+func TestReplyHandsOverAPersonsFileButNotTheBots(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Start()
+	for author, want := range map[int64]int{77: 1, api.BotID: 0} {
+		earlier := api.Fields{"message_id": 5, "from": api.Fields{"id": author}, "document": api.Fields{"file_id": "f", "file_name": "log.txt"}}
+		s.SayWith(fake.Inbound{From: s.User(1), In: s.Group(1), Text: "read this", Mention: true}, api.Fields{"reply_to_message": earlier})
+		if got := r.Next(); len(got.Attachments) != want || want == 1 && got.Attachments[0].Name != "log.txt" {
+			t.Errorf("a reply to the file of %v arrived as %+v", author, got)
+		}
+	}
+}
