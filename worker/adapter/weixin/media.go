@@ -116,7 +116,7 @@ func readUpload(file chat.File) ([]byte, error) {
 		return nil, err
 	}
 	if info.Size() > maxUpload {
-		return nil, fmt.Errorf("%q is over WeChat's %d MB", file.Name, maxUpload>>20)
+		return nil, fmt.Errorf("%q is over WeChat's %d MiB", file.Name, maxUpload>>20)
 	}
 	return os.ReadFile(file.Path)
 }
