@@ -3,9 +3,9 @@ package install
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
-	"net/http/cookiejar"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/test/rig"
 	"github.com/chanfleet/chanfleet/test/scripted"
 )
@@ -56,6 +57,7 @@ type trial struct {
 	output         *os.File
 	url, workspace string
 	browser        *http.Client
+	login          api.LoginSession
 }
 
 func startTrial(t *testing.T, cmd *exec.Cmd) *trial {
@@ -70,9 +72,7 @@ func startTrial(t *testing.T, cmd *exec.Cmd) *trial {
 		}
 		_ = output.Close()
 	})
-	jar, err := cookiejar.New(nil)
-	must(t, err)
-	tr := &trial{t: t, cmd: cmd, output: output, browser: &http.Client{Jar: jar, Timeout: time.Minute}}
+	tr := &trial{t: t, cmd: cmd, output: output, browser: &http.Client{Timeout: time.Minute}}
 
 	must(t, output.SetReadDeadline(time.Now().Add(15*time.Minute))) // It may have to build first.
 	for lines := bufio.NewScanner(output); lines.Scan(); {
@@ -94,11 +94,12 @@ func (tr *trial) logIn(url, code string) {
 		tr.t.Error("it took the port that a daemon of the user's may need")
 	}
 	tr.expect(http.StatusUnauthorized, "GET", "/daemon/status", "", "")
-	tr.expect(http.StatusNoContent, "POST", "/auth/login", `{"code": "`+code+`"}`, "")
+	answer := tr.expect(http.StatusOK, "POST", "/auth/login", `{"code": "`+code+`"}`, "session")
+	must(tr.t, json.Unmarshal([]byte(answer), &tr.login))
 }
 
 // expect reads a response up to the first line that contains want.
-func (tr *trial) expect(status int, method, path, body, want string) {
+func (tr *trial) expect(status int, method, path, body, want string) string {
 	tr.t.Helper()
 	ctx, hangUp := context.WithCancel(tr.t.Context())
 	defer hangUp()
@@ -107,6 +108,7 @@ func (tr *trial) expect(status int, method, path, body, want string) {
 	request.Header = http.Header{
 		"Origin": {tr.url}, "Sec-Fetch-Site": {"same-origin"}, "Content-Type": {"application/json"}, "Accept": {"text/event-stream"},
 	}
+	request.Header.Set("Authorization", "Bearer "+tr.login.Session)
 	response, err := tr.browser.Do(request)
 	must(tr.t, err)
 	defer response.Body.Close()
@@ -117,6 +119,7 @@ func (tr *trial) expect(status int, method, path, body, want string) {
 	if response.StatusCode != status || !strings.Contains(seen.String(), want) {
 		tr.t.Fatalf("%s %s: want %d and %q, got %d and:\n%s", method, path, status, want, response.StatusCode, &seen)
 	}
+	return seen.String()
 }
 
 func (tr *trial) ask(text, want string) {
