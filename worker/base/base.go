@@ -120,7 +120,7 @@ func New(c Config) *Channel {
 		Moves: book, progress: display, loops: loops,
 		intake: intake{
 			site: s, settings: settings, gate: gates, moves: book, route: route, turns: turns, outbox: out,
-			history: overheard, files: files, contacts: contacts.NewBook(s.Channel),
+			history: overheard, files: files, contacts: contacts.NewBook(s.Channel), pieces: &pieces{open: map[speaker]whole{}},
 			commands: commands{site: s, table: table, gate: gates, route: route, outbox: out},
 		},
 	}

@@ -43,6 +43,7 @@ type intake struct {
 	files    *media.Receiver
 	contacts *contacts.Book
 	commands commands
+	pieces   *pieces
 }
 
 // arrival is a message that the gates did not simply refuse.
@@ -72,12 +73,14 @@ func (in *intake) accept(ctx context.Context, account string, batch chat.Batch) 
 		if err != nil {
 			return err
 		}
-		if !in.wanted(&message, verdict) {
-			in.site.Trace(&message, trail.Refused, string(verdict))
+		a := arrival{message, verdict, key}
+		stretch = append(stretch, in.pieces.join(&a)...)
+		if !in.wanted(&message, a.verdict) {
+			in.site.Trace(&message, trail.Refused, string(a.verdict))
 			continue
 		}
-		stretch = append(stretch, arrival{message, verdict, key})
-		if verdict == gate.Admitted && in.commands.match(&message) {
+		stretch = append(stretch, a)
+		if a.verdict == gate.Admitted && in.commands.match(&message) {
 			if err := in.store(ctx, stretch, "", ""); err != nil {
 				return err
 			}
