@@ -57,5 +57,8 @@ func (a Asker) prompt(call command.Call) string {
 			blocks = append(blocks, "[Its answer so far ends:]\n"+quote.Defuse(text[max(0, len(text)-maxContext):]))
 		}
 	}
+	if quoted := quote.Reply(call.Message.Quote); quoted != "" {
+		blocks = append(blocks, quoted)
+	}
 	return strings.Join(append(blocks, "[The question:]\n"+quote.Defuse(call.Args)), "\n\n")
 }

@@ -45,7 +45,7 @@ func (l Log) Overhear(tx *store.Tx, message *chat.Envelope) error {
 func (l Log) Prepare(_ context.Context, t *turn.Turn, draft *turn.Draft) error {
 	place := t.Message.Reply
 	limit := l.Limit(place)
-	if limit == 0 || t.Origin != turn.FromChat {
+	if limit == 0 || t.Origin != turn.FromChat || t.ForAgent() {
 		return nil
 	}
 	type entry struct {

@@ -11,7 +11,10 @@ import (
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
-const maxName = 64
+const (
+	maxName  = 64
+	maxQuote = 500
+)
 
 // Cut shortens text to limit code points, marking the cut.
 func Cut(text string, limit int) string {
@@ -49,6 +52,18 @@ func Name(sender chat.Sender) string {
 // Attribute says who wrote text. Anyone can copy a name, so the ID follows it.
 func Attribute(sender chat.Sender, text string) string {
 	return "[" + Name(sender) + "] (id " + Line(string(sender.ID), maxName) + ") " + Defuse(text)
+}
+
+// Reply is the note for what a message replies to, or "".
+func Reply(q *chat.Quote) string {
+	if q == nil || q.Text == "" {
+		return ""
+	}
+	to := "a message"
+	if author := Line(q.Author, maxName); author != "" {
+		to = `"` + author + `"`
+	}
+	return "[Replying to " + to + `: "` + Line(q.Text, maxQuote) + `"]`
 }
 
 // Defuse puts a backslash before each line that looks like an attribution or a

@@ -29,7 +29,7 @@ func nextTurn(waiting []*input) (count int, due time.Time) {
 // joins reports whether two neighbours in a queue share a turn. A turn has one
 // sender, who controls it, and one reply address.
 func joins(first, second *input) bool {
-	if first.Origin != FromChat || second.Origin != FromChat || first.forAgent() || second.forAgent() ||
+	if first.Origin != FromChat || second.Origin != FromChat || first.ForAgent() || second.ForAgent() ||
 		first.Message.Sender.ID != second.Message.Sender.ID || !first.Message.Reply.SamePlace(second.Message.Reply) {
 		return false
 	}

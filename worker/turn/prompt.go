@@ -7,15 +7,12 @@ import (
 	"github.com/chanfleet/chanfleet/worker/quote"
 )
 
-const (
-	maxQuote  = 500
-	steerNote = "[The previous request was cancelled. Follow the message below instead.]"
-)
+const steerNote = "[The previous request was cancelled. Follow the message below instead.]"
 
-// compose joins a prompt's blocks. The agent's own commands go bare.
+// compose joins a prompt's blocks. Nothing goes before one of the agent's own commands.
 func compose(t *Turn, brief string, draft *Draft) string {
-	if t.forAgent() && brief == "" {
-		return quote.Defuse(strings.TrimSpace(t.Message.Text))
+	if t.ForAgent() && brief == "" {
+		return join(append([]string{quote.Defuse(strings.TrimSpace(t.Message.Text)), quote.Reply(t.Message.Quote)}, draft.After...))
 	}
 	blocks := []string{brief}
 	if t.afterSteer {
@@ -25,7 +22,10 @@ func compose(t *Turn, brief string, draft *Draft) string {
 	for _, in := range t.inputs {
 		blocks = append(blocks, words(&in.Request)...)
 	}
-	blocks = append(blocks, draft.After...)
+	return join(append(blocks, draft.After...))
+}
+
+func join(blocks []string) string {
 	blocks = slices.DeleteFunc(blocks, func(block string) bool { return block == "" })
 	return strings.ToValidUTF8(strings.Join(blocks, "\n\n"), "\uFFFD")
 }
@@ -36,16 +36,8 @@ func words(r *Request) []string {
 	if r.Origin != FromChat {
 		return []string{message.Text}
 	}
-	var blocks []string
-	if q := message.Quote; q != nil && q.Text != "" {
-		to := "a message"
-		if author := quote.Line(q.Author, 64); author != "" {
-			to = `"` + author + `"`
-		}
-		blocks = append(blocks, "[Replying to "+to+`: "`+quote.Line(q.Text, maxQuote)+`"]`)
-	}
 	if message.Reply.Group || r.Conversation.Shared {
-		return append(blocks, quote.Attribute(message.Sender, message.Text))
+		return []string{quote.Reply(message.Quote), quote.Attribute(message.Sender, message.Text)}
 	}
-	return append(blocks, message.Text)
+	return []string{quote.Reply(message.Quote), message.Text}
 }

@@ -56,9 +56,9 @@ func (r *Request) Answer(text string, buttons ...chat.Button) outbox.Message {
 	return outbox.Message{To: r.Message.Reply, Label: r.Conversation.Label, Text: text, Buttons: buttons}
 }
 
-// forAgent reports whether the message is one of the agent's own commands, which
+// ForAgent reports whether the message is one of the agent's own commands, which
 // the agent recognises only alone and at the start of a prompt.
-func (r *Request) forAgent() bool {
+func (r *Request) ForAgent() bool {
 	_, _, ok := command.Parse(r.Message.Text)
 	return ok && r.Origin == FromChat
 }
