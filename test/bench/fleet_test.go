@@ -83,7 +83,7 @@ func BenchmarkCLI(b *testing.B) {
 	}
 	for _, line := range []string{
 		"trust", "--version", "status", "list", "set bot", "reload", "pairing list bot", "contacts", "outbox", "logs", "doctor", "console", "schema",
-		"send bot " + string(bot.User(1).ID) + " hello",
+		"send bot --user " + string(bot.User(1).ID) + " hello",
 	} {
 		args := strings.Fields(line)
 		b.Run(args[0], func(b *testing.B) {

@@ -109,6 +109,7 @@ func TestPermissionRequests(t *testing.T) {
 	bot.Person(2).Ask(say("meanwhile"), "meanwhile")
 	p.Press(request, "Allow")
 	p.Sees("allowed")
+	contains(t, p.Transcript(), "Allowed: ", "allowed")
 	p.Press(request, "Deny")
 	p.Sees("expired or was answered")
 	for answer, want := range map[string]string{"/approve": "allowed", "/approve_always": "always", "/deny": "denied", "/cancel": "Stopped"} {

@@ -39,24 +39,27 @@ func (d Desk) Asked(t *turn.Turn, request *agentpb.Permission) {
 	})
 }
 
-// Settled forgets a request, and says so if it ran out of time.
+// Settled forgets a request and says how it ended. Coming from the turn, and not
+// from the command that answered, the note is sure to precede the turn's reply.
 func (d Desk) Settled(t *turn.Turn, settled *agentpb.Settled) {
 	if settled.GetBy() == agentpb.SettledBy_SETTLED_BY_POLICY {
 		d.Site.Trace(&t.Message, step(settled.GetAllowed()), "by approvalMode")
 		return
 	}
 	_ = d.Site.Insist(func(tx *store.Tx) error {
-		removed, err := d.remove(tx, settled.GetId())
-		if !removed || settled.GetBy() != agentpb.SettledBy_SETTLED_BY_TIMEOUT {
+		removed, err := tx.Changed("DELETE FROM permissions WHERE channel = ? AND id = ?", d.Site.Channel, settled.GetId())
+		note := "Denied: "
+		switch {
+		case !removed, settled.GetBy() == agentpb.SettledBy_SETTLED_BY_TURN_END:
 			return err
+		case settled.GetAllowed():
+			note = "Allowed: "
+		case settled.GetBy() == agentpb.SettledBy_SETTLED_BY_TIMEOUT:
+			note = "Nobody answered in time, so this was denied: "
+			tx.OnCommit(func() { d.Site.Trace(&t.Message, trail.Denied, settled.GetId()+" by timeout") })
 		}
-		tx.OnCommit(func() { d.Site.Trace(&t.Message, trail.Denied, settled.GetId()+" by timeout") })
-		return d.Outbox.Tell(tx, t.Answer("Nobody answered in time, so this was denied: "+render.Span(summary(settled.GetTitle()))))
+		return d.Outbox.Tell(tx, t.Answer(note+render.Span(summary(settled.GetTitle()))))
 	})
-}
-
-func (d Desk) remove(tx *store.Tx, id string) (bool, error) {
-	return tx.Changed("DELETE FROM permissions WHERE channel = ? AND id = ?", d.Site.Channel, id)
 }
 
 func step(allowed bool) trail.Step {
@@ -69,9 +72,9 @@ func step(allowed bool) trail.Step {
 // Commands returns the feature's rows.
 func (d Desk) Commands() []command.Spec {
 	return []command.Spec{
-		{Name: "approve", Args: "[ID]", Help: "Allow what the agent asks", Run: d.decide(agentpb.Decision_DECISION_ALLOW, "Allowed")},
-		{Name: "approve-always", Args: "[ID]", Help: "Allow it from now on", Run: d.decide(agentpb.Decision_DECISION_ALLOW_ALWAYS, "Allowed")},
-		{Name: "deny", Args: "[ID]", Help: "Refuse it", Run: d.decide(agentpb.Decision_DECISION_DENY, "Denied")},
+		{Name: "approve", Args: "[ID]", Help: "Allow what the agent asks", Run: d.decide(agentpb.Decision_DECISION_ALLOW)},
+		{Name: "approve-always", Args: "[ID]", Help: "Allow it from now on", Run: d.decide(agentpb.Decision_DECISION_ALLOW_ALWAYS)},
+		{Name: "deny", Args: "[ID]", Help: "Refuse it", Run: d.decide(agentpb.Decision_DECISION_DENY)},
 	}
 }
 
@@ -80,7 +83,7 @@ type pending struct {
 	turn              *turn.Turn
 }
 
-func (d Desk) decide(decision agentpb.Decision, verb string) command.Handler {
+func (d Desk) decide(decision agentpb.Decision) command.Handler {
 	const expired = "That request has expired or was answered already."
 	return func(ctx context.Context, call command.Call) (command.Reply, error) {
 		meant, err := d.meant(call)
@@ -101,16 +104,12 @@ func (d Desk) decide(decision agentpb.Decision, verb string) command.Handler {
 		if err != nil {
 			return command.Reply{}, err
 		}
-		_ = d.Site.Insist(func(tx *store.Tx) error {
-			_, err := d.remove(tx, request.id)
-			return err
-		})
 		if !accepted {
 			return command.Say(expired)
 		}
 		d.Site.Trace(&request.turn.Message, step(decision != agentpb.Decision_DECISION_DENY),
 			fmt.Sprintf("%s by %s", request.id, call.Message.Sender.ID))
-		return command.Say("%s: %s", verb, render.Span(request.title))
+		return command.Reply{}, nil
 	}
 }
 
