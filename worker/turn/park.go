@@ -31,14 +31,17 @@ func (e *Engine) Park(tx *store.Tx, request Request) error {
 	return e.parkStale(tx, in)
 }
 
+// backlogGap without a late message ends a backlog; the next belongs to another outage.
+const backlogGap = time.Minute
+
 // parkStale gives a sender's whole backlog one ticket and one notice.
 func (e *Engine) parkStale(tx *store.Tx, in *input) error {
 	to := in.Message.Reply
-	sum := sha256.Sum256([]byte(store.Key(
-		e.bootID, in.Conversation.Key, string(to.Chat), string(to.Thread), string(in.Message.Sender.ID))))
-	ticket := hex.EncodeToString(sum[:6])
-	var told bool
-	err := tx.Row("SELECT true FROM inbox WHERE channel = ? AND turn = ? AND parked IS NOT NULL", e.site.Channel, ticket).Scan(&told)
+	sum := sha256.Sum256([]byte(store.Key(in.Conversation.Key, string(to.Chat), string(to.Thread), string(in.Message.Sender.ID))))
+	prefix := hex.EncodeToString(sum[:4])
+	ticket, told := prefix+NewID()[:4], false
+	err := tx.Row("SELECT turn, true FROM inbox WHERE channel = ? AND parked > ? AND turn LIKE ?",
+		e.site.Channel, time.Now().Add(-backlogGap).UnixMilli(), prefix+"%").Scan(&ticket, &told)
 	if err != nil {
 		return err
 	}
