@@ -73,20 +73,20 @@ func (e *Engine) Submit(tx *store.Tx, requests ...Request) error {
 		for _, in := range inputs {
 			e.site.Trace(&in.Message, trail.Queued, string(in.Origin))
 		}
-		e.enqueue(inputs)
+		e.enqueue(inputs, true)
 	})
 	return nil
 }
 
 // enqueue adds all inputs before it starts any, so that a batch does not steer itself.
-func (e *Engine) enqueue(inputs []*input) {
+func (e *Engine) enqueue(inputs []*input, steer bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.waiting += len(inputs)
 	for _, in := range inputs {
 		q := e.queueLocked(in.Conversation.Key)
 		q.waiting = append(q.waiting, in)
-		if q.active != nil && !e.draining && steers(&in.Request, q.active.Request) {
+		if steer && q.active != nil && !e.draining && steers(&in.Request, q.active.Request) {
 			q.active.Cancel(agentpb.CancelReason_CANCEL_REASON_STEER)
 		}
 	}

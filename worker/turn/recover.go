@@ -64,7 +64,7 @@ func (e *Engine) Recover(ctx context.Context, maxAge time.Duration, regate Regat
 		e.launchLocked(e.queueLocked(r.turn.Conversation.Key), r)
 	}
 	e.mu.Unlock()
-	e.enqueue(fresh)
+	e.enqueue(fresh, false) // Each had its chance to steer when it arrived.
 	return nil
 }
 
