@@ -88,9 +88,11 @@ func New(c Config) *Channel {
 	loops := loop.New(loop.Config{Site: s, Turns: turns, Outbox: out, Refusal: gates.Refusal, CanPush: can.CanPush, Zone: settings.TimeZone})
 
 	*hooks = turn.Hooks{
-		Digest:  resident.Digest(),
-		Brief:   briefer(s, resident, notes),
-		Prepare: []turn.Preparer{workspaces.Prepare, tasks.Prepare, budgets.Prepare, overheard.Prepare, files.Prepare},
+		Digest: resident.Digest(),
+		Brief:  briefer(s, resident, notes),
+		Prepare: []turn.Preparer{
+			workspaces.Prepare, tasks.Prepare, budgets.Prepare, stillPaired(settings.Access, gates), overheard.Prepare, files.Prepare,
+		},
 		Resume:  budgets.Resume,
 		Watch:   []turn.Watcher{display.Watch, loops.Watch, publisher(resident, c.Publish), observer(s, resident, c.Adapter)},
 		Asked:   permissions.Asked,

@@ -1,12 +1,32 @@
 package base
 
 import (
+	"context"
+
+	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/gate"
 	"github.com/chanfleet/chanfleet/worker/identity"
 	"github.com/chanfleet/chanfleet/worker/memory"
 	"github.com/chanfleet/chanfleet/worker/site"
 	"github.com/chanfleet/chanfleet/worker/turn"
 )
+
+// stillPaired stops the waiting messages of a sender or group that was revoked,
+// which, unlike a change of settings, starts no new worker.
+func stillPaired(access config.Access, gates *gate.Gate) turn.Preparer {
+	pairs := access.SenderPolicy == config.Pairing || access.GroupPolicy == config.Pairing
+	return func(_ context.Context, t *turn.Turn, _ *turn.Draft) error {
+		if !pairs || t.Origin == turn.FromWebhook {
+			return nil
+		}
+		refusal, err := gates.Refusal(&t.Message)
+		if err == nil && refusal != "" {
+			return turn.Refusal("This did not run, since access has been revoked.")
+		}
+		return err
+	}
+}
 
 // briefer lets a turn go ahead without notes that cannot be read; the next turn
 // then repeats the whole briefing.
