@@ -77,7 +77,7 @@ func New(c Config) *Channel {
 	}, book.Current)
 
 	resident := identity.Derive(settings)
-	workspaces := binding.Binder{Site: s, Channel: settings, Group: gates.Group}
+	workspaces := binding.Binder{Site: s, Channel: settings, Group: gates.Group, Operator: gates.Operator}
 	tasks := task.New(s, turns, settings.Cwd, workspaces.Route)
 	notes := memory.Notebook{Site: s, Namespace: resident.MemoryScope.Namespace, Off: settings.SessionScope == config.ScopeSingle}
 	overheard := history.Log{Site: s, Limit: func(place chat.Target) int { return historyLimit(settings, gates, place) }}

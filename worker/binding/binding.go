@@ -23,7 +23,8 @@ type Binder struct {
 	Site    site.Site
 	Channel *config.Channel
 	// Group returns a place's settings.
-	Group func(chat.Target) config.Group
+	Group    func(chat.Target) config.Group
+	Operator func(chat.UserID) bool
 }
 
 // ByPlace gives a conversation the workspace that the settings bind its place to.
@@ -40,12 +41,19 @@ func (b Binder) Route(tx *store.Tx, message *chat.Envelope) (router.Conversation
 	if len(b.Channel.Workspaces) < 2 {
 		return c, nil
 	}
+	if !c.Shared && !b.maySwitch(c, message) { // Their choice may be older than the binding.
+		return b.ByPlace(c, message.Reply), nil
+	}
 	var dir string
 	err := tx.Row("SELECT dir FROM bindings WHERE channel = ? AND conversation = ?", b.Site.Channel, b.key(message)).Scan(&dir)
 	if chosen, ok := b.find(func(w config.Workspace) bool { return w.Dir == dir }); ok {
 		return b.move(c, chosen), err
 	}
 	return b.ByPlace(c, message.Reply), err
+}
+
+func (b Binder) maySwitch(c router.Conversation, message *chat.Envelope) bool {
+	return !c.Shared && b.Group(message.Reply).Workspace == "" || b.Operator(message.Sender.ID)
 }
 
 // key includes the place, so that a choice in one topic leaves the others' alone.
@@ -93,7 +101,7 @@ func (b Binder) run(_ context.Context, call command.Call) (command.Reply, error)
 	switch {
 	case verb != "use" || !ok:
 		return b.list(call, "That is not one of this channel's workspaces.\n\n")
-	case !call.Operator && (call.Conversation.Shared || b.Group(call.Message.Reply).Workspace != ""):
+	case !b.maySwitch(call.Conversation, &call.Message):
 		return command.Say("Only an operator can switch the workspace of a shared session or a bound group.")
 	}
 	err := b.Site.DB.Write(func(tx *store.Tx) error {
