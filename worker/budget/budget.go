@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/chanfleet/chanfleet/internal/config"
-	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/outbox"
 	"github.com/chanfleet/chanfleet/worker/site"
 	"github.com/chanfleet/chanfleet/worker/store"
@@ -62,14 +61,14 @@ func (k *Keeper) Prepare(ctx context.Context, t *turn.Turn, _ *turn.Draft) error
 	return nil
 }
 
-// spend counts a turn by its first message, so that one which is prepared again,
+// spend counts a turn by its key, so that one which is prepared again,
 // after a reload or a steer, counts once.
 func (k *Keeper) spend(t *turn.Turn) error {
 	limit := k.budget.TurnsPerHour
 	if limit == 0 {
 		return nil
 	}
-	sender, key := t.Message.Sender.ID, keyOf(t.Messages()[0])
+	sender, key := t.Message.Sender.ID, t.Key()
 	return k.site.DB.Write(func(tx *store.Tx) error {
 		var spent, oldest int64
 		err := tx.Row("SELECT count(*), coalesce(min(at), 0) FROM spending WHERE channel = ? AND sender = ? AND turn != ? AND at > ?",
@@ -84,8 +83,4 @@ func (k *Keeper) spend(t *turn.Turn) error {
 		}
 		return tx.Exec("INSERT OR REPLACE INTO spending VALUES (?, ?, ?, ?)", k.site.Channel, sender, key, store.Now())
 	})
-}
-
-func keyOf(message *chat.Envelope) string {
-	return store.Key(string(message.Reply.Chat), string(message.ID))
 }

@@ -3,6 +3,7 @@ package turn
 import (
 	"context"
 	"crypto/rand"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -70,6 +71,10 @@ func (t *Turn) Messages() []*chat.Envelope {
 	}
 	return messages
 }
+
+// Key, unlike ID, is the same if the turn is put back in its queue and comes up
+// again. A retry has a new one.
+func (t *Turn) Key() string { return strconv.FormatInt(t.inputs[0].id, 10) }
 
 // Text is the answer so far.
 func (t *Turn) Text() string {
