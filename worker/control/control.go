@@ -29,15 +29,18 @@ func (c Control) Commands() []command.Spec {
 // cancel takes a turn's ID from its Stop button, so that an old button cannot
 // stop a later turn. The turn itself says when it has stopped.
 func (c Control) cancel(_ context.Context, call command.Call) (command.Reply, error) {
-	actor, place := turn.Caller(call), call.Message.Reply
+	actor := turn.Caller(call)
 	t, _ := c.Turns.State(call.Conversation)
 	if call.Args != "" || t == nil {
 		found := c.Turns.Active(func(t *turn.Turn) bool {
 			if call.Args != "" {
-				return t.ID == call.Args && t.Message.Reply.Chat == place.Chat
+				return t.ID == call.Args && t.InChatOf(&call.Message)
 			}
-			return t.Origin != turn.FromChat && t.Message.Reply.SamePlace(place) && t.Obeys(actor)
+			return t.Origin != turn.FromChat && t.InPlaceOf(&call.Message) && t.Obeys(actor)
 		})
+		if len(found) == 0 && t != nil && !call.Message.Pressed {
+			return command.Say("No running turn has that ID. /cancel alone stops this conversation's.")
+		}
 		if len(found) == 0 {
 			return command.Say("Nothing is running.")
 		}
@@ -51,7 +54,7 @@ func (c Control) cancel(_ context.Context, call command.Call) (command.Reply, er
 	if !t.Cancel(agentpb.CancelReason_CANCEL_REASON_COMMAND) {
 		return command.Say("It is stopping already.")
 	}
-	if !t.Message.Reply.SamePlace(place) && !call.Message.Pressed {
+	if !t.InPlaceOf(&call.Message) && !call.Message.Pressed {
 		return command.Say("Stopping the turn, which was started elsewhere.")
 	}
 	return command.Reply{}, nil
@@ -90,7 +93,7 @@ func (c Control) retry(_ context.Context, call command.Call) (command.Reply, err
 			return err
 		}
 		found, err = c.Turns.Retry(tx, turn.Retry{
-			Ticket: call.Args, Conversation: call.Conversation, Actor: turn.Caller(call), From: call.Message.Reply,
+			Ticket: call.Args, Conversation: call.Conversation, Actor: turn.Caller(call), From: &call.Message,
 		})
 		return err
 	})

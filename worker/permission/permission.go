@@ -116,8 +116,7 @@ func (d Desk) decide(decision agentpb.Decision) command.Handler {
 // meant lists the requests that a call may refer to. Without an ID those are the
 // selected conversation's, or else those of unattended turns in the same place.
 func (d Desk) meant(call command.Call) ([]pending, error) {
-	place := call.Message.Reply
-	here := d.Turns.Active(func(t *turn.Turn) bool { return t.Message.Reply.Chat == place.Chat })
+	here := d.Turns.Active(func(t *turn.Turn) bool { return t.InChatOf(&call.Message) })
 	stored, err := store.Query(d.Site.DB, func(tx *store.Tx) ([]pending, error) {
 		return store.All(tx, func(p *pending) []any { return []any{&p.id, &p.turnID, &p.title} },
 			"SELECT id, turn, title FROM permissions WHERE channel = ? ORDER BY at", d.Site.Channel)
@@ -135,7 +134,7 @@ func (d Desk) meant(call command.Call) ([]pending, error) {
 			}
 		case p.turn.Conversation.Key == call.Conversation.Key:
 			selected = append(selected, p)
-		case p.turn.Origin != turn.FromChat && p.turn.Message.Reply.SamePlace(place):
+		case p.turn.Origin != turn.FromChat && p.turn.InPlaceOf(&call.Message):
 			unattended = append(unattended, p)
 		}
 	}

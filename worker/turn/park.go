@@ -59,17 +59,18 @@ type Retry struct {
 	Ticket       string
 	Conversation router.Conversation
 	Actor        Actor
-	// From is where the command was sent.
-	From chat.Target
+	// From is the command.
+	From *chat.Envelope
 }
 
 // Retry submits a parked turn again, and reports whether there was one.
 func (e *Engine) Retry(tx *store.Tx, retry Retry) (bool, error) {
-	rows, err := loadRows(tx, `channel = ? AND parked IS NOT NULL AND request ->> '$.message.reply.chat' = ?
-		ORDER BY parked, id`, e.site.Channel, retry.From.Chat)
+	rows, err := loadRows(tx, `channel = ? AND parked IS NOT NULL AND request ->> '$.message.reply.chat' IN (?, ?)
+		ORDER BY parked, id`, e.site.Channel, retry.From.Reply.Chat, retry.From.Sender.ID)
 	if err != nil {
 		return false, err
 	}
+	rows = slices.DeleteFunc(rows, func(r row) bool { return !r.InChatOf(retry.From) })
 	ticket := retry.Ticket
 	if ticket == "" {
 		ticket = retry.latest(rows)
@@ -80,8 +81,8 @@ func (e *Engine) Retry(tx *store.Tx, retry Retry) (bool, error) {
 		if r.Mode == config.Steer {
 			r.Mode = config.Collect // It is not new input, so it cancels nothing.
 		}
-		if r.Message.Reply.SamePlace(retry.From) {
-			r.Message.Reply.Handle = retry.From.Handle
+		if r.Message.Reply.SamePlace(retry.From.Reply) {
+			r.Message.Reply.Handle = retry.From.Reply.Handle
 		}
 		requests[i] = r.Request
 	}

@@ -51,6 +51,18 @@ func (r *Request) Obeys(actor Actor) bool {
 	return actor.Operator || r.Origin != FromWebhook && actor.ID == r.Message.Sender.ID
 }
 
+// InChatOf reports whether the request is answered in a message's chat. An
+// unattended one may name a direct chat by its person's ID.
+func (r *Request) InChatOf(message *chat.Envelope) bool {
+	to, from := r.Message.Reply, message.Reply
+	return to.Chat == from.Chat || !to.Group && !from.Group && to.Chat == chat.ID(message.Sender.ID)
+}
+
+// InPlaceOf is InChatOf for the same thread.
+func (r *Request) InPlaceOf(message *chat.Envelope) bool {
+	return r.InChatOf(message) && r.Message.Reply.Thread == message.Reply.Thread
+}
+
 // Answer addresses Markdown to the request's chat, under its label.
 func (r *Request) Answer(text string, buttons ...chat.Button) outbox.Message {
 	return outbox.Message{To: r.Message.Reply, Label: r.Conversation.Label, Text: text, Buttons: buttons}
