@@ -8,8 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/chanfleet/chanfleet/worker/chat"
@@ -89,7 +91,12 @@ func (s *Scheduler) add(call command.Call, args string, existing int) (command.R
 	return command.Reply{Text: fmt.Sprintf("Added the schedule `%s`; %s.", j.id, j.state())}, err
 }
 
-// parseJob reads `"CRON" [--tz ZONE] PROMPT`, also with a phone's quotes and dash.
+// zoneFlag finds --tz before or after a prompt, also with a phone's dash.
+var zoneFlag = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:--|—|–)tz(?:=|\s+)(\S+)|\s(?:--|—|–)tz(?:=|\s+)(\S+)$`)
+})
+
+// parseJob reads `"CRON" [--tz ZONE] PROMPT`, also with a phone's quotes.
 func parseJob(args, zone string) (*job, error) {
 	isQuote := func(r rune) bool { return strings.ContainsRune(`"'“”„‘’«»`, r) }
 	rest := strings.TrimLeftFunc(args, isQuote)
@@ -98,8 +105,8 @@ func parseJob(args, zone string) (*job, error) {
 		return nil, errors.New("the cron line needs quotes around it")
 	}
 	j := &job{Cron: strings.TrimSpace(rest[:end]), Zone: zone, Prompt: strings.TrimSpace(strings.TrimLeftFunc(rest[end:], isQuote))}
-	if flag, rest := command.Word(j.Prompt); flag == "--tz" || flag == "—tz" {
-		j.Zone, j.Prompt = command.Word(rest)
+	if found := zoneFlag().FindStringSubmatch(j.Prompt); found != nil {
+		j.Zone, j.Prompt = found[1]+found[2], strings.TrimSpace(strings.Replace(j.Prompt, found[0], "", 1))
 	}
 	when, err := parseSchedule(j.Cron, j.Zone)
 	if err != nil {
