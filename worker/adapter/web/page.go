@@ -98,8 +98,8 @@ func classify(err error) refusal {
 	switch {
 	case errors.Is(err, errGone):
 		return refusal{http.StatusGone, errGone.Error()}
-	case errors.Is(err, errTooLarge):
-		return refusal{http.StatusRequestEntityTooLarge, errTooLarge.Error()}
+	case errors.Is(err, tooLargeError{}):
+		return refusal{http.StatusRequestEntityTooLarge, tooLargeError{}.Error()}
 	}
 	return refusal{http.StatusServiceUnavailable, "the channel's store failed; try again, and see the daemon's log"}
 }

@@ -21,10 +21,13 @@ const (
 	refFormat = "%d-%d-%s"
 )
 
-var (
-	errGone     = errors.New("the file is no longer kept; send it again")
-	errTooLarge = fmt.Errorf("the file is over %d MiB; put it in the workspace and name it instead", maxFileBytes>>20)
-)
+var errGone = errors.New("the file is no longer kept; send it again")
+
+type tooLargeError struct{}
+
+func (tooLargeError) Error() string {
+	return fmt.Sprintf("the file is over %d MiB; put it in the workspace and name it instead", maxFileBytes>>20)
+}
 
 // shelf keeps files in a ring of blocks, where new ones overwrite the oldest. Each
 // block begins with its file's reference, so one that was overwritten is noticed.
@@ -41,7 +44,7 @@ func blocks(size int64) int64 { return max(1, (size+blockBytes-1)/blockBytes) }
 // put stores size bytes, and returns their reference.
 func (s *shelf) put(ctx context.Context, content io.Reader, size int64) (string, error) {
 	if size > maxFileBytes {
-		return "", &chat.Error{Fault: chat.Refused, Err: errTooLarge}
+		return "", &chat.Error{Fault: chat.Refused, Err: tooLargeError{}}
 	}
 	first, err := s.reserve(ctx, blocks(size))
 	if err != nil {
