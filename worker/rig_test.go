@@ -40,6 +40,10 @@ type rig struct {
 	hook   func() error
 	refuse func() error
 
+	config worker.Config
+	// stop ends the present worker, and waits for it.
+	stop func()
+
 	inboxes chan chat.Inbox
 	inbox   chat.Inbox
 	sent    chan chat.Part
@@ -83,14 +87,24 @@ func (r *rig) start() {
 	var err error
 	r.db, err = store.Open(h.State(r.channel.Cwd))
 	r.must(err)
-	w := worker.New(worker.Config{
+	r.config = worker.Config{
 		Home: h, Root: r.channel.Cwd, DB: r.db, Channels: channels, Agents: agents.Bridge(channels), BootID: agents.BootID(),
 		Log: log, Secrets: secrets, Host: quietHost{},
 		Adapters: func(*config.Channel) chat.Factory { return func(chat.Config) (chat.Adapter, error) { return r, nil } },
+	}
+	r.t.Cleanup(func() { r.must(errors.Join(agents.Close(), r.db.Close())) })
+	r.startWorker()
+}
+
+func (r *rig) startWorker() {
+	ctx, cancel := context.WithCancel(r.t.Context())
+	w, ended := worker.New(r.config), make(chan error, 1)
+	go func() { ended <- w.Run(ctx) }()
+	r.stop = sync.OnceFunc(func() {
+		cancel()
+		r.must(<-ended)
 	})
-	ended := make(chan error, 1)
-	go func() { ended <- w.Run(r.t.Context()) }()
-	r.t.Cleanup(func() { r.must(errors.Join(<-ended, agents.Close(), r.db.Close())) })
+	r.t.Cleanup(r.stop)
 	r.inbox = receive(r, r.inboxes)
 }
 

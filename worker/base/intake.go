@@ -136,10 +136,16 @@ func (in *intake) store(ctx context.Context, stretch []arrival, account, cursor 
 		}
 		return in.turns.Submit(tx, sorted.requests...)
 	})
-	if err == nil && sorted.command != nil {
-		in.commands.run(ctx, sorted.command)
+	if err != nil || sorted.command == nil {
+		return err
 	}
-	return err
+	// A stopping flow has let go of its turns. The next one runs the command, and the
+	// error keeps later messages behind it.
+	if err := in.site.Crew.Context().Err(); err != nil {
+		return err
+	}
+	in.commands.run(ctx, sorted.command)
+	return nil
 }
 
 // sorting is one transaction's work on a stretch.
