@@ -38,7 +38,7 @@ func (w *Worker) pushable(channel string, to chat.Target) (*live, error) {
 		return nil, ErrNotRunning
 	case !c.adapter.Capabilities().CanPush(to):
 		return nil, ErrUnreachable
-	case c.flow.Outbox.Full(to.Chat):
+	case c.flow.Outbox.Full(c.flow.Moves.First(to.Chat)):
 		return nil, ErrBacklog
 	default:
 		return c, nil
