@@ -122,8 +122,9 @@ func storeBeforeAck(r *Rig) {
 
 var errAckedFirst = errors.New("the message was acknowledged although the inbox refused it: store it first")
 
-// outlastsRefusals waits until a full inbox has been offered a message twice, with
-// the links cut in between. An acknowledgement ends the wait at once.
+// outlastsRefusals waits until a full inbox has been offered a message three times.
+// An acknowledgement ends the wait at once. The links are cut only before the last
+// offer, since that could lose an acknowledgement on its way.
 func outlastsRefusals(r *Rig, id chat.MessageID) error {
 	acks := r.Platform.Traits().Redelivery // Elsewhere, sending a message settles it.
 	acked := make(chan struct{})
@@ -134,7 +135,7 @@ func outlastsRefusals(r *Rig, id chat.MessageID) error {
 			close(acked)
 		}
 	}()
-	for offered := range 2 {
+	for offered := range 3 {
 		select {
 		case <-r.Inbox.refused:
 		case <-acked:
@@ -142,7 +143,7 @@ func outlastsRefusals(r *Rig, id chat.MessageID) error {
 		case <-ctx.Done():
 			return fmt.Errorf("the inbox was offered the message %d times; one that it refuses must come again", offered)
 		}
-		if offered == 0 && acks {
+		if offered == 1 && acks {
 			r.Platform.DropLinks()
 		}
 	}
