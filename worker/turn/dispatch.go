@@ -6,6 +6,9 @@ import (
 	"github.com/chanfleet/chanfleet/internal/config"
 )
 
+// maxJoined bounds a turn's text, in bytes, well below what a call to the daemon can carry.
+const maxJoined = 8 << 20
+
 // steers reports whether a new message cancels the running turn. One from
 // another chat or thread waits, since those who await the answer would not see
 // why it stopped.
@@ -19,8 +22,11 @@ func steers(next, running *Request) bool {
 // may start. There must be at least one.
 func nextTurn(waiting []*input) (count int, due time.Time) {
 	count = 1
-	for count < len(waiting) && joins(waiting[count-1], waiting[count]) {
-		count++
+	for size := len(waiting[0].Message.Text); count < len(waiting); count++ {
+		next := waiting[count]
+		if size += len(next.Message.Text); size > maxJoined || !joins(waiting[count-1], next) {
+			break
+		}
 	}
 	last := waiting[count-1]
 	return count, last.received.Add(last.Hold)
