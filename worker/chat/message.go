@@ -2,7 +2,7 @@ package chat
 
 import "time"
 
-// Identifiers as the platform gives them. They never change with a display name.
+// ID and its kin are as the platform gives them. They never change with a display name.
 type (
 	ID        string // a direct chat or a group
 	ThreadID  string

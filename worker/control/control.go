@@ -3,6 +3,7 @@ package control
 
 import (
 	"context"
+	"strings"
 
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/command"
@@ -61,11 +62,11 @@ func (c Control) cancel(_ context.Context, call command.Call) (command.Reply, er
 }
 
 func choose(turns []*turn.Turn) (command.Reply, error) {
-	text := "Several are running. Which one?\n"
+	lines := []string{"Several are running. Which one?\n"}
 	for _, t := range turns {
-		text += "\n- " + string(t.Origin) + ": `/cancel " + t.ID + "`"
+		lines = append(lines, "- "+string(t.Origin)+": `/cancel "+t.ID+"`")
 	}
-	return command.Reply{Text: text}, nil
+	return command.Reply{Text: strings.Join(lines, "\n")}, nil
 }
 
 func (c Control) clear(_ context.Context, call command.Call) (command.Reply, error) {

@@ -23,10 +23,10 @@ func TestReceivedFilesExpireBeforeThoseWaitingToBeSent(t *testing.T) {
 		return err == nil
 	}
 	for _, step := range []struct {
-		days    time.Duration
+		days    int
 		in, out bool
 	}{{6, true, true}, {8, false, true}, {31, false, false}} {
-		if err := shelf.Expire(time.Now().Add(step.days * 24 * time.Hour)); err != nil || exists(in) != step.in || exists(out) != step.out {
+		if err := shelf.Expire(time.Now().Add(time.Duration(step.days) * 24 * time.Hour)); err != nil || exists(in) != step.in || exists(out) != step.out {
 			t.Errorf("after %d days: received %v, sent %v, %v", step.days, exists(in), exists(out), err)
 		}
 	}

@@ -145,9 +145,9 @@ func (d Desk) meant(call command.Call) ([]pending, error) {
 }
 
 func choose(requests []pending) (command.Reply, error) {
-	text := "Several requests are waiting. Add the ID of the one that you mean:\n"
+	lines := []string{"Several requests are waiting. Add the ID of the one that you mean:\n"}
 	for _, p := range requests {
-		text += "\n- `" + p.id + "`: " + render.Span(p.title)
+		lines = append(lines, "- `"+p.id+"`: "+render.Span(p.title))
 	}
-	return command.Reply{Text: text}, nil
+	return command.Reply{Text: strings.Join(lines, "\n")}, nil
 }

@@ -72,7 +72,7 @@ func (t *Turn) Messages() []*chat.Envelope {
 	return messages
 }
 
-// Key, unlike ID, is the same if the turn is put back in its queue and comes up
+// Key stays the same, unlike ID, if the turn is put back in its queue and comes up
 // again. A retry has a new one.
 func (t *Turn) Key() string { return strconv.FormatInt(t.inputs[0].id, 10) }
 
