@@ -160,6 +160,9 @@ func (w *wizard) connect(ctx context.Context, d *draft) (*bot.Bot, error) {
 		w.screen.Say("")
 		w.screen.Say("%s", d.typ.Setup)
 		missing = append(d.choices(), missing...)
+		if err := w.askAddress(ctx, d); err != nil {
+			return nil, err
+		}
 	}
 	for {
 		if err := w.askFields(ctx, d, missing); err != nil {
@@ -172,6 +175,18 @@ func (w *wizard) connect(ctx context.Context, d *draft) (*bot.Bot, error) {
 		w.screen.Explain("That did not work: ", err.Error())
 		w.screen.Say("Try again, or press Ctrl-C. A proxy goes in with `channel add --set proxy=URL`.")
 	}
+}
+
+// askAddress keeps a private server's token from being tried on the public one.
+func (w *wizard) askAddress(ctx context.Context, d *draft) error {
+	if d.typ.PublicURL == "" || d.keys["baseUrl"] != nil {
+		return nil
+	}
+	address, err := w.screen.Ask(ctx, "API address", d.typ.PublicURL)
+	if err != nil || address == d.typ.PublicURL {
+		return err
+	}
+	return d.set("baseUrl", address)
 }
 
 func (w *wizard) askFields(ctx context.Context, d *draft, fields []catalog.Field) (err error) {

@@ -24,6 +24,9 @@ type Type struct {
 	// OwnerOnly is true if the daemon's token already guards the channel, so that
 	// its sender is admitted and an operator.
 	OwnerOnly bool
+	// PublicURL is set for a platform that people also host themselves. It is the
+	// default of baseUrl, which must be asked for before a credential goes there.
+	PublicURL string
 	// IgnoreCase is true if the names of users and chats do not differ by case.
 	IgnoreCase bool
 	// GroupPolicy and SessionScope replace the usual defaults if set.

@@ -3,7 +3,7 @@ package catalog
 import "github.com/chanfleet/chanfleet/internal/config"
 
 var gitHub = Type{
-	Name: "github", DisplayName: "GitHub",
+	Name: "github", DisplayName: "GitHub", PublicURL: "https://api.github.com",
 	Setup: "Sign in to GitHub as an account for the bot, not as yourself. At github.com/settings/tokens, " +
 		"create a classic token with the notifications and repo scopes; a fine-grained one cannot read notifications.",
 	Fields: []Field{

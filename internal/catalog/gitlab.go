@@ -3,7 +3,7 @@ package catalog
 import "github.com/chanfleet/chanfleet/internal/config"
 
 var gitLab = Type{
-	Name: "gitlab", DisplayName: "GitLab",
+	Name: "gitlab", DisplayName: "GitLab", PublicURL: "https://gitlab.com",
 	Setup: "Sign in to GitLab as an account for the bot, not as yourself, and add it to your projects as a Reporter. " +
 		"Under Preferences > Access tokens, create a token with the api scope.",
 	Fields: []Field{

@@ -63,7 +63,8 @@ func (s *Set) AddPassing(secret string) {
 func (s *Set) respell() {
 	s.forms = s.forms[:0]
 	for _, secret := range slices.Concat(s.lasting, s.passing) {
-		if len(secret) >= minLength {
+		// A pasted secret may have white space around it, which adapters drop.
+		if secret = strings.TrimSpace(secret); len(secret) >= minLength {
 			s.forms = append(s.forms, spellings(secret)...)
 		}
 	}

@@ -26,6 +26,14 @@ func TestEverySpellingIsMasked(t *testing.T) {
 	}
 }
 
+func TestSecretIsMaskedWithoutTheSpaceAroundIt(t *testing.T) {
+	var secrets redact.Set
+	secrets.Add(" canary-secret\n")
+	if got := secrets.String("/botcanary-secret/"); got != "/bot[redacted]/" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestLongerSecretWinsOverItsPrefix(t *testing.T) {
 	var secrets redact.Set
 	secrets.Add("canary", "canary-and-more")

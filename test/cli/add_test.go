@@ -68,6 +68,16 @@ func TestNewcomerGetsAnAnswerWithNoFileEdited(t *testing.T) {
 	s.ok("doctor").lacks("warn", "FAIL")
 }
 
+func TestWizardAsksWhereAForgeIsBeforeItsToken(t *testing.T) {
+	s := newShell(t)
+	s.Save()
+	bot := s.unconfigured(rig.Platforms()["gitlab"]())
+	add := s.open("channel", "add", "ops", "--type=gitlab")
+	add.answer("API address [https://gitlab.com]: ", setting(bot, "baseUrl"))
+	add.answer("(hidden): ", setting(bot, "token"))
+	add.shows("Connected to GitLab")
+}
+
 func TestOwnerWhoPairsLater(t *testing.T) {
 	s := newShell(t)
 	s.Save()

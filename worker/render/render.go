@@ -113,3 +113,11 @@ func Links(markdown string) []Link {
 	})
 	return links
 }
+
+// Caption renders a short plain text as one piece, which is zero if that is blank.
+func Caption(text string, f chat.Format) Piece {
+	if pieces := Split(Escape(text), "", f); len(pieces) > 0 {
+		return pieces[0]
+	}
+	return Piece{}
+}

@@ -123,10 +123,7 @@ func (a *adapter) Typing(ctx context.Context, to chat.Target) error {
 }
 
 func (a *adapter) Upload(ctx context.Context, to chat.Target, file chat.File) error {
-	var caption string
-	if pieces := render.Split(render.Escape(file.Caption), "", a.Capabilities().Format); len(pieces) > 0 {
-		caption = pieces[0].Text
-	}
+	caption := render.Caption(file.Caption, a.Capabilities().Format).Text
 	payload, err := json.Marshal(compose(caption, nil, file.Key))
 	if err != nil {
 		return err

@@ -131,9 +131,7 @@ func (a *adapter) Upload(ctx context.Context, to chat.Target, file chat.File) er
 	if err := a.api.call(ctx, chatPath(to)+"/files", wire.Request{JSON: upload, Timeout: uploadTimeout}, m.Media); err != nil {
 		return wire.Harmless(err)
 	}
-	if pieces := render.Split(render.Escape(file.Caption), "", a.Capabilities().Format); len(pieces) > 0 {
-		m.Content = pieces[0].Plain
-	}
+	m.Content = render.Caption(file.Caption, a.Capabilities().Format).Plain
 	_, err = a.post(ctx, to, file.Key, m)
 	return err
 }

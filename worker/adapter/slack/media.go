@@ -64,8 +64,8 @@ func (a *adapter) Upload(ctx context.Context, to chat.Target, file chat.File) er
 	if to.Thread != "" {
 		arguments.Set("thread_ts", string(to.Thread))
 	}
-	if pieces := render.Split(render.Escape(file.Caption), "", a.Capabilities().Format); len(pieces) > 0 {
-		arguments.Set("initial_comment", pieces[0].Text)
+	if caption := render.Caption(file.Caption, a.Capabilities().Format).Text; caption != "" {
+		arguments.Set("initial_comment", caption)
 	}
 	return a.api.call(ctx, "files.completeUploadExternal", arguments, nil)
 }
