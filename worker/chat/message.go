@@ -2,11 +2,15 @@ package chat
 
 import "time"
 
-// ID and its kin are as the platform gives them. They never change with a display name.
+// Identifiers as the platform gives them. They never change with a display name.
 type (
-	ID        string // a direct chat or a group
-	ThreadID  string
-	UserID    string
+	// ID names a direct chat or a group.
+	ID string
+	// ThreadID names a thread or topic in its chat.
+	ThreadID string
+	// UserID names a sender.
+	UserID string
+	// MessageID names a message in its chat.
 	MessageID string
 )
 
