@@ -42,6 +42,7 @@ check-mod:
 # SEED repeats a run's plan of messages and faults.
 chaos: test-binaries
 	$(TEST) -v -run 'TestChaos$$' ./test/chaos -messages=5000 $(if $(SEED),-seed=$(SEED))
+	$(TEST) -v -run TestScale ./test/chaos -chats=3000 -workspaces=25
 
 bench: test-binaries
 	$(TEST) -tags=bench -run='^$$' -bench=. -p=1 ./test/bench ./worker/render

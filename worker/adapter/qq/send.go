@@ -131,7 +131,7 @@ func (a *adapter) Upload(ctx context.Context, to chat.Target, file chat.File) er
 	if err := a.api.call(ctx, chatPath(to)+"/files", wire.Request{JSON: upload, Timeout: uploadTimeout}, m.Media); err != nil {
 		return wire.Harmless(err)
 	}
-	m.Content = render.Caption(file.Caption, a.Capabilities().Format).Plain
+	m.Content = cmp.Or(render.Caption(file.Caption, a.Capabilities().Format).Plain, m.Content)
 	_, err = a.post(ctx, to, file.Key, m)
 	return err
 }

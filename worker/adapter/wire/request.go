@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -58,6 +59,9 @@ func Do(ctx context.Context, client *http.Client, r Request, out any) (*Response
 	}
 	resp, err := client.Do(req)
 	if err != nil {
+		if errors.Is(err, context.DeadlineExceeded) {
+			client.CloseIdleConnections() // They may share the dead route, and would swallow the retry.
+		}
 		return nil, sent.failure(req.Method, err)
 	}
 	defer resp.Body.Close()
