@@ -24,9 +24,18 @@ const PluginName = "worker"
 // maxMessage replaces gRPC's 4 MiB, which a long prompt can pass.
 const maxMessage = 64 << 20
 
+// window is fixed, or gRPC would ping after each message to measure a local socket.
+const window = 1 << 20
+
 // NewServer makes the gRPC server of either side.
 func NewServer(options []grpc.ServerOption) *grpc.Server {
-	return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(maxMessage))...)
+	return grpc.NewServer(append(options,
+		grpc.MaxRecvMsgSize(maxMessage), grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window))...)
+}
+
+// DialDaemon connects a worker to the server that the daemon offers under id.
+func DialDaemon(broker *plugin.GRPCBroker, id uint32) (*grpc.ClientConn, error) {
+	return broker.DialWithOptions(id, grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window))
 }
 
 // Plugin is the worker as go-plugin sees it.

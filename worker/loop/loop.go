@@ -166,10 +166,11 @@ func (s *Scheduler) Watch(t *turn.Turn, event chat.Event) {
 		return
 	}
 	outcome := t.Outcome()
+	run := cmp.Or(outcome.Run, event.Type)
 	id, _, _ := strings.Cut(string(t.Message.ID), "@")
 	_ = s.Site.Insist(func(tx *store.Tx) error {
 		return s.update(tx, id, func(j *job) error {
-			j.Last.Run, j.Last.Delivery = string(cmp.Or(outcome.Run, event.Type)), outcome.Delivery
+			j.Last.Run, j.Last.Delivery = string(run), outcome.Delivery
 			return nil
 		})
 	})

@@ -4,6 +4,7 @@ package service
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -60,7 +61,9 @@ func Serve(ctx context.Context) error {
 	s.life, s.end = context.WithCancel(ctx)
 	defer s.end()
 
-	go s.store() //nolint:errcheck // This only overlaps the opening with the handshake.
+	// These two are slow the first time, and can overlap the handshake.
+	go s.store()             //nolint:errcheck // Its next caller gets the error.
+	go x509.SystemCertPool() //nolint:errcheck // So does the first TLS connection.
 	go idle.Run(s.life)
 	go func() {
 		_, _ = io.Copy(io.Discard, os.Stdin) // It ends with the daemon, however that dies.

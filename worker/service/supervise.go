@@ -68,7 +68,7 @@ func (h *host) supervise() error {
 	if err := json.Unmarshal(start.GetChannels(), &channels); err != nil {
 		return fmt.Errorf("read the settings: %w", err)
 	}
-	conn, err := h.broker.Dial(start.GetBrokerId())
+	conn, err := ipc.DialDaemon(h.broker, start.GetBrokerId())
 	if err != nil {
 		return fmt.Errorf("reach the daemon: %w", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,18 +18,26 @@ import (
 // syncDelay is the longest that a commit stays unsynced when nobody asks.
 const syncDelay = 100 * time.Millisecond
 
+// maxBatch bounds the writes in one commit, and so how long the first one waits.
+const maxBatch = 256
+
+var errClosed = errors.New("the store is closed")
+
 // DB is an open store. It is safe for concurrent use. Its calls are local and
 // brief, so they take no context.
+//
+// One goroutine owns the connection. SQLite needs a deep stack, which would
+// otherwise be grown anew for every turn.
 type DB struct {
 	path   string
 	lastID atomic.Int64
 
-	owner chan struct{} // holding its one slot grants conn and timer
+	jobs    chan *job
+	closing chan struct{}
+	closed  chan struct{}
+	// conn and timer belong to serve while it runs.
 	conn  *Tx
 	timer *time.Timer
-
-	queueMu sync.Mutex
-	queue   []*write
 
 	commits   atomic.Uint64
 	syncArmed atomic.Bool
@@ -38,8 +47,9 @@ type DB struct {
 	syncs     int
 }
 
-type write struct {
+type job struct {
 	apply func(*Tx) error
+	write bool
 	done  chan error
 }
 
@@ -47,30 +57,60 @@ type write struct {
 // then survives a crash, and after Sync a power cut. Concurrent writes share a
 // commit, so apply runs again if a neighbour fails. It must therefore leave its
 // other effects to Tx.OnCommit.
-func (db *DB) Write(apply func(*Tx) error) error {
-	w := &write{apply, make(chan error, 1)}
-	db.queueMu.Lock()
-	db.queue = append(db.queue, w)
-	db.queueMu.Unlock()
+func (db *DB) Write(apply func(*Tx) error) error { return db.do(apply, true) }
 
+// Read runs query outside any transaction.
+func (db *DB) Read(query func(*Tx) error) error { return db.do(query, false) }
+
+func (db *DB) do(apply func(*Tx) error, write bool) error {
+	j := &job{apply, write, make(chan error, 1)}
 	select {
-	case err := <-w.done:
-		return err
-	case db.owner <- struct{}{}:
+	case db.jobs <- j:
+		return db.explain(<-j.done)
+	case <-db.closing:
+		return errClosed
 	}
-	// Whoever gets the connection commits for everyone who is waiting.
-	db.queueMu.Lock()
-	batch := db.queue
-	db.queue = nil
-	db.queueMu.Unlock()
-	if len(batch) > 0 {
-		db.commit(batch)
-	}
-	<-db.owner
-	return <-w.done
 }
 
-func (db *DB) commit(batch []*write) {
+func (db *DB) serve() {
+	defer close(db.closed)
+	for {
+		select {
+		case first := <-db.jobs:
+			if batch := db.gather(first); len(batch) > 0 {
+				db.commit(batch)
+			}
+		case <-db.closing:
+			return
+		}
+	}
+}
+
+// gather answers the reads that are waiting, and returns the writes.
+func (db *DB) gather(j *job) (batch []*job) {
+	for yielded := false; ; {
+		if j != nil && j.write {
+			batch = append(batch, j)
+		} else if j != nil {
+			j.done <- j.apply(db.conn)
+		}
+		if len(batch) == maxBatch {
+			return batch
+		}
+		select {
+		case j = <-db.jobs:
+		default:
+			if yielded || len(batch) == 0 {
+				return batch
+			}
+			// Goroutines that are ready to run get to join. With none, this costs nothing.
+			j, yielded = nil, true
+			runtime.Gosched()
+		}
+	}
+}
+
+func (db *DB) commit(batch []*job) {
 	tx := db.conn
 	err := tx.atomically(func() error {
 		for _, w := range batch {
@@ -96,15 +136,8 @@ func (db *DB) commit(batch []*write) {
 		}
 	}
 	for _, w := range batch {
-		w.done <- db.explain(err)
+		w.done <- err
 	}
-}
-
-// Read runs query outside any transaction.
-func (db *DB) Read(query func(*Tx) error) error {
-	db.owner <- struct{}{}
-	defer func() { <-db.owner }()
-	return db.explain(query(db.conn))
 }
 
 // Query is Read for a function with a result.
@@ -184,10 +217,10 @@ func (db *DB) NextID() int64 {
 	}
 }
 
-// Close syncs and closes the store.
+// Close syncs and closes the store. Call it once.
 func (db *DB) Close() error {
-	db.owner <- struct{}{}
-	defer func() { <-db.owner }()
+	close(db.closing)
+	<-db.closed
 	if db.timer != nil {
 		db.timer.Stop()
 	}

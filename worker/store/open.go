@@ -60,10 +60,11 @@ func open(path string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{path: path, conn: conn, owner: make(chan struct{}, 1)}
+	db := &DB{path: path, conn: conn, jobs: make(chan *job), closing: make(chan struct{}), closed: make(chan struct{})}
 	if err := db.prepare(); err != nil {
 		return nil, errors.Join(err, conn.close())
 	}
+	go db.serve()
 	return db, nil
 }
 

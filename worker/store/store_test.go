@@ -43,9 +43,9 @@ func TestFailedWriteSparesThoseThatShareItsCommit(t *testing.T) {
 	db := opened(t, t.TempDir())
 	failure := errors.New("no")
 	var effects []int
-	batch := make([]*write, 3)
+	batch := make([]*job, 3)
 	for i := range batch {
-		batch[i] = &write{done: make(chan error, 1), apply: func(tx *Tx) error {
+		batch[i] = &job{done: make(chan error, 1), apply: func(tx *Tx) error {
 			tx.OnCommit(func() { effects = append(effects, i) })
 			if err := see(fmt.Sprint(i))(tx); i != 1 {
 				return err
@@ -121,12 +121,14 @@ func TestDamageIsReportedAndNothingIsReplaced(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		path := filepath.Join(dir, FileName)
-		must(t, opened(t, dir).Close())
+		db, err := Open(dir)
+		must(t, err)
+		must(t, db.Close())
 		content, err := os.ReadFile(path)
 		must(t, err)
 		content = damage(content)
 		must(t, os.WriteFile(path, content, 0o600))
-		db, err := Open(dir)
+		db, err = Open(dir)
 		if err == nil {
 			err = errors.Join(db.Check(), db.Close())
 		}

@@ -158,7 +158,7 @@ func (r *run) settleRoute(tx *store.Tx, result *agentpb.Result) error {
 	if !result.GetPrompted() {
 		return nil
 	}
-	_, err := r.routes.Update(tx, t.Conversation, func(route *router.Route) {
+	record := func(route *router.Route) {
 		if route.Session != t.currentCall().GetSession().GetId() {
 			return // It was cleared meanwhile.
 		}
@@ -176,7 +176,12 @@ func (r *run) settleRoute(tx *store.Tx, result *agentpb.Result) error {
 			ContextUsed: cmp.Or(usage.GetContextUsed(), route.Usage.ContextUsed),
 			ContextSize: cmp.Or(usage.GetContextSize(), route.Usage.ContextSize),
 		}
-	})
+	}
+	after := r.route
+	if record(&after); after.Session != "" && after == r.route {
+		return nil // The turn has brought no news.
+	}
+	_, err := r.routes.Update(tx, t.Conversation, record)
 	return err
 }
 

@@ -23,6 +23,8 @@ type run struct {
 	turn *Turn
 
 	draft *Draft
+	// route is the conversation's as the turn began; zero if it was resumed.
+	route router.Route
 	// digest is what the session will have been told once it has the prompt.
 	digest  string
 	outputs []*agentpb.Output
@@ -81,6 +83,7 @@ func (r *run) start() error {
 	if err != nil {
 		return err
 	}
+	r.route = route
 	var brief Brief
 	if route.Brief != r.hooks.Digest {
 		brief = r.hooks.Brief(t)

@@ -33,24 +33,28 @@ func (c *client) FileURL(token, path string, _ *gotgbot.RequestOpts) string {
 
 // RequestWithContext sends multipart only if one of the params is a chat.File.
 func (c *client) RequestWithContext(ctx context.Context, token, method string, params map[string]any, opts *gotgbot.RequestOpts) (json.RawMessage, error) {
-	var answer gotgbot.Response
-	request := wire.Request{
-		URL: c.base + "/bot" + url.PathEscape(token) + "/" + method,
-		Refine: func(r *wire.Response, failure *chat.Error) *chat.Error {
-			if err := json.Unmarshal(r.Body, &answer); err == nil && answer.Ok {
-				return nil
-			}
-			if answer.Description != "" {
-				return classify(method, answer, r)
-			}
-			return cmp.Or(failure, &chat.Error{Fault: chat.Unconfirmed, Err: errors.New("the answer is not the Bot API's")})
-		},
-	}
-	if request.Form = form(params); request.Form == nil {
+	request := wire.Request{Form: form(params)}
+	if request.Form == nil {
 		request.JSON = params
 	}
 	if opts != nil {
 		request.Timeout = opts.Timeout
+	}
+	return c.call(ctx, token, method, request)
+}
+
+// call returns the result of a method.
+func (c *client) call(ctx context.Context, token, method string, request wire.Request) (json.RawMessage, error) {
+	var answer gotgbot.Response
+	request.URL = c.base + "/bot" + url.PathEscape(token) + "/" + method
+	request.Refine = func(r *wire.Response, failure *chat.Error) *chat.Error {
+		if err := json.Unmarshal(r.Body, &answer); err == nil && answer.Ok {
+			return nil
+		}
+		if answer.Description != "" {
+			return classify(method, answer, r)
+		}
+		return cmp.Or(failure, &chat.Error{Fault: chat.Unconfirmed, Err: errors.New("the answer is not the Bot API's")})
 	}
 	if _, err := wire.Do(ctx, c.http, request, nil); err != nil {
 		return nil, fmt.Errorf("%s: %w", method, err)

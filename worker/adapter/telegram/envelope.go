@@ -2,6 +2,7 @@ package telegram
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -17,21 +18,21 @@ import (
 const cutText = maxText * 3 / 4
 
 // translate returns an update's envelope, or else the reason to skip it.
-func translate(update *gotgbot.Update, me *gotgbot.User) (e chat.Envelope, skip string) {
+func translate(update *update, me *gotgbot.User) (e chat.Envelope, skip string) {
 	m := update.Message
 	switch {
 	case update.CallbackQuery != nil:
 		return press(update.CallbackQuery)
 	case m == nil:
 		return e, "neither a message nor a press"
-	case m.MigrateToChatId != 0:
-		return moved(m.Chat.Id, m.MigrateToChatId), ""
-	case m.MigrateFromChatId != 0:
-		return moved(m.MigrateFromChatId, m.Chat.Id), ""
+	case m.MigrateToChatID != 0:
+		return moved(m.Chat.Id, m.MigrateToChatID), ""
+	case m.MigrateFromChatID != 0:
+		return moved(m.MigrateFromChatID, m.Chat.Id), ""
 	case m.From == nil && m.SenderChat == nil:
 		return e, "no sender"
 	}
-	return message(m, me)
+	return said(m, me)
 }
 
 // moved gives the notices in the old and the new chat one ID, so that one counts.
@@ -43,43 +44,40 @@ func moved(from, to int64) chat.Envelope {
 	}
 }
 
-func press(query *gotgbot.CallbackQuery) (e chat.Envelope, skip string) {
-	under, whole := query.Message.(gotgbot.Message)
-	if !whole {
-		// Of a deleted message only the chat is known, and in a forum that is not enough.
-		if query.Message == nil || query.Message.GetChat().IsForum {
-			return e, "a press with no place to answer"
-		}
-		under.Chat = query.Message.GetChat()
+func press(query *callbackQuery) (e chat.Envelope, skip string) {
+	under := query.Message
+	// Of a deleted message only the chat is known, and in a forum that is not enough.
+	if under == nil || under.Date == 0 && under.Chat.IsForum {
+		return e, "a press with no place to answer"
 	}
 	from := person(&query.From)
 	return chat.Envelope{
-		ID:     chat.MessageID("press:" + query.Id),
-		Sender: from, Reply: place(&under, from), ChatName: under.Chat.Title,
+		ID:     chat.MessageID("press:" + query.ID),
+		Sender: from, Reply: place(under, from), ChatName: under.Chat.Title,
 		Text: query.Data, Pressed: true, Mentioned: true,
 	}, ""
 }
 
-func message(m *gotgbot.Message, me *gotgbot.User) (e chat.Envelope, skip string) {
+func said(m *message, me *gotgbot.User) (e chat.Envelope, skip string) {
 	units, entities := utf16.Encode([]rune(cmp.Or(m.Text, m.Caption))), m.Entities
 	if m.Text == "" {
 		entities = m.CaptionEntities
 	}
-	said := address(units, entities, me)
+	words := address(units, entities, me)
 	e = chat.Envelope{
-		ID: decimal[chat.MessageID](m.MessageId), Sender: author(m), ChatName: m.Chat.Title,
-		Text: cmp.Or(said.text, describe(m)), Mentioned: said.toUs, Attachments: attachments(m),
-		Partial: m.MediaGroupId != "" || len(units) >= cutText,
+		ID: decimal[chat.MessageID](m.MessageID), Sender: author(m), ChatName: m.Chat.Title,
+		Text: cmp.Or(words.text, describe(m)), Mentioned: words.toUs, Attachments: attachments(m),
+		Partial: m.MediaGroupID != "" || len(units) >= cutText,
 	}
 	e.Reply = place(m, e.Sender)
 	e.Reply.ReplyTo = e.ID
 	if m.Date != 0 {
 		e.Sent = time.Unix(m.Date, 0)
 	}
-	if said.toOther && e.Reply.Group {
+	if words.toOther && e.Reply.Group {
 		return e, "a command for another bot"
 	}
-	if e.Text == "" && len(e.Attachments) == 0 && !said.toUs {
+	if e.Text == "" && len(e.Attachments) == 0 && !words.toUs {
 		return e, "no text or file"
 	}
 	if earlier := repliedTo(m); earlier != nil {
@@ -100,24 +98,24 @@ func message(m *gotgbot.Message, me *gotgbot.User) (e chat.Envelope, skip string
 }
 
 // repliedTo ignores a topic's opening notice, to which all its messages seem to reply.
-func repliedTo(m *gotgbot.Message) *gotgbot.Message {
+func repliedTo(m *message) *message {
 	earlier := m.ReplyToMessage
-	if earlier == nil || earlier.ForumTopicCreated != nil || m.IsTopicMessage && earlier.MessageId == m.MessageThreadId {
+	if earlier == nil || earlier.ForumTopicCreated != nil || m.IsTopicMessage && earlier.MessageID == m.MessageThreadID {
 		return nil
 	}
 	return earlier
 }
 
-func place(m *gotgbot.Message, from chat.Sender) chat.Target {
+func place(m *message, from chat.Sender) chat.Target {
 	to := chat.Target{Chat: decimal[chat.ID](m.Chat.Id), Group: m.Chat.Type != gotgbot.ChatTypePrivate, User: from.ID}
 	// Outside topics, the thread ID only names a chain of replies.
-	if m.IsTopicMessage && m.MessageThreadId > generalTopic {
-		to.Thread = decimal[chat.ThreadID](m.MessageThreadId)
+	if m.IsTopicMessage && m.MessageThreadID > generalTopic {
+		to.Thread = decimal[chat.ThreadID](m.MessageThreadID)
 	}
 	return to
 }
 
-func author(m *gotgbot.Message) chat.Sender {
+func author(m *message) chat.Sender {
 	switch {
 	case m.SenderChat != nil:
 		// From is then a placeholder that all anonymous senders share.
@@ -133,7 +131,7 @@ func person(u *gotgbot.User) chat.Sender {
 }
 
 // describe puts into words what has neither text nor file.
-func describe(m *gotgbot.Message) string {
+func describe(m *message) string {
 	switch {
 	case m.Sticker != nil:
 		return m.Sticker.Emoji
@@ -142,7 +140,9 @@ func describe(m *gotgbot.Message) string {
 	case m.Contact != nil:
 		return fmt.Sprintf("Contact: %s, %s", m.Contact.FirstName, m.Contact.PhoneNumber)
 	case m.RichMessage != nil:
-		return m.RichMessage.PlainText()
+		if rich := new(gotgbot.RichMessage); json.Unmarshal(m.RichMessage, rich) == nil {
+			return rich.PlainText()
+		}
 	}
 	return ""
 }

@@ -6,14 +6,12 @@ import (
 	"errors"
 	"io"
 
-	"github.com/PaulSonOfLars/gotgbot/v2"
-
 	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
 // attachments refers to a file by its ID, which lasts; a download link does not.
-func attachments(m *gotgbot.Message) []chat.Attachment {
+func attachments(m *message) []chat.Attachment {
 	one := func(id, name, mime string, size int64) []chat.Attachment {
 		return []chat.Attachment{{Ref: id, Name: name, MIME: mime, Size: size}}
 	}
@@ -43,7 +41,7 @@ func (a *adapter) Download(ctx context.Context, attachment chat.Attachment) (io.
 	if file == nil || file.FilePath == "" {
 		return nil, &chat.Error{Fault: chat.Refused, Err: errors.New("getFile: the file is not available")}
 	}
-	return wire.Download(ctx, a.http, file.URL(a.bot, nil), nil)
+	return wire.Download(ctx, a.api.http, file.URL(a.bot, nil), nil)
 }
 
 func (a *adapter) Upload(ctx context.Context, to chat.Target, file chat.File) error {

@@ -77,27 +77,20 @@ type page struct {
 
 func (a *adapter) read(updates []json.RawMessage) (p page) {
 	for _, raw := range updates {
-		var update gotgbot.Update
-		err := json.Unmarshal(raw, &update)
+		var update update
+		err := json.Unmarshal(raw, &update) // It reads what it can, so the ID too.
+		p.offset = max(p.offset, update.UpdateID+1)
 		if err != nil {
-			var head struct {
-				ID int64 `json:"update_id"`
-			}
-			_ = json.Unmarshal(raw, &head) // without an ID, a later update confirms it
-			update = gotgbot.Update{UpdateId: head.ID}
-		}
-		p.offset = max(p.offset, update.UpdateId+1)
-		if err != nil {
-			a.log.Warn("skipping an update that cannot be read", "update", update.UpdateId, "error", err)
+			a.log.Warn("skipping an update that cannot be read", "update", update.UpdateID, "error", err)
 			continue
 		}
 		if update.CallbackQuery != nil {
-			p.presses = append(p.presses, update.CallbackQuery.Id)
+			p.presses = append(p.presses, update.CallbackQuery.ID)
 		}
 		if envelope, skip := translate(&update, &a.bot.User); skip == "" {
 			p.envelopes = append(p.envelopes, envelope)
 		} else {
-			a.log.Debug("skipping an update", "update", update.UpdateId, "reason", skip)
+			a.log.Debug("skipping an update", "update", update.UpdateID, "reason", skip)
 		}
 	}
 	return p

@@ -2,6 +2,7 @@ package telegram
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/PaulSonOfLars/gotgbot/v2"
 
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -44,29 +46,25 @@ func (a *adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (cha
 	if err != nil {
 		return "", err
 	}
-	opts := &gotgbot.SendMessageOpts{
-		MessageThreadId:     d.thread,
-		ParseMode:           parseMode(part),
-		LinkPreviewOptions:  noLinkPreview(),
-		DisableNotification: part.Preview,
-	}
-	if len(part.Buttons) > 0 {
-		opts.ReplyMarkup = keyboard(part.Buttons)
-	}
+	post := newPosting(d.chat, part)
+	post.MessageThreadID, post.DisableNotification = d.thread, part.Preview
 	// Only a group needs to see whose message is answered; a reply would notify them of a preview.
 	if to.Group && to.ReplyTo != "" && !part.Preview {
 		if id, err := number("message", to.ReplyTo); err == nil {
-			opts.ReplyParameters = &gotgbot.ReplyParameters{MessageId: id, AllowSendingWithoutReply: true}
+			post.ReplyParameters = &gotgbot.ReplyParameters{MessageId: id, AllowSendingWithoutReply: true}
 		}
 	}
-	sent, err := a.bot.SendMessageWithContext(ctx, d.chat, part.Text, opts)
-	if _, failed := errors.AsType[*chat.Error](err); failed {
+	result, err := a.api.call(ctx, a.bot.Token, "sendMessage", wire.Request{JSON: post})
+	if err != nil {
 		return "", err
 	}
-	if err != nil || sent == nil {
+	var sent struct {
+		ID int64 `json:"message_id"`
+	}
+	if err := json.Unmarshal(result, &sent); err != nil || sent.ID == 0 {
 		return "", &chat.Error{Fault: chat.Unconfirmed, Err: errors.Join(errors.New("sendMessage: unreadable result"), err)}
 	}
-	return decimal[chat.MessageID](sent.MessageId), nil
+	return decimal[chat.MessageID](sent.ID), nil
 }
 
 func (a *adapter) Edit(ctx context.Context, to chat.Target, id chat.MessageID, part chat.Part) error {
@@ -74,10 +72,9 @@ func (a *adapter) Edit(ctx context.Context, to chat.Target, id chat.MessageID, p
 	if err != nil {
 		return err
 	}
-	_, _, err = a.bot.EditMessageTextWithContext(ctx, &gotgbot.EditMessageTextOpts{
-		ChatId: chatID, MessageId: messageID,
-		Text: part.Text, ParseMode: parseMode(part), LinkPreviewOptions: noLinkPreview(), ReplyMarkup: keyboard(part.Buttons),
-	})
+	post := newPosting(chatID, part)
+	post.MessageID = messageID
+	_, err = a.api.call(ctx, a.bot.Token, "editMessageText", wire.Request{JSON: post})
 	if says(err, "message is not modified") {
 		return nil
 	}
@@ -115,16 +112,17 @@ func locateMessage(to chat.Target, id chat.MessageID) (chatID, messageID int64, 
 	return chatID, messageID, err
 }
 
-func parseMode(part chat.Part) string {
-	if part.Plain {
-		return gotgbot.ParseModeNone
+// newPosting turns link previews off, which also keeps Telegram from fetching an
+// address that an agent wrote. In an edit, no keyboard removes the old one.
+func newPosting(chatID int64, part chat.Part) *posting {
+	post := &posting{ChatID: chatID, Text: part.Text, LinkPreviewOptions: gotgbot.LinkPreviewOptions{IsDisabled: true}}
+	if !part.Plain {
+		post.ParseMode = gotgbot.ParseModeHTML
 	}
-	return gotgbot.ParseModeHTML
-}
-
-// noLinkPreview also keeps Telegram from fetching an address that an agent wrote.
-func noLinkPreview() *gotgbot.LinkPreviewOptions {
-	return &gotgbot.LinkPreviewOptions{IsDisabled: true}
+	if len(part.Buttons) > 0 {
+		post.ReplyMarkup = new(keyboard(part.Buttons))
+	}
+	return post
 }
 
 func keyboard(buttons []chat.Button) gotgbot.InlineKeyboardMarkup {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -28,7 +27,7 @@ const (
 type adapter struct {
 	// bot.User is written by Connect, and only read afterwards.
 	bot    *gotgbot.Bot
-	http   *http.Client
+	api    *client
 	log    *slog.Logger
 	timing wire.Timing
 }
@@ -50,9 +49,10 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 		return nil, errors.New(`"token" is empty: send /newbot to @BotFather to get one`)
 	}
 	base := strings.TrimRight(cmp.Or(options.BaseURL, gotgbot.DefaultAPIURL), "/")
+	api := &client{http: config.HTTP, base: base}
 	return &adapter{
-		bot:    &gotgbot.Bot{Token: token, BotClient: &client{http: config.HTTP, base: base}},
-		http:   config.HTTP,
+		bot:    &gotgbot.Bot{Token: token, BotClient: api},
+		api:    api,
 		log:    config.Log,
 		timing: timing.Or(wire.Timing{Poll: 50 * time.Second, Silence: 15 * time.Second}),
 	}, nil
