@@ -25,7 +25,9 @@ const (
 const (
 	maxFileSize = 8 << 20
 	maxDetail   = 300
-	flushDelay  = 200 * time.Millisecond
+	// A batch is written when it is this old, or this large.
+	flushDelay = 200 * time.Millisecond
+	flushSize  = 256
 )
 
 // Step is what happened.
@@ -87,7 +89,9 @@ func (w *Writer) Add(entry Entry) {
 	if len(w.pending) == 0 {
 		w.timer = time.AfterFunc(flushDelay, w.Flush)
 	}
-	w.pending = append(w.pending, entry)
+	if w.pending = append(w.pending, entry); len(w.pending) == flushSize {
+		w.timer.Reset(0)
+	}
 }
 
 // Flush writes what is pending.

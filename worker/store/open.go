@@ -27,7 +27,7 @@ var ErrDamaged = errors.New("the store is damaged")
 const settings = `
 	PRAGMA busy_timeout = 5000;
 	PRAGMA synchronous = NORMAL;
-	PRAGMA cache_size = -1024;
+	PRAGMA cache_size = -512;
 	PRAGMA wal_autocheckpoint = 2000;
 	PRAGMA journal_size_limit = 16777216;`
 

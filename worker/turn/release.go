@@ -10,7 +10,8 @@ import (
 	"github.com/chanfleet/chanfleet/worker/site"
 )
 
-const releaseDelay = 100 * time.Millisecond
+// releaseDelay is short, since the daemon holds each turn's whole text meanwhile.
+const releaseDelay = 20 * time.Millisecond
 
 // releaser tells the daemon, in batches, which results are stored. What a
 // stopping worker leaves unreleased, the next one's Keep releases.

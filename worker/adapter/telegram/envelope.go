@@ -26,9 +26,9 @@ func translate(update *update, me *gotgbot.User) (e chat.Envelope, skip string) 
 	case m == nil:
 		return e, "neither a message nor a press"
 	case m.MigrateToChatID != 0:
-		return moved(m.Chat.Id, m.MigrateToChatID), ""
+		return moved(m.Chat.ID, m.MigrateToChatID), ""
 	case m.MigrateFromChatID != 0:
-		return moved(m.MigrateFromChatID, m.Chat.Id), ""
+		return moved(m.MigrateFromChatID, m.Chat.ID), ""
 	case m.From == nil && m.SenderChat == nil:
 		return e, "no sender"
 	}
@@ -107,7 +107,7 @@ func repliedTo(m *message) *message {
 }
 
 func place(m *message, from chat.Sender) chat.Target {
-	to := chat.Target{Chat: decimal[chat.ID](m.Chat.Id), Group: m.Chat.Type != gotgbot.ChatTypePrivate, User: from.ID}
+	to := chat.Target{Chat: decimal[chat.ID](m.Chat.ID), Group: m.Chat.Type != gotgbot.ChatTypePrivate, User: from.ID}
 	// Outside topics, the thread ID only names a chain of replies.
 	if m.IsTopicMessage && m.MessageThreadID > generalTopic {
 		to.Thread = decimal[chat.ThreadID](m.MessageThreadID)
@@ -119,7 +119,7 @@ func author(m *message) chat.Sender {
 	switch {
 	case m.SenderChat != nil:
 		// From is then a placeholder that all anonymous senders share.
-		return chat.Sender{ID: decimal[chat.UserID](m.SenderChat.Id), Name: m.SenderChat.Title, Bot: m.IsAutomaticForward}
+		return chat.Sender{ID: decimal[chat.UserID](m.SenderChat.ID), Name: m.SenderChat.Title, Bot: m.IsAutomaticForward}
 	case m.From != nil:
 		return person(m.From)
 	}

@@ -27,9 +27,9 @@ type message struct {
 	MessageID          int64         `json:"message_id"`
 	MessageThreadID    int64         `json:"message_thread_id"`
 	Date               int64         `json:"date"`
-	Chat               gotgbot.Chat  `json:"chat"`
+	Chat               room          `json:"chat"`
 	From               *gotgbot.User `json:"from"`
-	SenderChat         *gotgbot.Chat `json:"sender_chat"`
+	SenderChat         *room         `json:"sender_chat"`
 	IsTopicMessage     bool          `json:"is_topic_message"`
 	IsAutomaticForward bool          `json:"is_automatic_forward"`
 	MediaGroupID       string        `json:"media_group_id"`
@@ -55,6 +55,13 @@ type message struct {
 	ForumTopicCreated *gotgbot.ForumTopicCreated `json:"forum_topic_created"`
 	MigrateToChatID   int64                      `json:"migrate_to_chat_id"`
 	MigrateFromChatID int64                      `json:"migrate_from_chat_id"`
+}
+
+type room struct {
+	ID      int64  `json:"id"`
+	Type    string `json:"type"`
+	Title   string `json:"title"`
+	IsForum bool   `json:"is_forum"`
 }
 
 // posting is the parameters of sendMessage and editMessageText.

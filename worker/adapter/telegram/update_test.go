@@ -13,6 +13,7 @@ func TestFieldsAreTheLibrarys(t *testing.T) {
 	for ours, theirs := range map[reflect.Type]reflect.Type{
 		reflect.TypeFor[update]():        reflect.TypeFor[gotgbot.Update](),
 		reflect.TypeFor[callbackQuery](): reflect.TypeFor[gotgbot.CallbackQuery](),
+		reflect.TypeFor[room]():          reflect.TypeFor[gotgbot.Chat](),
 		reflect.TypeFor[message]():       reflect.TypeFor[gotgbot.Message](),
 	} {
 		for field := range ours.Fields() {
