@@ -51,10 +51,14 @@ func (e events) state(w http.ResponseWriter, r *http.Request) error {
 
 func (e events) lifecycle(w http.ResponseWriter, r *http.Request) error {
 	// Listening begins before the headers go out, so a reader misses nothing after them.
-	feed := e.fleet.Events(r.Context())
-	return e.streams.Serve(w, r, func(ctx context.Context) ([]sse.Frame, error) {
+	return e.streams.Serve(w, r, lifecycleFrames(e.fleet.Events(r.Context())))
+}
+
+// lifecycleFrames takes the events that are waiting, or else waits for one.
+func lifecycleFrames(feed <-chan []byte) sse.Source {
+	return func(ctx context.Context) ([]sse.Frame, error) {
 		var frames []sse.Frame
-		for range 1 + len(feed) {
+		for range max(1, len(feed)) {
 			select {
 			case <-ctx.Done():
 				return frames, ctx.Err()
@@ -70,5 +74,5 @@ func (e events) lifecycle(w http.ResponseWriter, r *http.Request) error {
 			}
 		}
 		return frames, nil
-	})
+	}
 }
