@@ -46,6 +46,7 @@ chaos: test-binaries
 
 bench: test-binaries
 	$(TEST) -tags=bench -run='^$$' -bench=. -p=1 ./test/bench ./worker/render
+	$(if $(shell command -v chromium),$(TEST) -tags=browser -run='^$$' -bench=. ./test/browser,@echo 'The console is not timed: Chromium is not on PATH.')
 
 # Needs Chromium on PATH.
 browser: test-binaries

@@ -25,11 +25,11 @@ const patience = 45 * time.Second
 // page is a tab in a browser of its own. Its test fails on any uncaught exception,
 // and on anything that the content security policy had to block.
 type page struct {
-	t   *testing.T
+	t   testing.TB
 	ctx context.Context
 }
 
-func open(t *testing.T, url string) *page {
+func open(t testing.TB, url string) *page {
 	t.Helper()
 	chromium, err := exec.LookPath("chromium")
 	if err != nil {

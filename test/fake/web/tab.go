@@ -68,7 +68,7 @@ func (t *tab) begin(cut context.CancelFunc) (settle func()) {
 
 func (t *tab) follow(ctx context.Context) {
 	defer func() { t.begin(nil)() }()
-	for more := true; more; more = rest(ctx) {
+	for more := true; more; more = rest(ctx, nil) {
 		attempt, cut := context.WithCancel(ctx)
 		settle := t.begin(cut)
 		t.read(attempt, settle)

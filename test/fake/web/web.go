@@ -32,12 +32,13 @@ type Browser struct {
 	leave      context.CancelFunc
 	tab        *tab
 
+	said    chan struct{}
 	running sync.WaitGroup
 }
 
 // Start returns a browser that has no page open.
 func Start() *Browser {
-	b := &Browser{client: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, leave: func() {}}
+	b := &Browser{client: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}, leave: func() {}, said: make(chan struct{}, 1)}
 	b.Core = fake.NewCore(fake.Spec{
 		Type:     "web",
 		Traits:   fake.Traits{Direct: true, Redelivery: true},
@@ -85,6 +86,16 @@ func (b *Browser) Messages(in fake.Place) []fake.Message {
 	return b.Core.Messages(in)
 }
 
+// Say implements fake.Platform.
+func (b *Browser) Say(in fake.Inbound) chat.MessageID {
+	id := b.Core.Say(in)
+	select {
+	case b.said <- struct{}{}:
+	default:
+	}
+	return id
+}
+
 // DropLinks implements fake.Platform.
 func (b *Browser) DropLinks() { b.tab.reconnect() }
 
@@ -93,7 +104,7 @@ func (b *Browser) StallLinks() { b.tab.reconnect() }
 
 // postAll polls, because Core wakes only the links of its own server.
 func (b *Browser) postAll(ctx context.Context) {
-	for done := 0; rest(ctx); {
+	for done := 0; rest(ctx, b.said); {
 		for _, e := range b.Since(done) {
 			if !b.post(ctx, e) {
 				break
@@ -168,8 +179,10 @@ func (b *Browser) request(ctx context.Context, method, path string, body []byte)
 }
 
 // rest waits before another attempt, and reports whether to make one.
-func rest(ctx context.Context) bool {
+func rest(ctx context.Context, wake <-chan struct{}) bool {
 	select {
+	case <-wake:
+		return true
 	case <-time.After(pause):
 		return true
 	case <-ctx.Done():
