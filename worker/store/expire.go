@@ -1,8 +1,14 @@
 package store
 
-import "time"
+import (
+	"errors"
+	"time"
+)
 
-const day = 24 * time.Hour
+const (
+	day         = 24 * time.Hour
+	maxSetAside = 50_000
+)
 
 // Expire deletes the rows that are too old to matter. Queued and started
 // messages never expire, nor does anything that a person set up.
@@ -28,5 +34,11 @@ func (db *DB) Expire(now time.Time) error {
 			return err
 		}
 	}
-	return nil
+	// These two grow with each message while an agent or a platform fails for good.
+	return db.Write(func(tx *Tx) error {
+		return errors.Join(
+			tx.Exec("DELETE FROM inbox WHERE id IN (SELECT id FROM inbox WHERE parked IS NOT NULL ORDER BY id DESC LIMIT -1 OFFSET ?)", maxSetAside),
+			tx.Exec("DELETE FROM outbox WHERE id IN (SELECT id FROM outbox WHERE state = 'failed' ORDER BY id DESC LIMIT -1 OFFSET ?)", maxSetAside),
+		)
+	})
 }

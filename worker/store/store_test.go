@@ -173,6 +173,18 @@ func TestExpiryKeepsWhatIsStillOwed(t *testing.T) {
 	}
 }
 
+func TestOnlyTheNewestParkedMessagesAreKept(t *testing.T) {
+	db := opened(t, t.TempDir())
+	must(t, db.Write(func(tx *Tx) error {
+		return tx.Exec(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
+			INSERT INTO inbox (id, channel, request, at, parked) SELECT i, 'bot', '{}', 0, iif(i > 1, ?, NULL) FROM n`, maxSetAside+2, Now())
+	}))
+	must(t, db.Expire(time.Now()))
+	if oldest := number(t, db, "SELECT sum(id) FROM inbox WHERE id <= 3"); oldest != 1+3 {
+		t.Errorf("the first IDs add up to %d", oldest)
+	}
+}
+
 func TestKeysOfDifferentListsDiffer(t *testing.T) {
 	keys := map[string]bool{}
 	lists := [][]string{{"a", "b"}, {"a|b"}, {`a\`, "b"}, {`a\|b`}, {"a", "", "b"}, {"a|", "b"}}
