@@ -52,7 +52,7 @@ func next[Data any](r rig, socket *socketmode.Client) Data {
 				r.Fatalf("slack-go cannot read %+v", event.Data)
 			}
 			if data, ok := event.Data.(Data); ok {
-				socket.Ack(*event.Request)
+				_ = socket.Ack(*event.Request) // The test waits for the acknowledgement at the fake.
 				return data
 			}
 		}
