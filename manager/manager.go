@@ -109,8 +109,8 @@ func (m *Manager) Channels() []config.Channel { return channelsOf(m.board.view()
 // Channel returns one of Channels.
 func (m *Manager) Channel(name string) (config.Channel, bool) { return m.board.view().channel(name) }
 
-// Snapshot returns the settings as last read while no file was newly missing or
-// invalid. Unlike Channels, it may be ahead of the workers.
+// Snapshot returns the settings, with the earlier content of a file that is newly
+// missing or invalid. Unlike Channels, it may be ahead of the workers.
 func (m *Manager) Snapshot() *workspace.Snapshot { return m.board.view().snapshot }
 
 // AgentEnv returns the environment of a workspace's agents: that of the workers

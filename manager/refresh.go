@@ -37,7 +37,7 @@ func (f *fleet) choose(ctx context.Context, c change) (touched bool, err error) 
 		return false, err
 	}
 	if touched, err = f.apply(ctx, c); err == nil {
-		f.library.sound, f.unapplied = f.library.latest, unapplied{}
+		f.library.sound, f.library.inForce, f.unapplied = f.library.latest, f.library.latest, unapplied{}
 		f.publish()
 	}
 	return touched, err
@@ -53,7 +53,8 @@ type unapplied struct {
 // saved follows a save that nobody waits for.
 func (f *fleet) saved(ctx context.Context) error {
 	f.reread()
-	if err := f.library.latest.Damage(f.library.sound); err != nil {
+	if err := f.library.latest.Damage(f.library.inForce); err != nil {
+		f.salvage(ctx, f.selection)
 		return f.refuse(err, nil)
 	}
 	if groups, _ := f.library.resolve(f.selection); len(groups) > 0 && slices.EqualFunc(groups, f.unapplied.groups, workspace.Group.Equal) {
@@ -66,6 +67,7 @@ func (f *fleet) saved(ctx context.Context) error {
 func (f *fleet) refresh(ctx context.Context, selection *api.Selection) error {
 	touched, err := f.choose(ctx, change{selection: selection, renew: renewNone, lenient: true})
 	if err != nil && ctx.Err() == nil {
+		f.salvage(ctx, selection)
 		groups, _ := f.library.resolve(selection)
 		return f.refuse(err, groups)
 	}
@@ -73,6 +75,31 @@ func (f *fleet) refresh(ctx context.Context, selection *api.Selection) error {
 		f.config.Log.Info("saved settings applied")
 	}
 	return err
+}
+
+// salvage follows a reading that cannot be applied as a whole. It tries each changed
+// file alone, so that a fault in one does not keep out the removal of a user in another.
+func (f *fleet) salvage(ctx context.Context, selection *api.Selection) {
+	l := &f.library
+	files := l.latest.Changed(l.inForce)
+	if len(files) < 2 {
+		return // One file alone is what has just failed.
+	}
+	for _, file := range files {
+		mixed := f.config.Registry.Mix(l.inForce, l.latest, file)
+		groups, err := resolve(mixed, selection)
+		if err != nil || mixed.Damage(l.inForce) != nil || ctx.Err() != nil {
+			continue
+		}
+		f.config.Secrets.Add(mixed.Secrets()...)
+		if _, err := f.apply(ctx, change{selection: selection, groups: groups, renew: renewNone, lenient: true}); err != nil {
+			continue
+		}
+		f.config.Log.Info("saved settings applied", "file", file)
+		if l.inForce = mixed; l.sound != l.latest {
+			l.sound = mixed
+		}
+	}
 }
 
 func (f *fleet) refuse(cause error, tried []workspace.Group) error {

@@ -99,6 +99,41 @@ func TestSaveThatCannotStartIsUndoneAndNotTriedAgain(t *testing.T) {
 	}
 }
 
+func TestFaultInOneFileHoldsBackNoOther(t *testing.T) {
+	entry := func(token, allowed string) string {
+		return `{"channels": {"b": {"type": "telegram", "token": "` + token + `", "allowedUsers": ` + allowed + `}}}`
+	}
+	for name, faulty := range map[string]string{
+		"cut short":     `{"channels": {"b": {"ty`,
+		"emptied":       "",
+		"wrong value":   entry("1:own-secret", "true"),
+		"revoked token": entry(revoked, `["1"]`),
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := watching(t, "a", "b")
+			file := filepath.Join(r.roots[1], ".chanfleet", "settings.json")
+			allowed := func(channel string) string {
+				settings, _ := r.Channel(channel)
+				return strings.Join(settings.AllowedUsers, ",")
+			}
+			r.write(file, entry("1:own-secret", `["1"]`))
+			r.edit("a", "allowedUsers", []string{"1", "2"})
+			r.await("both saves", func(api.State) bool { return allowed("a") == "1,2" && allowed("b") == "1" })
+			r.write(file, faulty)
+			r.awaitProblem("")
+
+			r.edit("a", "allowedUsers", []string{"1"})
+			r.await("the removal", func(s api.State) bool { return allowed("a") == "1" && len(s.SettingsProblems) == 1 })
+			r.must(r.StopChannel(r.ctx, r.roots[2], "c")) // Waits for the lane.
+			if b, _ := r.Channel("b"); allowed("b") != "1" || !slices.Contains(b.Secrets, "1:own-secret") {
+				t.Errorf("b lost its last good settings: %+v", b)
+			}
+			r.write(file, entry("1:own-secret", `["3"]`))
+			r.await("the mended file", func(s api.State) bool { return allowed("b") == "3" && s.SettingsProblems == nil })
+		})
+	}
+}
+
 func TestEditDuringATurnWaitsForAReload(t *testing.T) {
 	r := watching(t, "a")
 	r.config.Registry.Busy(r.roots[0], true)

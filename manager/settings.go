@@ -18,7 +18,9 @@ type library struct {
 	// latest is the last reading, and sound the last that had no file newly damaged
 	// or that a person chose to use.
 	latest, sound *workspace.Snapshot
-	waiting       []api.WaitingEdit
+	// inForce is what the committed groups were resolved from.
+	inForce *workspace.Snapshot
+	waiting []api.WaitingEdit
 }
 
 // read takes in a new reading, and logs what is new about it.
@@ -27,13 +29,15 @@ func (l *library) read(now *workspace.Snapshot) {
 	var known []string
 	if l.latest != nil {
 		known = l.latest.Warnings()
+	} else {
+		l.sound, l.inForce = now, now
 	}
 	for _, warning := range now.Warnings() {
 		if !slices.Contains(known, warning) {
 			l.config.Log.Warn("check the settings", "problem", warning)
 		}
 	}
-	if l.sound == nil || now.Damage(l.sound) == nil {
+	if now.Damage(l.sound) == nil {
 		l.sound = now
 	}
 	l.latest, l.waiting = now, l.waitingIn(now)
@@ -68,12 +72,17 @@ func ownerOf(file string) string {
 	return filepath.Dir(filepath.Dir(file))
 }
 
-// resolve groups a selection by the latest reading. No selection has no groups.
+// resolve groups a selection by the latest reading.
 func (l *library) resolve(selection *api.Selection) ([]workspace.Group, error) {
+	return resolve(l.latest, selection)
+}
+
+// resolve gives no groups for no selection.
+func resolve(settings *workspace.Snapshot, selection *api.Selection) ([]workspace.Group, error) {
 	if selection == nil {
 		return nil, nil
 	}
-	groups, err := l.latest.Resolve(workspace.Selection{All: selection.Mode == api.SelectAll, Names: selection.Names})
+	groups, err := settings.Resolve(workspace.Selection{All: selection.Mode == api.SelectAll, Names: selection.Names})
 	for kind, code := range map[error]api.Code{
 		workspace.ErrSelection:     api.CodeInvalidSelection,
 		workspace.ErrMismatch:      api.CodeChannelWorkspaceMismatch,

@@ -38,6 +38,18 @@ type loader struct {
 // depends on it is asked for.
 func (r *Registry) Load() *Snapshot { return r.load(nil) }
 
+// Mix returns the settings of base, with the one file at path as it is in other.
+func (r *Registry) Mix(base, other *Snapshot, path string) *Snapshot {
+	d := drafts{}
+	for _, file := range base.files {
+		d[file.Path] = file.Source
+	}
+	if file, ok := other.file(path); ok {
+		d[path] = file.Source
+	}
+	return r.load(d)
+}
+
 // drafts is content, by path, to load in place of what is on disk.
 type drafts map[string]settings.Source
 
@@ -55,8 +67,10 @@ func (r *Registry) load(d drafts) *Snapshot {
 		if w.Trusted {
 			var waiting []string
 			sources, waiting = r.guards[w.Root].Read()
-			if draft, ok := d[sources[ownFile].Path]; ok {
-				sources[ownFile] = draft
+			for i, source := range sources {
+				if draft, ok := d[source.Path]; ok {
+					sources[i] = draft
+				}
 			}
 			l.waiting = append(l.waiting, slices.DeleteFunc(waiting, l.isUserFile)...)
 		}
@@ -92,7 +106,7 @@ func (r *Registry) userFiles(d drafts) []*settings.File {
 	if r.home.Qwen == r.home.Dir || r.home.Qwen == "" {
 		return []*settings.File{own}
 	}
-	return []*settings.File{settings.Parse(settings.Read(filepath.Join(r.home.Qwen, "settings.json")), settings.Qwen), own}
+	return []*settings.File{settings.Parse(d.read(filepath.Join(r.home.Qwen, "settings.json")), settings.Qwen), own}
 }
 
 // isUserFile is true of a workspace's file when the workspace is the user's home folder.
@@ -103,7 +117,7 @@ func (l *loader) isUserFile(path string) bool {
 }
 
 func (l *loader) note(source settings.Source, err error, warnings []settings.Problem) {
-	l.files = append(l.files, fileState{path: source.Path, blank: source.Blank(), err: err})
+	l.files = append(l.files, fileState{source, err})
 	l.warn(warnings...)
 }
 

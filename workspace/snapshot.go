@@ -42,9 +42,15 @@ type Channel struct {
 }
 
 type fileState struct {
-	path  string
-	blank bool
-	err   error
+	settings.Source
+	err error
+}
+
+func (s *Snapshot) file(path string) (fileState, bool) {
+	if i := slices.IndexFunc(s.files, func(file fileState) bool { return file.Path == path }); i >= 0 {
+		return s.files[i], true
+	}
+	return fileState{}, false
 }
 
 // Workspaces lists the registered workspaces, the primary first.
@@ -156,23 +162,32 @@ func (s *Snapshot) Waiting() []string { return s.waiting }
 func (s *Snapshot) Files() []string {
 	paths := slices.Clone(s.logins)
 	for _, file := range s.files {
-		paths = append(paths, file.path)
+		paths = append(paths, file.Path)
 	}
 	return distinct(paths)
 }
 
+// Changed lists the files that had other content in the snapshot before.
+func (s *Snapshot) Changed(before *Snapshot) (paths []string) {
+	for _, now := range s.files {
+		if was, ok := before.file(now.Path); ok && !now.Same(was.Source) {
+			paths = append(paths, now.Path)
+		}
+	}
+	return paths
+}
+
 // Damage reports, as an ErrSettings, the files that were in order in the snapshot
-// before and are now missing, empty or invalid. A watcher must then change nothing.
+// before and are now missing, empty or invalid. A watcher must leave them out.
 func (s *Snapshot) Damage(before *Snapshot) error {
 	var errs []error
 	for _, now := range s.files {
-		i := slices.IndexFunc(before.files, func(was fileState) bool { return was.path == now.path })
-		switch {
-		case i < 0 || before.files[i].err != nil:
+		switch was, ok := before.file(now.Path); {
+		case !ok || was.err != nil:
 		case now.err != nil:
 			errs = append(errs, now.err)
-		case now.blank && !before.files[i].blank:
-			errs = append(errs, fmt.Errorf("%s is missing or empty; restore it, or run `channel reload` if that is meant", now.path))
+		case now.Blank() && !was.Blank():
+			errs = append(errs, fmt.Errorf("%s is missing or empty; restore it, or run `channel reload` if that is meant", now.Path))
 		}
 	}
 	return invalid(errors.Join(errs...))
