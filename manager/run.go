@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
-
-	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/chanfleet/chanfleet/routes/api"
 )
@@ -84,45 +81,11 @@ func (m *Manager) shutdown(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, m.config.Timeouts.Drain)
 	defer cancel()
 	// Workers come first, so that none starts a turn which the agents would refuse.
-	present := slices.DeleteFunc(f.ordered(), func(s *slot) bool { return !s.running() })
-	absent := f.absent(present)
-	var draining sync.WaitGroup
-	draining.Go(func() { drain(ctx, present) })
-	if len(absent) > 0 {
-		f.start(ctx, absent, outage) // One that fails is not drained, and is stopped with the rest.
-		drain(ctx, absent)
-	}
-	draining.Wait()
+	f.drain(ctx)
 	if m.config.Agents.Drain(ctx) != nil {
 		m.config.Log.Warn("turns are still running: their chats will be offered /retry at the next start")
 	}
 	defer f.settle()
 	f.selection, f.groups = nil, nil
 	return f.stop(slices.Collect(maps.Keys(f.slots)))
-}
-
-// absent returns a slot for each committed group that the shutdown found between two
-// workers, in a replacement or after a crash. Its turns need a worker to be answered.
-func (f *fleet) absent(present []*slot) (slots []*slot) {
-	for _, group := range f.groups {
-		root := group.Workspace.Root
-		if s := f.slots[root]; s != nil && (s.phase == api.WorkerFailed || slices.Contains(present, s)) {
-			continue
-		}
-		if !f.contested(group) && f.takeLease() == nil {
-			f.slots[root] = &slot{group: group}
-			slots = append(slots, f.slots[root])
-		}
-	}
-	return slots
-}
-
-// drain ignores failure: whatever is unfinished stays in the store.
-func drain(ctx context.Context, slots []*slot) {
-	sideBySide(slots, func(s slot) (err error) {
-		if s.running() {
-			_, err = s.worker.Client().Drain(ctx, &emptypb.Empty{})
-		}
-		return err
-	})
 }

@@ -130,3 +130,19 @@ func TestShutdownBringsBackAWorkerThatAwaitedItsRestart(t *testing.T) {
 		}
 	})
 }
+
+func TestShutdownReplacesAWorkerThatDiesDrainingOnce(t *testing.T) {
+	scenario(t, func(t *testing.T, r *rig) {
+		r.boot("a", "b")
+		ended := queue(r.shutDown)
+		r.crash("a")
+		r.expect("a", "b")
+		r.crash("a")
+		r.expect("b")
+		r.must(<-ended)
+		r.expect()
+		if want := []string{"start [a]", "drain worker", "drain agents", "stop [b]"}; !slices.Equal(r.world.journal[4:], want) {
+			t.Errorf("got %q", r.world.journal)
+		}
+	})
+}

@@ -177,6 +177,10 @@ func (w *worker) Client() workerpb.WorkerClient { return w }
 // Drain acts as if a turn never ended.
 func (w *worker) Drain(ctx context.Context, _ *emptypb.Empty, _ ...grpc.CallOption) (*emptypb.Empty, error) {
 	w.world.note("drain worker")
-	<-ctx.Done()
-	return nil, errors.New("still busy")
+	select {
+	case <-ctx.Done():
+		return nil, errors.New("still busy")
+	case <-w.done:
+		return nil, errors.New("connection lost")
+	}
 }

@@ -1,0 +1,20 @@
+package e2e_test
+
+import (
+	"syscall"
+	"testing"
+)
+
+func TestTurnIsAnsweredThoughItsWorkerDiesDuringShutdown(t *testing.T) {
+	f, bot := start(t, nil)
+	p := bot.Person(1)
+	hold(f, p, "running")
+	worker := f.Worker("bot").PID
+	f.Signal(syscall.SIGTERM)
+	f.AwaitLog("shutting down")
+	f.Must(syscall.Kill(worker, syscall.SIGKILL))
+	f.Agent.Open("running")
+	f.Wait()
+	equal(t, "chat", p.Transcript(), "running\n")
+	ran(f, "@@", 1)
+}
