@@ -52,11 +52,6 @@ func (s Selection) check() error {
 // IsZero reports whether nothing is selected.
 func (s Selection) IsZero() bool { return !s.All && len(s.Names) == 0 }
 
-// Equal reports whether both select the same, in the same order.
-func (s Selection) Equal(other Selection) bool {
-	return s.All == other.All && slices.Equal(s.Names, other.Names)
-}
-
 // Group is the selected channels of one workspace: what one worker runs.
 type Group struct {
 	Workspace Workspace
