@@ -211,8 +211,8 @@ func (e *Engine) Drain(ctx context.Context) {
 	e.mu.Lock()
 	e.draining = true
 	e.mu.Unlock()
-	for _, t := range e.Active(func(t *Turn) bool { return t.currentCall() == nil }) {
-		t.unwant()
+	for _, t := range e.Active(func(*Turn) bool { return true }) {
+		t.withdraw()
 	}
 	idle := make(chan struct{})
 	go func() { // It outlives a drain that times out, but not the process, which is ending.

@@ -96,7 +96,7 @@ func (r *run) start() error {
 		Id: NewID(), Session: session, Prompt: compose(t, brief.Text, r.draft), Images: r.draft.Images,
 		ReadOnly: t.Origin == FromAside, Chat: string(t.Message.Reply.Chat), Sender: string(t.Message.Sender.ID),
 	}
-	if err := t.wanted.Err(); err != nil {
+	if err := t.commit(); err != nil {
 		return err
 	}
 	err = r.site.Insist(func(tx *store.Tx) error {
@@ -199,6 +199,10 @@ func (r *run) mend(lost bool) error {
 	session := t.currentCall().GetSession().GetId()
 	var used bool
 	err := r.site.Insist(func(tx *store.Tx) error {
+		// The agent never had the prompt, so a stop before the next start interrupts nothing.
+		if err := markQueued(tx, t.inputs); err != nil {
+			return err
+		}
 		_, err := r.routes.Update(tx, t.Conversation, func(route *router.Route) {
 			if used = route.Session == session && route.Used != 0; route.Session != session {
 				return

@@ -36,6 +36,8 @@ type Turn struct {
 	text     strings.Builder
 	outcome  Outcome
 	cleanups []func()
+	// committed is true from just before the first started mark.
+	committed bool
 }
 
 // Outcome tells apart how a turn's run ended and what became of its reply.
@@ -123,6 +125,23 @@ func (t *Turn) cancelReason() agentpb.CancelReason {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.reason
+}
+
+// commit is the last chance to withdraw the turn before it is marked as started.
+func (t *Turn) commit() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.committed = true
+	return t.wanted.Err()
+}
+
+// withdraw leaves a turn that has not started to the next worker.
+func (t *Turn) withdraw() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.committed && !t.Resumed {
+		t.unwant()
+	}
 }
 
 // currentCall is what the daemon is being sent; nil before the turn has started.
