@@ -12,6 +12,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/internal/lease"
 	"github.com/chanfleet/chanfleet/routes/client"
+	"github.com/chanfleet/chanfleet/workspace/settings"
 )
 
 const usualURL = "http://127.0.0.1:4170"
@@ -57,9 +58,9 @@ func Find(url, token string, search Search) (Address, error) {
 	if search != HomeOnly && (search != LeaseFirst || !leased) {
 		url = cmp.Or(url, variable("QWEN_DAEMON_URL"))
 	}
-	a := Address{
-		URL:   strings.TrimRight(cmp.Or(url, own), "/"),
-		Token: cmp.Or(strings.TrimSpace(token), variable("CHANFLEET_TOKEN"), variable("QWEN_SERVER_TOKEN"), variable("QWEN_DAEMON_TOKEN")),
+	a := Address{URL: strings.TrimRight(cmp.Or(url, own), "/"), Token: strings.TrimSpace(token)}
+	for _, name := range settings.TokenVariables() {
+		a.Token = cmp.Or(a.Token, variable(name))
 	}
 	switch {
 	case a.URL == "" && search == Anywhere && a.Token != "" && !leased:

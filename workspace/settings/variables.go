@@ -12,8 +12,8 @@ import (
 // Variables are what $NAME can refer to. An earlier layer wins.
 type Variables []map[string]string
 
-// TokenVariables names the variables that may hold the daemon's own token. They
-// never expand, and reach no child process.
+// TokenVariables names the variables that may hold the daemon's own token, in
+// order of precedence. They never expand, and reach no child process.
 func TokenVariables() []string {
 	return []string{"CHANFLEET_TOKEN", "QWEN_SERVER_TOKEN", "QWEN_DAEMON_TOKEN"}
 }
