@@ -182,7 +182,8 @@ func (l *loader) site(w Workspace, sources []settings.Source) *site {
 }
 
 func (l *loader) collectSecrets(token string) {
-	found := settings.Secrets{Values: []string{token}, Variables: settings.TokenVariables(), Others: slices.Collect(maps.Values(l.private))}
+	found := settings.Secrets{Values: []string{token}, Variables: settings.TokenVariables()}
+	found.Others = slices.DeleteFunc(slices.Collect(maps.Values(l.private)), settings.Ordinary)
 	for _, name := range found.Variables {
 		found.Values = append(found.Values, l.environ[name])
 	}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -91,7 +92,7 @@ func NewRegistry(options Options) (*Registry, error) {
 			Primary: len(r.workspaces) == 0, Trusted: options.Trust,
 		})
 		r.guards[root] = vetting.New(vetting.Config{
-			State: r.home.State(root), Paths: filesOf(root), Harmless: r.harmless,
+			State: r.home.State(root), Paths: filesOf(root), Harmless: r.harmlessPart,
 			Log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		})
 	}
@@ -153,19 +154,26 @@ func (r *Registry) Close() {
 	}
 }
 
-// harmless reports whether an edit to a workspace's file only narrows access.
-func (r *Registry) harmless(accepted []settings.Source, i int, edited settings.Source) bool {
+// harmlessPart returns accepted[i] with as much of an edit as only narrows access.
+func (r *Registry) harmlessPart(accepted []settings.Source, i int, edited settings.Source) settings.Source {
 	if i == envFile {
 		before, errBefore := settings.ParseEnv(accepted[i])
 		after, errAfter := settings.ParseEnv(edited)
-		return errBefore == nil && errAfter == nil && slices.Equal(joinEnv(before), joinEnv(after))
+		if errBefore == nil && errAfter == nil && maps.Equal(before, after) {
+			return edited
+		}
+		return accepted[i]
 	}
 	if edited.Blank() && !accepted[i].Blank() {
-		return false // An editor is half way, and what follows must be held against the old.
+		return accepted[i] // An editor is half way, and what follows must be held against the old.
 	}
 	earlier, origin := r.userFiles(nil), settings.Qwen
 	if i == ownFile {
 		earlier, origin = append(earlier, settings.Parse(accepted[qwenFile], settings.Qwen)), settings.Workspace
 	}
-	return settings.Narrows(settings.Parse(accepted[i], origin), settings.Parse(edited, origin), earlier)
+	before, after := settings.Parse(accepted[i], origin), settings.Parse(edited, origin)
+	if settings.Narrows(before, after, earlier) {
+		return edited
+	}
+	return settings.Narrow(before, after, earlier)
 }

@@ -65,7 +65,7 @@ func TestCrashLetsNoEditIn(t *testing.T) {
 	r.Busy(m.path("a"), false)
 	r.Close()
 	m.check(os.WriteFile(m.record(), record, 0o600)) // What a killed daemon leaves.
-	m.allow("9")
+	m.allow("1,2,9")
 	m.inForce(m.start().Load(), "1,2", 1)
 	m.check(os.WriteFile(m.record(), record[:9], 0o600))
 	_, err := m.resolve("c")
@@ -75,7 +75,7 @@ func TestCrashLetsNoEditIn(t *testing.T) {
 func TestAnotherProcessLeavesTheRecord(t *testing.T) {
 	m, r := midTurn(t)
 	m.inForce(m.start().Load(), "1,2", 0)
-	m.allow("9")
+	m.allow("1,2,9")
 	m.inForce(m.start().Load(), "1,2", 1)
 	m.inForce(r.Load(), "1,2", 1)
 }

@@ -4,13 +4,17 @@ package bridge
 
 import (
 	"context"
+	"errors"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 )
 
 // Bridge mirrors the Agents service, whose definition documents each call. What
 // goes wrong with an agent is a Failure in the reply; an error means that the
-// call itself failed, and may be repeated.
+// call itself failed.
 type Bridge interface {
 	Open(ctx context.Context, session *agentpb.Session) (*agentpb.Opened, error)
 	Close(ctx context.Context, session *agentpb.Session) error
@@ -22,4 +26,10 @@ type Bridge interface {
 	Answer(ctx context.Context, request *agentpb.AnswerRequest) (accepted bool, err error)
 	Release(ctx context.Context, turns *agentpb.Turns) error
 	Keep(ctx context.Context, turns *agentpb.Turns) error
+}
+
+// Transient reports whether a call failed on its way, so that repeating it may help.
+func Transient(err error) bool {
+	code := status.Code(err)
+	return code == codes.Unavailable || code == codes.Canceled || code == codes.DeadlineExceeded || errors.Is(err, context.DeadlineExceeded)
 }

@@ -21,8 +21,19 @@ var (
 
 // protected names hold credentials, or configure what an agent may do.
 var protected = []string{
-	".git", ".chanfleet", ".qwen", ".claude", ".codex", ".gemini", ".opencode",
-	".mcp.json", "opencode.json", "opencode.jsonc", ".envrc", ".ssh",
+	".git", ".chanfleet", ".qwen", ".claude", ".claude.json", ".codex", ".copilot", ".gemini", ".opencode",
+	".mcp.json", "opencode.json", "opencode.jsonc",
+	"*.env", ".env.*", ".envrc",
+	".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store",
+	".netrc", "_netrc", ".npmrc", ".pypirc", ".git-credentials", ".pgpass", ".my.cnf", ".htpasswd", ".s3cfg", ".boto", ".vault-token",
+	"credentials.json", "credentials.toml", "credentials.tfrc.json", "application_default_credentials.json", "kubeconfig", "*.kubeconfig",
+	"id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk",
+	"*.key", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.kdbx", "*.tfstate",
+}
+
+// PrivateKeyMarks are found in a private key, whatever its file is called.
+func PrivateKeyMarks() []string {
+	return []string{"PRIVATE KEY-----", "PRIVATE KEY BLOCK-----", "PRIVATE KEY ----", "PuTTY-User-Key-File-", "AGE-SECRET-KEY-1"}
 }
 
 // Resolve returns the real location of path, which need not exist yet, if that
@@ -85,6 +96,9 @@ func below(dir, path string) (string, bool) {
 // isProtected ignores case, as macOS does.
 func isProtected(inner string) bool {
 	return slices.ContainsFunc(strings.Split(strings.ToLower(inner), "/"), func(name string) bool {
-		return slices.Contains(protected, name) || strings.HasSuffix(name, ".env") || strings.HasPrefix(name, ".env.")
+		return slices.ContainsFunc(protected, func(pattern string) bool {
+			matches, _ := filepath.Match(pattern, name) // The patterns are well formed.
+			return matches
+		})
 	})
 }

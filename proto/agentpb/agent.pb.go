@@ -89,6 +89,8 @@ const (
 	// The session's agent died since its last turn, and no result has said so.
 	// Nothing was prompted; the next turn loads the session and runs.
 	FailureKind_FAILURE_KIND_SESSION_DIED FailureKind = 3
+	// The agent did not load the session, and may still have it. Nothing was prompted.
+	FailureKind_FAILURE_KIND_SESSION_NOT_LOADED FailureKind = 4
 )
 
 // Enum value maps for FailureKind.
@@ -98,12 +100,14 @@ var (
 		1: "FAILURE_KIND_AGENT_DIED",
 		2: "FAILURE_KIND_SESSION_LOST",
 		3: "FAILURE_KIND_SESSION_DIED",
+		4: "FAILURE_KIND_SESSION_NOT_LOADED",
 	}
 	FailureKind_value = map[string]int32{
-		"FAILURE_KIND_UNSPECIFIED":  0,
-		"FAILURE_KIND_AGENT_DIED":   1,
-		"FAILURE_KIND_SESSION_LOST": 2,
-		"FAILURE_KIND_SESSION_DIED": 3,
+		"FAILURE_KIND_UNSPECIFIED":        0,
+		"FAILURE_KIND_AGENT_DIED":         1,
+		"FAILURE_KIND_SESSION_LOST":       2,
+		"FAILURE_KIND_SESSION_DIED":       3,
+		"FAILURE_KIND_SESSION_NOT_LOADED": 4,
 	}
 )
 
@@ -144,6 +148,8 @@ const (
 	CancelReason_CANCEL_REASON_TIMEOUT     CancelReason = 4
 	// The channel was stopped.
 	CancelReason_CANCEL_REASON_STOPPED CancelReason = 5
+	// The sender has lost access.
+	CancelReason_CANCEL_REASON_REVOKED CancelReason = 6
 )
 
 // Enum value maps for CancelReason.
@@ -155,6 +161,7 @@ var (
 		3: "CANCEL_REASON_STEER",
 		4: "CANCEL_REASON_TIMEOUT",
 		5: "CANCEL_REASON_STOPPED",
+		6: "CANCEL_REASON_REVOKED",
 	}
 	CancelReason_value = map[string]int32{
 		"CANCEL_REASON_UNSPECIFIED": 0,
@@ -163,6 +170,7 @@ var (
 		"CANCEL_REASON_STEER":       3,
 		"CANCEL_REASON_TIMEOUT":     4,
 		"CANCEL_REASON_STOPPED":     5,
+		"CANCEL_REASON_REVOKED":     6,
 	}
 )
 
@@ -196,9 +204,8 @@ func (CancelReason) EnumDescriptor() ([]byte, []int) {
 type Decision int32
 
 const (
-	Decision_DECISION_DENY         Decision = 0
-	Decision_DECISION_ALLOW        Decision = 1
-	Decision_DECISION_ALLOW_ALWAYS Decision = 2
+	Decision_DECISION_DENY  Decision = 0
+	Decision_DECISION_ALLOW Decision = 1
 )
 
 // Enum value maps for Decision.
@@ -206,12 +213,10 @@ var (
 	Decision_name = map[int32]string{
 		0: "DECISION_DENY",
 		1: "DECISION_ALLOW",
-		2: "DECISION_ALLOW_ALWAYS",
 	}
 	Decision_value = map[string]int32{
-		"DECISION_DENY":         0,
-		"DECISION_ALLOW":        1,
-		"DECISION_ALLOW_ALWAYS": 2,
+		"DECISION_DENY":  0,
+		"DECISION_ALLOW": 1,
 	}
 )
 
@@ -513,8 +518,10 @@ type Turn struct {
 	// Refuses every change, whatever the approval mode.
 	ReadOnly bool `protobuf:"varint,5,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
 	// For the list of running turns.
-	Chat          string `protobuf:"bytes,6,opt,name=chat,proto3" json:"chat,omitempty"`
-	Sender        string `protobuf:"bytes,7,opt,name=sender,proto3" json:"sender,omitempty"`
+	Chat   string `protobuf:"bytes,6,opt,name=chat,proto3" json:"chat,omitempty"`
+	Sender string `protobuf:"bytes,7,opt,name=sender,proto3" json:"sender,omitempty"`
+	// Whether the sender may run the agent's own commands.
+	Operator      bool `protobuf:"varint,8,opt,name=operator,proto3" json:"operator,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -596,6 +603,13 @@ func (x *Turn) GetSender() string {
 		return x.Sender
 	}
 	return ""
+}
+
+func (x *Turn) GetOperator() bool {
+	if x != nil {
+		return x.Operator
+	}
+	return false
 }
 
 // Image is a local file, which the daemon reads if the agent takes images.
@@ -910,10 +924,8 @@ type Permission struct {
 	Id    string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Title string `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
 	Kind  string `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
-	// The exact command, or the files, one on each line.
-	Detail string `protobuf:"bytes,4,opt,name=detail,proto3" json:"detail,omitempty"`
-	// Whether the agent offers to remember an approval.
-	Always        bool `protobuf:"varint,5,opt,name=always,proto3" json:"always,omitempty"`
+	// All that would be done: the command, the files and the other arguments.
+	Detail        string `protobuf:"bytes,4,opt,name=detail,proto3" json:"detail,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -974,13 +986,6 @@ func (x *Permission) GetDetail() string {
 		return x.Detail
 	}
 	return ""
-}
-
-func (x *Permission) GetAlways() bool {
-	if x != nil {
-		return x.Always
-	}
-	return false
 }
 
 // Settled reports how a permission request ended, whether or not it was asked.
@@ -1571,7 +1576,7 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x06Option\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
-	"\acurrent\x18\x03 \x01(\bR\acurrent\"\xdb\x01\n" +
+	"\acurrent\x18\x03 \x01(\bR\acurrent\"\xf7\x01\n" +
 	"\x04Turn\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x122\n" +
 	"\asession\x18\x02 \x01(\v2\x18.chanfleet.agent.SessionR\asession\x12\x16\n" +
@@ -1579,7 +1584,8 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x06images\x18\x04 \x03(\v2\x16.chanfleet.agent.ImageR\x06images\x12\x1b\n" +
 	"\tread_only\x18\x05 \x01(\bR\breadOnly\x12\x12\n" +
 	"\x04chat\x18\x06 \x01(\tR\x04chat\x12\x16\n" +
-	"\x06sender\x18\a \x01(\tR\x06sender\"/\n" +
+	"\x06sender\x18\a \x01(\tR\x06sender\x12\x1a\n" +
+	"\boperator\x18\b \x01(\bR\boperator\"/\n" +
 	"\x05Image\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04mime\x18\x02 \x01(\tR\x04mime\"k\n" +
@@ -1597,14 +1603,13 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x12\n" +
 	"\x04kind\x18\x03 \x01(\tR\x04kind\x12\x16\n" +
-	"\x06status\x18\x04 \x01(\tR\x06status\"v\n" +
+	"\x06status\x18\x04 \x01(\tR\x06status\"^\n" +
 	"\n" +
 	"Permission\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x12\n" +
 	"\x04kind\x18\x03 \x01(\tR\x04kind\x12\x16\n" +
-	"\x06detail\x18\x04 \x01(\tR\x06detail\x12\x16\n" +
-	"\x06always\x18\x05 \x01(\bR\x06always\"u\n" +
+	"\x06detail\x18\x04 \x01(\tR\x06detail\"u\n" +
 	"\aSettled\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x18\n" +
@@ -1649,23 +1654,24 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x11SETTLED_BY_ANSWER\x10\x01\x12\x15\n" +
 	"\x11SETTLED_BY_POLICY\x10\x02\x12\x16\n" +
 	"\x12SETTLED_BY_TIMEOUT\x10\x03\x12\x17\n" +
-	"\x13SETTLED_BY_TURN_END\x10\x04*\x86\x01\n" +
+	"\x13SETTLED_BY_TURN_END\x10\x04*\xab\x01\n" +
 	"\vFailureKind\x12\x1c\n" +
 	"\x18FAILURE_KIND_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17FAILURE_KIND_AGENT_DIED\x10\x01\x12\x1d\n" +
 	"\x19FAILURE_KIND_SESSION_LOST\x10\x02\x12\x1d\n" +
-	"\x19FAILURE_KIND_SESSION_DIED\x10\x03*\xb0\x01\n" +
+	"\x19FAILURE_KIND_SESSION_DIED\x10\x03\x12#\n" +
+	"\x1fFAILURE_KIND_SESSION_NOT_LOADED\x10\x04*\xcb\x01\n" +
 	"\fCancelReason\x12\x1d\n" +
 	"\x19CANCEL_REASON_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15CANCEL_REASON_COMMAND\x10\x01\x12\x17\n" +
 	"\x13CANCEL_REASON_CLEAR\x10\x02\x12\x17\n" +
 	"\x13CANCEL_REASON_STEER\x10\x03\x12\x19\n" +
 	"\x15CANCEL_REASON_TIMEOUT\x10\x04\x12\x19\n" +
-	"\x15CANCEL_REASON_STOPPED\x10\x05*L\n" +
+	"\x15CANCEL_REASON_STOPPED\x10\x05\x12\x19\n" +
+	"\x15CANCEL_REASON_REVOKED\x10\x06*1\n" +
 	"\bDecision\x12\x11\n" +
 	"\rDECISION_DENY\x10\x00\x12\x12\n" +
-	"\x0eDECISION_ALLOW\x10\x01\x12\x19\n" +
-	"\x15DECISION_ALLOW_ALWAYS\x10\x022\xf9\x03\n" +
+	"\x0eDECISION_ALLOW\x10\x012\xf9\x03\n" +
 	"\x06Agents\x129\n" +
 	"\x04Open\x12\x18.chanfleet.agent.Session\x1a\x17.chanfleet.agent.Opened\x129\n" +
 	"\x05Close\x12\x18.chanfleet.agent.Session\x1a\x16.google.protobuf.Empty\x12D\n" +

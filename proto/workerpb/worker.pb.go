@@ -579,8 +579,10 @@ func (x *Ready) GetHttpSocket() string {
 }
 
 type DepthList struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Channels      []*Depth               `protobuf:"bytes,1,rep,name=channels,proto3" json:"channels,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Channels []*Depth               `protobuf:"bytes,1,rep,name=channels,proto3" json:"channels,omitempty"`
+	// What became of the store, if its files were taken away under this worker.
+	StoreIncident string `protobuf:"bytes,2,opt,name=store_incident,json=storeIncident,proto3" json:"store_incident,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -620,6 +622,13 @@ func (x *DepthList) GetChannels() []*Depth {
 		return x.Channels
 	}
 	return nil
+}
+
+func (x *DepthList) GetStoreIncident() string {
+	if x != nil {
+		return x.StoreIncident
+	}
+	return ""
 }
 
 type Depth struct {
@@ -1692,9 +1701,10 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\apassing\x18\x05 \x01(\bR\apassing\"(\n" +
 	"\x05Ready\x12\x1f\n" +
 	"\vhttp_socket\x18\x01 \x01(\tR\n" +
-	"httpSocket\"@\n" +
+	"httpSocket\"g\n" +
 	"\tDepthList\x123\n" +
-	"\bchannels\x18\x01 \x03(\v2\x17.chanfleet.worker.DepthR\bchannels\"\x7f\n" +
+	"\bchannels\x18\x01 \x03(\v2\x17.chanfleet.worker.DepthR\bchannels\x12%\n" +
+	"\x0estore_incident\x18\x02 \x01(\tR\rstoreIncident\"\x7f\n" +
 	"\x05Depth\x12\x18\n" +
 	"\achannel\x18\x01 \x01(\tR\achannel\x12\x18\n" +
 	"\arunning\x18\x02 \x01(\x05R\arunning\x12\x16\n" +

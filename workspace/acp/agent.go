@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"os"
 	"os/exec"
 	"sync"
 	"time"
@@ -58,6 +59,9 @@ type Agent struct {
 // nothing is left running.
 func Start(ctx context.Context, launch Launch) (*Agent, error) {
 	launch.Log = cmp.Or(launch.Log, slog.New(slog.DiscardHandler))
+	if _, err := os.Stat(launch.Dir); launch.Dir != "" && err != nil {
+		return nil, &Problem{Missing, "The workspace's folder is gone. It has to be put back before the agent can start.", err.Error()}
+	}
 	cmd := exec.Command(launch.Command.Path, launch.Command.Args...)
 	// A nil environment would mean all of ours, secrets included.
 	cmd.Dir, cmd.Env = launch.Dir, append([]string{}, launch.Command.Env...)

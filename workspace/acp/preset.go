@@ -2,6 +2,7 @@ package acp
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -49,7 +50,7 @@ func Presets() []Preset {
 		Install: npm("@google/gemini-cli"), Login: "run `gemini` and enter `/auth`", Asks: "mode `default`",
 	}, {
 		Name: "opencode", Command: "opencode", Args: []string{"acp"},
-		Env:     []string{`OPENCODE_PERMISSION={"edit":"ask","bash":"ask","webfetch":"ask"}`},
+		Env:     []string{"OPENCODE_PERMISSION=" + openCodeRules},
 		Install: npm("opencode-ai"), Login: "run `opencode auth login`", Asks: "`OPENCODE_PERMISSION`",
 	}, {
 		Name: "goose", Command: "goose", Args: []string{"acp"}, Env: []string{"GOOSE_MODE=approve"},
@@ -63,6 +64,21 @@ func Presets() []Preset {
 	}, {
 		Name: Practice, Args: []string{PracticeArg}, Asks: "its default",
 	}}
+}
+
+// openCodeRules ask about every tool but the harmless ones; the last match counts.
+// Subagents are off, because their requests never reach the client and the turn hangs.
+const openCodeRules = `{"*":"ask","read":{"*":"allow","*.env":"ask","*.env.*":"ask"},` +
+	`"glob":"allow","grep":"allow","list":"allow","lsp":"allow","skill":"allow","todowrite":"allow","task":"deny"}`
+
+// sessionMeta is what an agent needs in order to keep asking. It goes by the
+// agent's own name, so it also holds behind a launcher.
+func sessionMeta(agent Implementation) json.RawMessage {
+	if !strings.Contains(agent.Name, "claude") {
+		return nil
+	}
+	// Otherwise a classifier lets commands run once the model has entered its plan mode.
+	return json.RawMessage(`{"claudeCode":{"options":{"settings":{"useAutoModeDuringPlan":false}}}}`)
 }
 
 // Command is an agent that is ready to start.

@@ -26,6 +26,7 @@ const (
 	Silent                       // it did not answer in time
 	Unloaded                     // it has dropped a session that was live, and may load it again
 	Lost                         // it does not have the session
+	NotLoaded                    // it did not load a session that it may still have
 )
 
 // Problem is something that went wrong with an agent. Known secrets are masked in it.
@@ -59,6 +60,10 @@ var (
 	loginPattern = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)authentication required|not (logged|signed) in|not authenticated|please (log|sign) ?in|run /login`)
 	})
+	// Agents do not agree on a code for a session that they do not know.
+	unknownSessionPattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)session (\S+ )?not found|(unknown|no such) session|invalid session identifier|no previous sessions|no rollout found`)
+	})
 	pathPattern = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile("(^|[\\s'\"`(=\\[]|file://)~?(/[^\\s/'\"`)\\]]+){2,}/?")
 	})
@@ -88,13 +93,13 @@ func (a *Agent) explain(err error) error {
 	if refusal != nil && refusal.Code == CodeAuthRequired || loginPattern().MatchString(detail) {
 		return a.loggedOut(detail)
 	}
+	kind := Refused
+	if refusal != nil && refusal.Code == CodeNotFound || unknownSessionPattern().MatchString(detail) {
+		kind = Unloaded
+	}
 	reason = a.launch.Secrets.Bounded(pathPattern().ReplaceAllString(detail, "$1…"), maxReason)
 	if reason == detail {
 		detail = ""
-	}
-	kind := Refused
-	if refusal != nil && refusal.Code == CodeNotFound || strings.Contains(strings.ToLower(reason), "session not found") {
-		kind = Unloaded
 	}
 	return &Problem{kind, fmt.Sprintf("The agent %s failed: %s", a.name(), reason), detail}
 }

@@ -94,6 +94,7 @@ type SessionParams struct {
 	ModelID    string          `json:"modelId,omitempty"`
 	ConfigID   string          `json:"configId,omitempty"`
 	Value      string          `json:"value,omitempty"`
+	Meta       json.RawMessage `json:"_meta,omitempty"`
 }
 
 // Stop is the answer to MethodPrompt.

@@ -17,7 +17,7 @@ func (a *Agent) Open(ctx context.Context, dir string) (id string, state State, e
 	if id = own(answer.Get("sessionId")); err == nil && id == "" {
 		err = errors.New("it gave the session no ID")
 	}
-	return id, parseState(answer), a.explain(err)
+	return id, ParseState(answer), a.explain(err)
 }
 
 // Restore brings a session back. The agent may replay its history as updates
@@ -32,17 +32,20 @@ func (a *Agent) Restore(ctx context.Context, id, dir string, replay bool) (State
 		method = MethodLoad
 	}
 	answer, err := a.enter(ctx, method, id, dir)
-	// Agents do not agree on a code for an unknown session.
-	if err = a.explain(err); Is(err, Refused) || Is(err, Unloaded) {
+	err = a.explain(err)
+	switch problem, _ := errors.AsType[*Problem](err); {
+	case Is(err, Unloaded):
 		lost.Detail = err.Error()
 		return State{}, lost
+	case Is(err, Refused):
+		problem.Kind = NotLoaded
 	}
-	return parseState(answer), err
+	return ParseState(answer), err
 }
 
 func (a *Agent) enter(ctx context.Context, method, id, dir string) (gjson.Result, error) {
 	var answer json.RawMessage
-	err := a.conn.Call(ctx, method, SessionParams{SessionID: id, Cwd: dir, MCPServers: []struct{}{}}, &answer)
+	err := a.conn.Call(ctx, method, SessionParams{SessionID: id, Cwd: dir, MCPServers: []struct{}{}, Meta: sessionMeta(a.Info)}, &answer)
 	return gjson.ParseBytes(answer), err
 }
 

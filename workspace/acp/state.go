@@ -46,9 +46,9 @@ func (m Menu) IDs() []string {
 	return ids
 }
 
-// parseState reads the answer that opens a session. Agents offer modes and models
+// ParseState reads the answer that opens a session. Agents offer modes and models
 // in fields of their own, as config options, or both ways.
-func parseState(answer gjson.Result) State {
+func ParseState(answer gjson.Result) State {
 	modes, models := answer.Get("modes"), answer.Get("models")
 	state := State{
 		Modes:  Menu{Current: own(modes.Get("currentModeId")), Choices: choices(modes.Get("availableModes"), "id")},

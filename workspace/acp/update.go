@@ -3,8 +3,6 @@ package acp
 import (
 	"cmp"
 	"encoding/base64"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -69,7 +67,7 @@ func (u Update) Content() Block {
 	}
 	return Block{
 		Type: kind, Text: own(content.Get("text")), Data: data,
-		Mime: own(content.Get("mimeType")), URI: own(content.Get("uri")),
+		Mime: own(content.Get("mimeType")), URI: own(content.Get("uri")), Name: cmp.Or(own(content.Get("title")), own(content.Get("name"))),
 	}
 }
 
@@ -87,81 +85,15 @@ func (u Update) Tokens() Tokens {
 	return Tokens{Input: usage.Get("inputTokens").Int(), Output: usage.Get("outputTokens").Int()}
 }
 
-// Tool is what is known of a tool call.
-type Tool struct {
-	ID, Title, Kind, Status string
-	// Command is the shell command that it runs, if any.
-	Command string
-	// Paths are all the files that it names.
-	Paths []string
-	// Input is its arguments as JSON, unless it is a command or an edit.
-	Input string
-}
-
-// ParseTool reads a tool call, or a change to one.
-func ParseTool(raw string) Tool {
-	call := gjson.Parse(raw)
-	input := call.Get("rawInput")
-	t := Tool{
-		ID: own(call.Get("toolCallId")), Title: own(call.Get("title")),
-		Kind: own(call.Get("kind")), Status: own(call.Get("status")),
-		Command: commandLine(input.Get("command")),
-	}
-	named := append(call.Get("locations.#.path").Array(), call.Get("content.#.path").Array()...)
-	for _, key := range []string{"file_path", "filePath", "filepath", "absolute_path", "notebook_path", "path"} {
-		named = append(named, input.Get(key))
-	}
-	for _, name := range named {
-		if path := own(name); path != "" {
-			t.Paths = append(t.Paths, path)
-		}
-	}
-	t.Paths = union(t.Paths, nil)
-	if t.Command == "" && (t.Kind != "edit" || len(t.Paths) == 0) && input.Type != gjson.Null && input.Raw != "{}" {
-		t.Input = strings.Clone(strings.ToValidUTF8(input.Raw, "\uFFFD"))
-	}
-	return t
-}
-
-// Merge returns the call after a change, which carries only what is new.
-func (t Tool) Merge(change Tool) Tool {
-	return Tool{
-		ID:      cmp.Or(change.ID, t.ID),
-		Title:   cmp.Or(change.Title, t.Title),
-		Kind:    cmp.Or(change.Kind, t.Kind),
-		Status:  cmp.Or(change.Status, t.Status),
-		Command: cmp.Or(change.Command, t.Command),
-		Paths:   union(t.Paths, change.Paths),
-		Input:   cmp.Or(change.Input, t.Input),
-	}
-}
-
-// Finished reports whether the call has ended.
-func (t Tool) Finished() bool { return t.Status == "completed" || t.Status == "failed" }
-
-func union(a, b []string) []string {
-	both := slices.Concat(a, b)
-	slices.Sort(both)
-	return slices.Compact(both)
-}
-
-// commandLine reads a command given as one string or as its arguments.
-func commandLine(command gjson.Result) string {
-	if !command.IsArray() {
-		return own(command)
-	}
-	var words []string
-	for _, argument := range command.Array() {
-		word := argument.String()
-		if quoted := strconv.Quote(word); word == "" || strings.Contains(word, " ") || len(quoted) != len(word)+2 {
-			word = quoted
-		}
-		words = append(words, word)
-	}
-	return strings.Join(words, " ")
-}
-
 // own returns a string as valid UTF-8 that does not keep its line in memory.
 func own(value gjson.Result) string {
 	return strings.Clone(strings.ToValidUTF8(value.Str, "\uFFFD"))
+}
+
+// MessageID tells the chunks of one message from those of the next. It may be empty.
+func (u Update) MessageID() string {
+	if !strings.Contains(u.Raw, `"messageId"`) {
+		return ""
+	}
+	return own(gjson.Get(u.Raw, "messageId"))
 }

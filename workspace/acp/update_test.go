@@ -3,6 +3,7 @@ package acp
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 	"reflect"
 	"strings"
@@ -78,19 +79,19 @@ func TestWhatTheSDKSendsIsUnderstood(t *testing.T) {
 		sdk.WithStartLocations([]sdk.ToolCallLocation{{Path: "/w/a"}}),
 		sdk.WithStartContent([]sdk.ToolCallContent{sdk.ToolDiffContent("/w/b", "new")})))
 	same(t, edit.Kind, UpdateTool)
-	same(t, ParseTool(edit.Raw), Tool{ID: "c", Title: "Edit", Kind: "edit", Paths: []string{"/w/a", "/w/b"}})
+	same(t, ParseTool(edit.Raw), Tool{ID: "c", Title: "Edit", Kind: "edit", Paths: []string{"/w/a", "/w/b"}, Arguments: []Argument{{"path", "/w/a"}}})
 }
 
 func TestToolsAndContent(t *testing.T) {
 	same(t, ParseTool(`{"rawInput":{"command":["sh","-c","rm a; ls"]}}`).Command, `sh -c "rm a; ls"`)
-	same(t, ParseTool(`{"rawInput":{"url":"u"}}`).Input, `{"url":"u"}`)
+	same(t, ParseTool(`{"rawInput":{"url":"u","n":[1]}}`).Arguments, []Argument{{"url", "u"}, {"n", "[1]"}})
 	same(t, ParseTool(`{"rawInput":{"file_path":"/a"}}`).Merge(ParseTool(`{"locations":[{"path":"/b"}]}`)).Paths, []string{"/a", "/b"})
 	same(t, Update{Raw: `{"content":{"text":"inner"},"_meta":{"parentToolCallId":"c"}}`}.Content(), Block{})
 	same(t, Update{Raw: `{"content":{"text":""},"_meta":{"usage":{"inputTokens":3,"outputTokens":4}}}`}.Tokens(), Tokens{3, 4})
 }
 
 func TestMenus(t *testing.T) {
-	state := parseState(gjson.Parse(`{"configOptions":[
+	state := ParseState(gjson.Parse(`{"configOptions":[
 		{"id":"how","category":"mode","currentValue":"build","options":[{"value":"build"},{"value":"plan"}]},
 		{"id":"model","currentValue":"a","options":[{"group":"g","options":[{"value":"a","name":"Model A"},{"value":"b(x)"}]}]}]}`))
 	same(t, state.Modes, Menu{Current: "build", Choices: []Choice{{"build", "build"}, {"plan", "plan"}}, option: "how"})
@@ -118,7 +119,7 @@ func FuzzReader(f *testing.F) {
 	f.Fuzz(func(t *testing.T, input []byte) {
 		err := read(bytes.NewReader(input), func(u Update) {
 			content, tool := u.Content(), ParseTool(u.Raw)
-			if !utf8.ValidString(content.Text + content.URI + tool.Title + tool.Command + tool.Input + State{}.After(u).Modes.Current) {
+			if !utf8.ValidString(content.Text + content.URI + tool.Title + tool.Command + fmt.Sprint(tool.Arguments) + State{}.After(u).Modes.Current) {
 				t.Errorf("invalid UTF-8 from %q", u.Raw)
 			}
 		})

@@ -29,7 +29,7 @@ func TestAgentsOwnCommandsAreForOperators(t *testing.T) {
 		r.channel.ApprovalMode = c.mode
 		r.reload()
 		turn := r.turn(s, c.prompt)
-		turn.Sender, turn.ReadOnly = c.sender, c.readOnly
+		turn.Operator, turn.ReadOnly = c.sender == "operator", c.readOnly
 		r.attach(turn).completes("ok")
 		prompts := r.agent.Prompts("")
 		got := prompts[len(prompts)-1].Text

@@ -138,21 +138,26 @@ func (v *view) Options(ctx context.Context, in *agentpb.Session) (*agentpb.Sessi
 	return &agentpb.SessionOptions{Models: options(state.Models), Modes: options(state.Modes), Failure: failure(err)}, nil
 }
 
-// applied returns a session's state under the setup. A running turn is neither
-// waited for nor disturbed: the next one applies the choices.
+// applied returns a session's state with the setup's choices as the current ones;
+// the next turn applies them. A choice that the agent no longer offers is left
+// out, so that another can be made.
 func (v *view) applied(ctx context.Context, s setup) (acp.State, error) {
 	lease, state, err := v.engine.pool.Peek(ctx, s.ref)
+	if lease != nil {
+		defer lease.Release()
+		err = lease.Load(ctx, nil)
+		state = lease.State()
+	}
 	if err != nil {
 		return acp.State{}, err
 	}
-	if lease == nil {
-		mode, model, err := s.choose(state)
-		state.Modes.Current, state.Models.Current = cmp.Or(mode, state.Modes.Current), cmp.Or(model, state.Models.Current)
-		return state, err
+	if model, offered := state.Models.Find(s.model); offered {
+		state.Models.Current = model
 	}
-	defer lease.Release()
-	err = s.ready(ctx, lease, nil)
-	return lease.State(), err
+	if mode, offered := state.Modes.Find(cmp.Or(s.mode, s.policy.AgentMode(state.Modes))); offered {
+		state.Modes.Current = mode
+	}
+	return state, nil
 }
 
 func options(menu acp.Menu) []*agentpb.Option {

@@ -1,11 +1,12 @@
 package session
 
 import (
+	"cmp"
 	"encoding/json"
-	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
@@ -19,8 +20,7 @@ const (
 	// reach the agent as links to their files.
 	MaxPromptImages = 20 << 20
 
-	maxTitle  = 500
-	maxDetail = 64 << 10
+	maxTitle = 500
 )
 
 // promptBlocks turns a chat's prompt into content for an agent.
@@ -59,7 +59,12 @@ func (r chatRecorder) update(u acp.Update) {
 	case u.Cut:
 		r.transcript.Truncate()
 	case content.Text != "":
+		r.transcript.Message(u.MessageID())
 		r.transcript.Text(content.Text)
+	case len(content.Data) == 0 && isRemote(content.URI):
+		r.transcript.Paragraph()
+		r.transcript.Text(markdownLink(content))
+		r.transcript.Paragraph()
 	case content.URI != "" || len(content.Data) > 0:
 		r.transcript.Output(&agentpb.Output{Uri: content.URI, Mime: content.Mime, Data: content.Data})
 	}
@@ -73,15 +78,20 @@ func (r chatRecorder) tool(call acp.Tool, first bool) {
 }
 
 func (r chatRecorder) Asked(request approval.Request) {
-	whole := r.secrets.String(request.Detail())
-	detail := r.secrets.Bounded(whole, maxDetail)
-	if hidden := len(whole) - len(detail); hidden > 0 {
-		detail += fmt.Sprintf("\n… and %d more bytes, which are not shown", hidden)
-	}
 	r.transcript.Asked(&agentpb.Permission{
-		Id: request.ID, Title: r.short(request.Tool.Title), Kind: r.short(request.Tool.Kind),
-		Detail: detail, Always: request.Remembers(),
+		Id: request.ID, Title: r.short(request.Tool.Title), Kind: r.short(request.Tool.Kind), Detail: r.secrets.String(request.Detail),
 	})
+}
+
+// isRemote is true of a link that is not to a file of this machine.
+func isRemote(uri string) bool {
+	parsed, err := url.Parse(uri)
+	return err != nil || parsed.Host != "" || parsed.Scheme != "" && parsed.Scheme != "file"
+}
+
+func markdownLink(link acp.Block) string {
+	escape := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "<", `\<`, ">", `\>`, "`", "\\`", "*", `\*`, "_", `\_`, "\n", " ").Replace
+	return "[" + escape(cmp.Or(link.Name, link.URI)) + "](<" + escape(link.URI) + ">)"
 }
 
 func (r chatRecorder) Settled(request approval.Request, s approval.Settlement) {

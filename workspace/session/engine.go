@@ -87,6 +87,8 @@ func failure(err error) *agentpb.Failure {
 	switch problem.Kind {
 	case acp.Died:
 		f.Kind = agentpb.FailureKind_FAILURE_KIND_AGENT_DIED
+	case acp.NotLoaded:
+		f.Kind = agentpb.FailureKind_FAILURE_KIND_SESSION_NOT_LOADED
 	case acp.Lost:
 		f.Kind = agentpb.FailureKind_FAILURE_KIND_SESSION_LOST
 	}

@@ -129,7 +129,7 @@ func (j journal) end(result *agentpb.Result) {
 
 func errorCode(kind agentpb.FailureKind) string {
 	switch kind {
-	case agentpb.FailureKind_FAILURE_KIND_UNSPECIFIED:
+	case agentpb.FailureKind_FAILURE_KIND_UNSPECIFIED, agentpb.FailureKind_FAILURE_KIND_SESSION_NOT_LOADED:
 		return "agent_error"
 	case agentpb.FailureKind_FAILURE_KIND_SESSION_LOST:
 		return "session_lost"

@@ -269,7 +269,7 @@ func TestOptions(t *testing.T) {
 		return strings.TrimSpace(strings.Join(ids, " ") + " " + got.GetFailure().GetMessage())
 	}
 	equal(t, "chosen", current("b", "plan"), "b plan")
-	equal(t, "unknown", current("c", ""), `b plan The agent has no model "c". Choose one of: a, b.`)
+	equal(t, "unknown", current("c", ""), "a default")
 	equal(t, "by default", current("", ""), "a default")
 
 	in := r.start(s, "@@wait(g) @@mode(yolo)")

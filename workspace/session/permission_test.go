@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	allow  = agentpb.Decision_DECISION_ALLOW
-	always = agentpb.Decision_DECISION_ALLOW_ALWAYS
-	deny   = agentpb.Decision_DECISION_DENY
+	allow = agentpb.Decision_DECISION_ALLOW
+
+	deny = agentpb.Decision_DECISION_DENY
 )
 
 func TestAnswers(t *testing.T) {
@@ -21,20 +21,19 @@ func TestAnswers(t *testing.T) {
 	s := r.open()
 	for _, c := range []struct {
 		prompt, detail string
-		remembers      bool
-		decision       agentpb.Decision
-		want           string
+
+		decision agentpb.Decision
+		want     string
 	}{
-		{"@@ask(rm -r build)", "rm -r build", true, allow, "allowed"},
-		{"@@ask(ls)", "ls", true, always, "always"},
-		{"@@ask(curl " + canary + ")", "curl [redacted]", true, deny, "denied"},
-		{"@@edit(a.txt)", "a.txt", false, always, "allowed"},
+		{"@@ask(rm -r build)", "rm -r build", allow, "allowed"},
+		{"@@ask(curl " + canary + ")", "curl [redacted]", deny, "denied"},
+		{"@@edit(a.txt)", "a.txt", allow, "allowed"},
 	} {
 		in := r.start(s, c.prompt)
 		asked := in.asked()
 		equal(t, "form of the ID", regexp.MustCompile(`^[a-z0-9]{6}$`).MatchString(asked.GetId()), true)
 		equal(t, "detail", asked.GetDetail(), c.detail)
-		equal(t, "always", asked.GetAlways(), c.remembers)
+
 		equal(t, "waiting", r.runtime.Turns()[0].Waiting, true)
 		equal(t, "first answer", r.decide(in.turn, asked.GetId(), c.decision), true)
 		equal(t, "second answer", r.decide(in.turn, asked.GetId(), allow), false)

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/keyed"
 	"github.com/chanfleet/chanfleet/workspace/acp"
 	"github.com/chanfleet/chanfleet/workspace/session/approval"
 	"github.com/chanfleet/chanfleet/workspace/session/pool"
@@ -48,23 +49,24 @@ type Spec struct {
 type Sessions struct {
 	engine   *engine
 	draining atomic.Bool
+	opening  keyed.Semaphore[string] // by the root or ID that is being opened
 
-	mu      sync.Mutex
-	open    map[string]*Session
-	shared  map[string]*Session      // by root
-	opening map[string]chan struct{} // by the root or ID that is being opened
+	mu     sync.Mutex
+	open   map[string]*Session
+	shared map[string]*Session // by root
+
 	// coming has the targets of the sessions that are being created.
 	coming []*pool.Target
 }
 
 func newSessions(e *engine) *Sessions {
-	return &Sessions{engine: e, open: map[string]*Session{}, shared: map[string]*Session{}, opening: map[string]chan struct{}{}}
+	return &Sessions{engine: e, open: map[string]*Session{}, shared: map[string]*Session{}}
 }
 
 // Create opens a session. With attached, it is a shared one that was open already.
 func (ss *Sessions) Create(ctx context.Context, spec Spec) (s *Session, attached bool, err error) {
 	if spec.Shared {
-		done, err := ss.alone(ctx, spec.Root)
+		done, err := ss.opening.Acquire(ctx, spec.Root)
 		if err != nil {
 			return nil, false, err
 		}
@@ -92,7 +94,7 @@ func (ss *Sessions) Create(ctx context.Context, spec Spec) (s *Session, attached
 // Load returns the session if it is open (attached), and otherwise has the agent
 // load it, with its history replayed into a new log. Spec.Shared is ignored.
 func (ss *Sessions) Load(ctx context.Context, spec Spec, id string) (s *Session, attached bool, err error) {
-	done, err := ss.alone(ctx, id)
+	done, err := ss.opening.Acquire(ctx, id)
 	if err != nil {
 		return nil, false, err
 	}
@@ -108,30 +110,6 @@ func (ss *Sessions) Load(ctx context.Context, spec Spec, id string) (s *Session,
 		err = ErrNotFound
 	}
 	return s, false, err
-}
-
-// alone waits until nobody else opens what the key stands for.
-func (ss *Sessions) alone(ctx context.Context, key string) (done func(), err error) {
-	for {
-		ss.mu.Lock()
-		other := ss.opening[key]
-		if other == nil {
-			ss.opening[key] = make(chan struct{})
-			ss.mu.Unlock()
-			return func() {
-				ss.mu.Lock()
-				defer ss.mu.Unlock()
-				close(ss.opening[key])
-				delete(ss.opening, key)
-			}, nil
-		}
-		ss.mu.Unlock()
-		select {
-		case <-other:
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
 }
 
 func (ss *Sessions) admit() error {

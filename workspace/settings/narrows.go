@@ -27,11 +27,16 @@ func Narrows(before, after *File, earlier []*File) bool {
 		}
 	}
 	for _, entry := range before.root.get("channels").members() {
-		if !after.Defines(entry.key) && slices.ContainsFunc(earlier, func(f *File) bool { return f.Err != nil || f.Defines(entry.key) }) {
+		if !after.Defines(entry.key) && uncovers(earlier, entry.key) {
 			return false
 		}
 	}
 	return true
+}
+
+// uncovers reports whether removing a channel may put an earlier file's entry in force.
+func uncovers(earlier []*File, name string) bool {
+	return slices.ContainsFunc(earlier, func(f *File) bool { return f.Err != nil || f.Defines(name) })
 }
 
 func entryNarrows(before, after *node) bool {
@@ -106,4 +111,75 @@ func groupsNarrow(was, is *node, policy config.Policy) bool {
 		admits := (policy == config.Allowlist || policy == config.Disabled) && group.key != "*" && !strings.Contains(group.key, "/")
 		return is.get(group.key) == nil && !admits
 	})
+}
+
+// Narrow returns before with those changes of after that take access away, so that
+// they hold while the rest of after waits. Earlier is as in Narrows.
+func Narrow(before, after *File, earlier []*File) Source {
+	if before.Err != nil || after.Err != nil {
+		return before.Source
+	}
+	root := before.root
+	for _, was := range before.root.get("channels").members() {
+		if is := after.root.get("channels", was.key); is != nil {
+			root = root.with([]string{"channels", was.key}, narrowEntry(was, is))
+		} else if !uncovers(earlier, was.key) {
+			root = root.with([]string{"channels", was.key}, nil)
+		}
+	}
+	narrowed, err := Edit{from: before.root, to: root}.Apply(before.Source)
+	if err != nil || !Narrows(before, Parse(narrowed, before.Origin), earlier) {
+		return before.Source
+	}
+	return narrowed
+}
+
+func narrowEntry(was, is *node) *node {
+	typ, _ := catalog.Find(was.get("type").string())
+	for _, field := range typ.Keys() {
+		old, value := was.get(field.Key), is.get(field.Key)
+		switch field.Key {
+		case "allowedUsers", "operators", "workspaces":
+			value = listOf(old, itemsIn(old, value, true))
+		case "deniedUsers":
+			value = listOf(old, slices.Concat(old.items(), itemsIn(value, old, false)))
+		case "groups":
+			value = narrowGroups(old, value, config.Policy(was.get("groupPolicy").string()))
+		}
+		if candidate := was.with([]string{field.Key}, value); entryNarrows(was, candidate) {
+			was = candidate
+		}
+	}
+	return was
+}
+
+// itemsIn returns the items of list that other has, or else those that it lacks.
+func itemsIn(list, other *node, has bool) []*node {
+	ids := map[string]bool{}
+	for _, id := range other.strings() {
+		ids[id] = true
+	}
+	return slices.DeleteFunc(slices.Clone(list.items()), func(item *node) bool { return ids[item.string()] != has })
+}
+
+// listOf returns old itself unless the items are more or fewer than its own.
+func listOf(old *node, items []*node) *node {
+	if len(items) == len(old.items()) {
+		return old
+	}
+	return &node{kind: array, kids: items}
+}
+
+func narrowGroups(was, is *node, policy config.Policy) *node {
+	for _, group := range was.members() {
+		mention := []string{group.key, "requireMention"}
+		candidate := was.with([]string{group.key}, nil)
+		if is.get(group.key) != nil {
+			candidate = was.with(mention, is.get(mention...))
+		}
+		if groupsNarrow(was, candidate, policy) {
+			was = candidate
+		}
+	}
+	return was
 }

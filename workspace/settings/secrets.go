@@ -1,8 +1,10 @@
 package settings
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/chanfleet/chanfleet/internal/catalog"
 )
@@ -80,6 +82,16 @@ func looksSecret(key string) bool {
 			return strings.Contains(key, word)
 		})
 }
+
+// ordinaryPattern matches a number, a word or two, and a path or an address with no credential in it.
+var ordinaryPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:[-+]?[\d_,.]{1,14}[a-zA-Z]{0,3}|[A-Z]?[a-z]{1,10}(?:[-_][a-z]{1,8})?|[A-Z]{1,8}|` +
+		`(?:~|\.{1,2})?(?:/[\w.@ -]{1,24})+/?|https?://[\w.:-]+(?:/[\w.-]{0,15})*)$`)
+})
+
+// Ordinary reports whether a value could well appear in an answer for reasons of its
+// own. Such a value is masked only if the settings use it as a credential.
+func Ordinary(value string) bool { return ordinaryPattern().MatchString(trim(value)) }
 
 func webhookSecrets(entry *node) []secret {
 	var found []secret
@@ -166,8 +178,8 @@ func (found *Secrets) addOthers(vars Variables, n *node) {
 		found.Others = append(found.Others, urlSecrets(withScheme(vars.Expand(proxy.text)))...)
 	}
 	for _, variable := range n.get("agent", "env").members() {
-		if looksSecret(variable.key) {
-			found.Others = append(found.Others, vars.Expand(variable.text))
+		if value := vars.Expand(variable.text); looksSecret(variable.key) && !Ordinary(value) {
+			found.Others = append(found.Others, value)
 		}
 	}
 }

@@ -39,8 +39,8 @@ type Config struct {
 	// State is the folder for the record.
 	State string
 	Paths []string
-	// Harmless reports whether edited may replace accepted[i] unasked.
-	Harmless func(accepted []settings.Source, i int, edited settings.Source) bool
+	// Harmless returns accepted[i] with the part of an edit that may apply unasked.
+	Harmless func(accepted []settings.Source, i int, edited settings.Source) settings.Source
 	Log      *slog.Logger
 }
 
@@ -172,11 +172,14 @@ func (g *Guard) reviewLocked() []settings.Source {
 	sources, changed := slices.Clone(g.accepted), false
 	var waiting []string
 	for i, edited := range disk {
-		switch {
-		case edited.Same(sources[i]):
-		case g.afterTurnsLocked(edited.Path) || g.config.Harmless(sources, i, edited):
-			sources[i], changed = edited, true
-		default:
+		inForce := edited
+		if !edited.Same(sources[i]) && !g.afterTurnsLocked(edited.Path) {
+			inForce = g.config.Harmless(sources, i, edited)
+		}
+		if !inForce.Same(sources[i]) {
+			sources[i], changed = inForce, true
+		}
+		if !inForce.Same(edited) {
 			waiting = append(waiting, edited.Path)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 func TestAnswerComesAfterABurstAndBeforeTheEnd(t *testing.T) {
 	const burst = 20_000
-	input := strings.Repeat(`{"method":"update","params":{}}`+"\n", burst) + `{"id":1,"result":"done"}`
+	input := strings.Repeat(`{"method":"update","params":{}}`+"\n", burst) + `{"jsonrpc":"2.0","id":1,"result":"done"}`
 	var answered <-chan jsonrpc.Response
 	handled := 0
 	conn := jsonrpc.New(jsonrpc.Config{In: strings.NewReader(input), Out: io.Discard, Handle: func(jsonrpc.Message) bool {
@@ -49,8 +49,8 @@ func TestOddLines(t *testing.T) {
 		`{"id":"a","method":"craft/unknown"}` + "\r",
 		`{"method":"known","params":{"text":"` + long + `"}}`,
 		`{"id":7,"method":"known","params":"` + long + `"}`,
-		`{"id":1,"result":"` + long + `"}`,
-		`{"id":2,"error":"in plain words"}`,
+		`{"jsonrpc":"2.0","id":1,"result":"` + long + `"}`,
+		`{"jsonrpc":"2.0","id":2,"error":"in plain words"}`,
 		`{"id":null,"method":"known","params":1}`,
 	}, "\n")
 	var out bytes.Buffer

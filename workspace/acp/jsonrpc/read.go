@@ -61,17 +61,20 @@ func readLine(in *bufio.Reader, limit int) (line []byte, size int, err error) {
 func (c *Conn) dispatch(line string, cut bool) bool {
 	m := Message{Cut: cut}
 	var result, refusal string
+	var versioned, hasResult bool
 	gjson.Parse(line).ForEach(func(key, value gjson.Result) bool {
 		switch {
+		case key.Str == "result":
+			result, hasResult = value.Raw, true
 		case value.Type == gjson.Null:
+		case key.Str == "jsonrpc":
+			versioned = true
 		case key.Str == "id":
 			m.ID = ID(strings.Clone(value.Raw))
 		case key.Str == "method":
 			m.Method = value.Str
 		case key.Str == "params":
 			m.Params = value.Raw
-		case key.Str == "result":
-			result = value.Raw
 		case key.Str == "error":
 			refusal = value.Raw
 		}
@@ -81,6 +84,10 @@ func (c *Conn) dispatch(line string, cut bool) bool {
 	case m.ID == "" && m.Method == "":
 		return false
 	case m.Method == "":
+		// A structured log line can have an "id" too. A cut line may have lost one of the marks.
+		if answers := hasResult || refusal != ""; !(answers && versioned || cut && (answers || versioned)) {
+			return false
+		}
 		c.settle(m.ID, response(result, refusal, cut))
 	case m.ID == "":
 		c.config.Handle(m)

@@ -90,7 +90,7 @@ func (d *Desk) Submit(r Request, answer func(acp.Option)) {
 		answer(acp.Option{})
 		return
 	}
-	r.ID = d.ids.next()
+	r.ID, r.Detail = d.ids.next(), d.policy.detail(r.Tool)
 	ruling := d.policy.rule(r.Tool)
 	if ruling == ask && len(d.pending) < maxPending {
 		deadline := time.AfterFunc(d.patience, func() {
@@ -100,10 +100,7 @@ func (d *Desk) Submit(r Request, answer func(acp.Option)) {
 		d.observer.Asked(r)
 		return
 	}
-	option := r.option(acp.RejectOnce)
-	if ruling == allow {
-		option = r.option(acp.AllowOnce, acp.AllowAlways)
-	}
+	option := r.option(ruling == allow)
 	d.observer.Settled(r, Settlement{Option: option, By: agentpb.SettledBy_SETTLED_BY_POLICY})
 	answer(option)
 }
@@ -113,18 +110,8 @@ func (d *Desk) Decide(id string, decision agentpb.Decision) bool {
 	return d.settle(id, agentpb.SettledBy_SETTLED_BY_ANSWER, "", chooser(decision)) == nil
 }
 
-// chooser never picks an option that goes further than the decision.
 func chooser(decision agentpb.Decision) func(Request) (acp.Option, error) {
-	return func(r Request) (acp.Option, error) {
-		switch decision {
-		case agentpb.Decision_DECISION_ALLOW:
-			return r.option(acp.AllowOnce), nil
-		case agentpb.Decision_DECISION_ALLOW_ALWAYS:
-			return r.option(acp.AllowAlways, acp.AllowOnce), nil
-		default:
-			return r.option(acp.RejectOnce), nil
-		}
-	}
+	return func(r Request) (acp.Option, error) { return r.option(decision == agentpb.Decision_DECISION_ALLOW), nil }
 }
 
 // Vote answers a request with one of the agent's own options, or cancels it.

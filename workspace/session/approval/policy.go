@@ -3,7 +3,6 @@
 package approval
 
 import (
-	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -48,7 +47,7 @@ func changes(tool acp.Tool) bool {
 }
 
 func (p Policy) editsInside(tool acp.Tool) bool {
-	if tool.Kind != "edit" || tool.Command != "" || len(tool.Paths) == 0 {
+	if tool.Kind != "edit" || tool.Command != "" || len(tool.Paths) == 0 || len(p.unexplained(tool)) > 0 {
 		return false
 	}
 	return !slices.ContainsFunc(tool.Paths, func(path string) bool {
@@ -63,15 +62,14 @@ func (p Policy) editsInside(tool acp.Tool) bool {
 // leave decisions to the agent. Empty means the mode that the session began in.
 func (p Policy) AgentMode(modes acp.Menu) string {
 	if p.Mode == config.ApprovalAuto && !p.ReadOnly {
-		auto, _ := modes.Find("auto")
-		return auto
+		return modeByID(modes, "auto")
 	}
 	return askingMode(modes)
 }
 
 func askingMode(modes acp.Menu) string {
 	for _, name := range []string{"default", "approve", "manual", "read-only", "untrusted", "ask", "build", "agent"} {
-		if id, ok := modes.Find(name); ok {
+		if id := modeByID(modes, name); id != "" {
 			return id
 		}
 	}
@@ -90,47 +88,42 @@ type Request struct {
 	// ID is six lower-case letters and digits.
 	ID   string
 	Tool acp.Tool
+	// Detail is all that would be done, for whoever decides.
+	Detail string
 	// Raw is the request as the agent made it.
 	Raw acp.Permission
 	// Modes are those of the session.
 	Modes acp.Menu
 }
 
-// Detail is what is to be approved: the exact command, the files, or for any
-// other tool all of its arguments.
-func (r Request) Detail() string {
-	files := strings.Join(r.Tool.Paths, "\n")
-	if slices.Contains([]string{"read", "edit", "delete", "move"}, r.Tool.Kind) {
-		return cmp.Or(r.Tool.Command, files, r.Tool.Input)
-	}
-	return cmp.Or(r.Tool.Command, r.Tool.Input, files)
-}
-
-// Remembers reports whether an approval can be given for good.
-func (r Request) Remembers() bool { return r.option(acp.AllowAlways) != acp.Option{} }
-
-// option returns an option of the first kind that has one, or the zero Option.
-func (r Request) option(kinds ...acp.OptionKind) acp.Option {
-	for _, kind := range kinds {
-		for _, option := range r.Raw.Options {
-			if option.Kind == kind && !r.switchesMode(option) {
-				return option
-			}
+// option returns the agent's option for allowing or refusing this once, or else the
+// zero Option. It never picks "always": agents widen that to similar commands, and
+// share it among their sessions.
+func (r Request) option(allow bool) acp.Option {
+	for _, option := range r.Raw.Options {
+		if allow && option.Kind == acp.AllowOnce && !r.switchesMode(option) || !allow && option.Kind == acp.RejectOnce {
+			return option
 		}
 	}
 	return acp.Option{}
 }
 
 // switchesMode recognises an approval after which the agent would stop asking.
-// For an edit, that is what "always" means to agents: all edits, anywhere.
 func (r Request) switchesMode(option acp.Option) bool {
-	if !option.Allows() || option.ID == r.Modes.Current {
-		return false
-	}
-	return slices.Contains(r.Modes.IDs(), option.ID) || containsAny(option.ID, "switch", "restore", "bypass") ||
-		option.Kind == acp.AllowAlways && (r.Tool.Kind == "edit" || r.Tool.Kind == "switch_mode")
+	return option.ID != r.Modes.Current && (slices.Contains(r.Modes.IDs(), option.ID) || containsAny(option.ID, "switch", "restore", "bypass"))
 }
 
 func containsAny(id string, words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(strings.ToLower(id), word) })
+}
+
+// modeByID ignores display names, since an agent may call any mode "Default". An
+// ID that is a URL counts by its fragment.
+func modeByID(modes acp.Menu, want string) string {
+	for _, id := range modes.IDs() {
+		if strings.EqualFold(id[strings.LastIndexByte(id, '#')+1:], want) {
+			return id
+		}
+	}
+	return ""
 }

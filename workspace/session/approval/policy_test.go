@@ -39,7 +39,7 @@ func TestOptionNeverLeavesTheAskingMode(t *testing.T) {
 		{ID: "proceed_always", Kind: acp.AllowAlways}, {ID: "restore_previous", Kind: acp.AllowOnce},
 		{ID: "acceptEdits", Kind: acp.AllowOnce}, {ID: "default", Kind: acp.AllowOnce},
 	}
-	if got := r.option(acp.AllowAlways, acp.AllowOnce).ID; got != "default" || r.Remembers() {
+	if got := r.option(true).ID; got != "default" {
 		t.Errorf("chose %q", got)
 	}
 }

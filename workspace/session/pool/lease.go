@@ -152,7 +152,7 @@ func (l *Lease) Load(ctx context.Context, history acp.Listener) error {
 	calling, cancel := l.callContext()
 	defer cancel()
 	state, err := proc.agent.Restore(calling, l.ref.ID, l.ref.Dir, history != nil)
-	if !acp.Is(err, acp.Lost) {
+	if !acp.Is(err, acp.Lost) && !acp.Is(err, acp.NotLoaded) { // Those concern one session, not the agent.
 		p.note(l.ref.Target, err)
 	}
 	err = l.Check(err)

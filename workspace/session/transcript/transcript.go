@@ -34,6 +34,7 @@ type Transcript struct {
 	events    []entry
 	pending   map[string]int // the index in events of each open request
 	outputs   int            // bytes
+	message   string         // the ID of the latest message that had one
 	paragraph bool           // a tool call has come since the last text
 	full      bool           // text has been cut
 	truncated bool
@@ -92,6 +93,15 @@ func (t *Transcript) Paragraph() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.paragraph = true
+}
+
+// Message says which message the next text belongs to. A new one starts a paragraph.
+func (t *Transcript) Message(id string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if id != "" && id != t.message {
+		t.message, t.paragraph = id, true
+	}
 }
 
 // Truncate notes that a part of the answer was lost to a limit.

@@ -1,0 +1,122 @@
+package acp
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Tool is what is known of a tool call.
+type Tool struct {
+	ID, Title, Kind, Status string
+	// Command is the shell command that it runs, if any.
+	Command string
+	// Paths are all the files that it names.
+	Paths []string
+	// Arguments are its input, but for the command.
+	Arguments []Argument
+	// Description is the agent's prose about the call.
+	Description string
+}
+
+// Argument is one member of a tool's input.
+type Argument struct {
+	// Name is empty if the input is no object.
+	Name string
+	// Value is a string's own text, or else JSON.
+	Value string
+}
+
+// NamesFile reports whether the argument is one of those that Tool.Paths has.
+func (a Argument) NamesFile() bool {
+	return slices.Contains([]string{"file_path", "filePath", "filepath", "fileName", "absolute_path", "notebook_path", "path"}, a.Name)
+}
+
+// ParseTool reads a tool call, or a change to one.
+func ParseTool(raw string) Tool {
+	call := gjson.Parse(raw)
+	t := Tool{
+		ID: own(call.Get("toolCallId")), Title: own(call.Get("title")),
+		Kind: own(call.Get("kind")), Status: own(call.Get("status")),
+	}
+	for _, path := range append(call.Get("locations.#.path").Array(), call.Get("content.#.path").Array()...) {
+		t.Paths = append(t.Paths, own(path))
+	}
+	if input := call.Get("rawInput"); input.IsObject() {
+		input.ForEach(func(key, value gjson.Result) bool {
+			t.addArgument(own(key), value)
+			return true
+		})
+	} else {
+		t.addArgument("", input)
+	}
+	t.Paths = union(t.Paths, nil)
+	if !t.Finished() { // By then the content is the tool's output.
+		var prose []string
+		for _, text := range call.Get("content.#.content.text").Array() {
+			prose = append(prose, own(text))
+		}
+		t.Description = strings.Join(prose, "\n")
+	}
+	return t
+}
+
+func (t *Tool) addArgument(name string, value gjson.Result) {
+	argument := Argument{name, strings.Clone(strings.ToValidUTF8(value.String(), "\uFFFD"))}
+	switch {
+	case value.Type == gjson.Null:
+	case name == "command" && commandLine(value) != "":
+		t.Command = commandLine(value)
+	case argument.NamesFile():
+		t.Paths = append(t.Paths, argument.Value)
+		fallthrough
+	default:
+		t.Arguments = append(t.Arguments, argument)
+	}
+}
+
+// Merge returns the call after a change, which carries only what is new. An agent
+// may leave out of its request an argument that it announced, so those stay.
+func (t Tool) Merge(change Tool) Tool {
+	kept := slices.DeleteFunc(slices.Clone(t.Arguments), func(old Argument) bool {
+		return slices.ContainsFunc(change.Arguments, func(a Argument) bool { return a.Name == old.Name })
+	})
+	return Tool{
+		ID:          cmp.Or(change.ID, t.ID),
+		Title:       cmp.Or(change.Title, t.Title),
+		Kind:        cmp.Or(change.Kind, t.Kind),
+		Status:      cmp.Or(change.Status, t.Status),
+		Command:     cmp.Or(change.Command, t.Command),
+		Paths:       union(t.Paths, change.Paths),
+		Arguments:   append(kept, change.Arguments...),
+		Description: cmp.Or(change.Description, t.Description),
+	}
+}
+
+// Finished reports whether the call has ended.
+func (t Tool) Finished() bool { return t.Status == "completed" || t.Status == "failed" }
+
+func union(a, b []string) []string {
+	both := slices.DeleteFunc(slices.Concat(a, b), func(s string) bool { return s == "" })
+	slices.Sort(both)
+	return slices.Compact(both)
+}
+
+// commandLine reads a command given as one string or as its arguments.
+func commandLine(command gjson.Result) string {
+	if !command.IsArray() {
+		return own(command)
+	}
+	var words []string
+	for _, argument := range command.Array() {
+		word := argument.String()
+		if quoted := strconv.Quote(word); word == "" || strings.Contains(word, " ") || len(quoted) != len(word)+2 {
+			word = quoted
+		}
+		words = append(words, word)
+	}
+	return strings.Join(words, " ")
+}
