@@ -14,6 +14,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/internal/idle"
 	"github.com/chanfleet/chanfleet/internal/lease"
+	"github.com/chanfleet/chanfleet/internal/logqueue"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/internal/version"
 	"github.com/chanfleet/chanfleet/manager"
@@ -29,7 +30,9 @@ type output struct {
 
 func newOutput(o Options) output {
 	out := output{secrets: new(redact.Set)}
-	out.lines = out.secrets.Writer(os.Stderr)
+	out.lines = out.secrets.Writer(logqueue.New(os.Stderr, func(lines int) {
+		out.log.Warn(logqueue.Dropped, "lines", lines)
+	}))
 	options := &slog.HandlerOptions{Level: o.LogLevel}
 	if o.LogFormat == supervisor.LogJSON {
 		out.log = slog.New(slog.NewJSONHandler(out.lines, options))

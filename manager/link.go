@@ -9,6 +9,7 @@ import (
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/supervisor"
+	"github.com/chanfleet/chanfleet/workspace"
 )
 
 // Link reaches one running worker. Get a new one for each request.
@@ -63,28 +64,51 @@ func (m *Manager) Link(ctx context.Context, channel string) (Link, error) {
 
 // Store runs calls that need only the store of the trusted workspace at root, and
 // returns their error as it is. They go to its running worker; if there is none,
-// one that runs no channel is started for them, in the lane.
+// one that runs no channel is started for them. No change waits for that.
 func (m *Manager) Store(ctx context.Context, root string, call func(context.Context, workerpb.WorkerClient) error) error {
-	if slot := m.board.view().slot(root); slot.running() {
+	ctx, cancel := context.WithTimeout(ctx, m.config.Timeouts.Replacement)
+	defer cancel()
+	slot, err := m.settledSlot(ctx, root)
+	switch {
+	case err != nil:
+		return err
+	case slot.running():
 		return call(ctx, slot.worker.Client())
+	case slot.unconfirmed:
+		return api.Errorf(api.CodeWorkerUnavailable, "%s", slot.problem)
 	}
-	return m.do(ctx, func(lane context.Context) error {
-		ctx, cancel := context.WithTimeout(ctx, m.config.Timeouts.Replacement)
-		defer cancel()
-		defer context.AfterFunc(lane, cancel)()
-		switch slot := m.board.view().slot(root); {
-		case slot.running():
-			return call(ctx, slot.worker.Client())
-		case slot.unconfirmed:
-			return api.Errorf(api.CodeWorkerUnavailable, "%s", slot.problem)
+	select {
+	case m.storeWorker <- struct{}{}:
+		defer func() { <-m.storeWorker }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	worker := m.config.NewWorker(supervisor.Spec{Dir: root, Env: []string{
+		home.Env + "=" + m.config.Home.Dir, home.QwenEnv + "=" + m.config.Home.Qwen, home.WorkspaceEnv + "=" + root,
+	}})
+	defer m.fleet.dismiss(root, worker)
+	if err := worker.Dial(ctx); err != nil {
+		return api.Errorf(api.CodeWorkerUnavailable, "%s", m.config.Secrets.String(err.Error()))
+	}
+	return call(ctx, worker.Client())
+}
+
+// settledSlot waits for a workspace's worker if one is on its way, since that one
+// would not see what another process did to its outbox.
+func (m *Manager) settledSlot(ctx context.Context, root string) (slot, error) {
+	for {
+		changed, view := m.board.changed(), m.board.view()
+		s := view.slot(root)
+		selected := slices.ContainsFunc(view.groups, func(g workspace.Group) bool { return g.Workspace.Root == root })
+		if s.running() || view.transition == api.Idle && s.phase != api.WorkerStarting || s.phase == "" && !selected {
+			return s, nil
 		}
-		worker := m.config.NewWorker(supervisor.Spec{Dir: root, Env: []string{
-			home.Env + "=" + m.config.Home.Dir, home.QwenEnv + "=" + m.config.Home.Qwen, home.WorkspaceEnv + "=" + root,
-		}})
-		defer m.fleet.dismiss(root, worker)
-		if err := worker.Dial(ctx); err != nil {
-			return api.Errorf(api.CodeWorkerUnavailable, "%s", m.config.Secrets.String(err.Error()))
+		select {
+		case <-changed:
+		case <-m.lane.closed:
+			return s, &api.Error{Code: api.CodeDraining, Message: errDraining.Error(), State: new(m.State())}
+		case <-ctx.Done():
+			return s, api.Errorf(api.CodeWorkerUnavailable, "the worker in %s is still starting: see `channel status`", root)
 		}
-		return call(ctx, worker.Client())
-	})
+	}
 }

@@ -79,11 +79,13 @@ type Manager struct {
 	board  *board
 	fleet  *fleet // only for work in the lane
 	booted chan struct{}
+	// storeWorker has an element while a worker runs for Store alone.
+	storeWorker chan struct{}
 }
 
 // New returns a Manager whose changes wait for Run. It has read the settings.
 func New(config Config) *Manager {
-	m := &Manager{config: &config, lane: newLane(), board: newBoard(), booted: make(chan struct{})}
+	m := &Manager{config: &config, lane: newLane(), board: newBoard(), booted: make(chan struct{}), storeWorker: make(chan struct{}, 1)}
 	m.fleet = newFleet(m.config, m.lane, m.board)
 	m.fleet.reread()
 	return m

@@ -3,6 +3,7 @@ package manager
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/chanfleet/chanfleet/routes/api"
@@ -42,13 +43,13 @@ func (f *fleet) schedule(s *slot, cause string) {
 	now := time.Now()
 	decision := f.config.Restart.Next(s.exits, now)
 	s.exits = decision.Exits
-	if !decision.Restart {
-		s.phase, s.problem = api.WorkerFailed, cause+"; "+decision.Reason+": mend the cause, then run `channel reload`"
-		f.config.Log.Error("worker failed", "workspace", s.root(), "error", s.problem)
-		return
-	}
 	s.phase, s.problem, s.nextRestart = api.WorkerExited, cause, now.Add(decision.After)
-	f.config.Log.Warn("worker will be restarted", "workspace", s.root(), "after", decision.After.String(), "error", cause)
+	if decision.Failed {
+		s.phase, s.problem = api.WorkerFailed, fmt.Sprintf("%s; %s, so it is tried every %s, and by `channel reload`", cause, decision.Reason, decision.After)
+		f.config.Log.Error("worker failed", "workspace", s.root(), "error", s.problem)
+	} else {
+		f.config.Log.Warn("worker will be restarted", "workspace", s.root(), "after", decision.After.String(), "error", cause)
+	}
 	due := make(chan struct{})
 	time.AfterFunc(decision.After, func() { close(due) })
 	f.when(due, s, f.restart)

@@ -31,14 +31,17 @@ func TestCrashesAreRestartedWithBackoffAndABudget(t *testing.T) {
 			pass(delay)
 		}
 		r.crash("a")
-		pass(time.Hour)
+		pass(29 * time.Second)
 		if w := r.State().Workers[0]; w.State != api.WorkerFailed || w.RestartCount != 4 || !strings.Contains(w.Error, "channel reload") {
 			t.Fatalf("%+v", w)
 		}
 		_, err := r.Link(r.ctx, "a")
 		r.refused(err, api.CodeWorkerUnavailable)
+		pass(time.Second)
+		r.expect("a") // A worker that has failed is still tried.
+		r.crash("a")
 		r.edit("a", "token", "1:secret-of-a")
-		if got := r.set("a"); !got.Changed || got.Replaced || r.Restarts()[r.roots[0]] != 4 {
+		if got := r.set("a"); !got.Changed || got.Replaced || r.Restarts()[r.roots[0]] != 5 {
 			t.Errorf("%+v, restarts %v", got, r.Restarts())
 		}
 	})
@@ -149,5 +152,15 @@ func TestEventsFlowOnlyWhileSomeoneKeepsUp(t *testing.T) {
 		if _, open := <-quick; open || w.watched() {
 			t.Error("still watched after the last listener left")
 		}
+	})
+}
+
+func TestAStoreCallHoldsUpNoChange(t *testing.T) {
+	scenario(t, func(t *testing.T, r *rig) {
+		r.boot("a")
+		r.must(r.Store(r.ctx, r.roots[1], func(ctx context.Context, _ workerpb.WorkerClient) error {
+			_, err := r.Reload(ctx)
+			return err
+		}))
 	})
 }

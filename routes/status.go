@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,10 +34,12 @@ func (daemon) health(w http.ResponseWriter, _ *http.Request) error {
 	return reply(w, http.StatusOK, api.Health{Status: "ok"})
 }
 
-// ready ignores the workers: one that fails must not cut off the webhooks of the
-// others, or the console that would mend it.
+// ready holds while any worker may serve: one that fails must not cut off the
+// webhooks of the others.
 func (d daemon) ready(w http.ResponseWriter, _ *http.Request) error {
-	if !closed(d.fleet.Booted()) || closed(d.fleet.Draining()) {
+	workers := d.fleet.State().Workers
+	allFailed := len(workers) > 0 && !slices.ContainsFunc(workers, func(w api.Worker) bool { return w.State != api.WorkerFailed })
+	if !closed(d.fleet.Booted()) || closed(d.fleet.Draining()) || allFailed {
 		return reply(w, http.StatusServiceUnavailable, api.Health{Status: "not_ready"})
 	}
 	return reply(w, http.StatusOK, api.Health{Status: "ready"})
@@ -135,11 +138,14 @@ func workerIssues(worker api.Worker) []api.Issue {
 	case api.WorkerExited:
 		return []api.Issue{warning(api.IssueWorkerExited, section, "the worker in %s is being restarted: %s", worker.WorkspaceCwd, cause)}
 	case api.WorkerFailed:
-		issue := warning(api.IssueWorkerExited, section, "the worker in %s is down: %s; mend that, then run `channel reload`", worker.WorkspaceCwd, cause)
+		issue := warning(api.IssueWorkerExited, section, "the worker in %s is down: %s", worker.WorkspaceCwd, cause)
 		issue.Severity = api.SeverityError
 		return []api.Issue{issue}
 	}
 	var issues []api.Issue
+	if worker.StoreIncident != "" {
+		issues = append(issues, warning(api.IssueStoreIncident, section, "%s", worker.StoreIncident))
+	}
 	for _, adapter := range worker.Adapters {
 		if adapter.State == api.AdapterError {
 			issues = append(issues, warning(api.IssuePartialConnect, section,

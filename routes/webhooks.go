@@ -44,7 +44,7 @@ func (h webhooks) receive(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if task.Ping {
+	if task.Ignored {
 		return reply(w, http.StatusOK, api.WebhookResult{})
 	}
 	err = h.submit(context.WithoutCancel(ctx), &workerpb.WebhookTask{

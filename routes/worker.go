@@ -64,8 +64,8 @@ func workerGone(err error) bool {
 // storeCall needs only a workspace's store.
 type storeCall[Result any] func(context.Context, workerpb.WorkerClient) (Result, error)
 
-// inStore makes a call and returns its result. The call may run in the manager's
-// lane, so it must not write the response: a slow reader would hold up the fleet.
+// inStore makes a call and returns its result. The call must not write the
+// response: a slow reader would hold up the calls behind it.
 func inStore[Result any](ctx context.Context, stores Stores, root string, errs meanings, call storeCall[Result]) (Result, error) {
 	var result Result
 	err := stores.Store(ctx, root, func(ctx context.Context, worker workerpb.WorkerClient) (err error) {
@@ -94,7 +94,9 @@ func stateWithQueues(ctx context.Context, fleet Watcher) api.State {
 	calls.Wait()
 
 	queues := map[string]*api.Queue{}
-	for _, answer := range answers {
+	incidents := map[string]string{}
+	for i, answer := range answers {
+		incidents[links[i].Root] = answer.GetStoreIncident()
 		for _, d := range answer.GetChannels() {
 			queues[d.GetChannel()] = &api.Queue{
 				Running: int(d.GetRunning()), Queued: int(d.GetQueued()), Outbox: int(d.GetOutbox()), Held: int(d.GetHeld()),
@@ -108,7 +110,7 @@ func stateWithQueues(ctx context.Context, fleet Watcher) api.State {
 		for j := range adapters {
 			adapters[j].Queue = queues[adapters[j].Name]
 		}
-		state.Workers[i].Adapters = adapters
+		state.Workers[i].Adapters, state.Workers[i].StoreIncident = adapters, incidents[worker.WorkspaceCwd]
 	}
 	return state
 }

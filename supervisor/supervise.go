@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 	"unicode/utf8"
@@ -138,22 +139,35 @@ func (w *Worker) awaitReady(s stream, deadline *time.Timer) error {
 	}
 }
 
-// follow reads reports until the process ends, and kills one that falls silent.
+// follow reads reports until the process ends.
 func (w *Worker) follow(s stream) {
-	silence := w.config.Timeouts.Silence
-	watchdog := time.AfterFunc(silence, func() {
-		w.update(func(s *Status) {
-			s.StaleAt = time.Now()
-			w.killedFor = fmt.Sprintf("the worker was killed after %s without a heartbeat", silence)
-		})
-		w.process.Signal(syscall.SIGKILL)
-	})
-	defer watchdog.Stop()
+	var quiet atomic.Int32
+	go w.watchdog(&quiet)
 	for report, err := s.Recv(); err == nil; report, err = s.Recv() {
-		watchdog.Reset(silence)
+		quiet.Store(0)
 		w.take(report)
 	}
 	<-w.done // A worker that hangs up and stays is as silent as a frozen one.
+}
+
+// watchdog kills a worker that falls silent. It counts its own ticks and not the
+// clock's time, so a pause that stopped the daemon too, as a laptop's sleep does,
+// counts as one tick however long it was.
+func (w *Worker) watchdog(quiet *atomic.Int32) {
+	const ticksPerSilence = 9
+	silence := w.config.Timeouts.Silence
+	for ticks := time.Tick(silence / ticksPerSilence); quiet.Add(1) <= ticksPerSilence+1; {
+		select {
+		case <-ticks:
+		case <-w.done:
+			return
+		}
+	}
+	w.update(func(s *Status) {
+		s.StaleAt = time.Now()
+		w.killedFor = fmt.Sprintf("the worker was killed after %s without a heartbeat", silence)
+	})
+	w.process.Signal(syscall.SIGKILL)
 }
 
 func (w *Worker) take(report *workerpb.Report) {

@@ -99,6 +99,9 @@ func (w *Worker) spawn(pluginEnv []string) error {
 	if _, err := os.Stat(w.config.Executable); errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s is missing, and serve needs it in its own folder: %s", w.config.Executable, reinstall)
 	}
+	if _, err := os.Stat(w.spec.Dir); w.spec.Dir != "" && errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("the workspace's folder %s is gone: put it back, or start serve with its new path", w.spec.Dir)
+	}
 	cmd := exec.Command(w.config.Executable)
 	for _, channel := range w.spec.Channels {
 		cmd.Args = append(cmd.Args, "--channel="+channel.Name) // One word, so a name may begin with a minus.

@@ -3,6 +3,7 @@ package supervisor_test
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -147,14 +148,28 @@ func TestPolicy(t *testing.T) {
 		{time.Minute, time.Second, true},
 		{time.Minute, 5 * time.Second, true},
 		{time.Minute, 15 * time.Second, true},
-		{time.Minute, 0, false},
+		{time.Minute, 30 * time.Second, false},
 		{3 * time.Minute, 5 * time.Second, true}, // All but two exits have expired.
 		{time.Hour, 0, true},
 	} {
 		now = now.Add(step.since)
 		decision = policy.Next(decision.Exits, now)
-		if decision.Restart != step.restart || decision.After != step.after || (decision.Reason == "") != step.restart {
+		if decision.Failed == step.restart || decision.After != step.after || (decision.Reason == "") != step.restart {
 			t.Errorf("exit %d: %+v", i, decision)
+		}
+	}
+}
+
+// The test stops its own process, so it must not run beside others.
+func TestAPauseOfTheWholeMachineKillsNoWorker(t *testing.T) {
+	r := newRig(t, "plain", "ok")
+	r.config.Timeouts.Heartbeat, r.config.Timeouts.Silence = 50*time.Millisecond, 2*time.Second
+	w := r.start()
+	pause := fmt.Sprintf("kill -STOP %d %d; sleep 2.5; kill -CONT %[1]d; sleep 0.1; kill -CONT %[2]d", os.Getpid(), w.Status().PID)
+	_ = exec.Command("sh", "-c", pause).Run() // The last kill fails if the worker is gone, which shows below.
+	for woke := time.Now(); w.Status().LastHeartbeat.Before(woke); time.Sleep(time.Millisecond) {
+		if exit := w.Status().Exit; exit != nil {
+			t.Fatal(exit.Reason)
 		}
 	}
 }

@@ -97,6 +97,9 @@ type Worker struct {
 	LastHeartbeatAt  time.Time `json:"lastHeartbeatAt,omitzero"`
 	StaleHeartbeatAt time.Time `json:"staleHeartbeatAt,omitzero"`
 
+	// StoreIncident says what became of a store whose files were taken away under the worker.
+	StoreIncident string `json:"storeIncident,omitempty"`
+
 	StartupFailures          []StartupFailure `json:"startupFailures,omitempty"`
 	StartupFailuresTruncated bool             `json:"startupFailuresTruncated,omitempty"`
 }

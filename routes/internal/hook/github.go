@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/chanfleet/chanfleet/internal/marker"
 	"github.com/chanfleet/chanfleet/routes/internal/auth"
 	"github.com/chanfleet/chanfleet/routes/internal/body"
 )
@@ -43,7 +44,9 @@ func readGitHub(w http.ResponseWriter, r *http.Request, secret string) (Task, er
 	}
 	kind := r.Header.Get(gitHubEvent)
 	task, err := e.task(gitHubAccount(kind, e), r.Header.Get(gitHubDelivery))
-	task.Ping = kind == "ping"
+	// A reply to a review comment also makes an empty review, which says nothing of its own.
+	emptyReview := kind == "pull_request_review" && e.text("review.state") == "commented" && e.text("review.body") == ""
+	task.Ignored = kind == "ping" || emptyReview || marker.Ends(e.text("comment.body", "review.body", "review.content"))
 	return task, err
 }
 

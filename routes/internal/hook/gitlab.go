@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/chanfleet/chanfleet/internal/marker"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/internal/auth"
 	"github.com/chanfleet/chanfleet/routes/internal/body"
@@ -34,7 +35,7 @@ func readGitLab(w http.ResponseWriter, r *http.Request, secret string) (Task, er
 		// GitLab before 17.4 has only this ID, which an event shares with those it caused.
 		id = fmt.Sprintf("%s %x", uuid, sha256.Sum256(data))
 	}
-	return e.task(account{
+	task, err := e.task(account{
 		repository: e.text("project.path_with_namespace", "project_name"),
 		kind:       cmp.Or(e.text("object_kind", "event_name"), r.Header.Get(gitLabEvent)),
 		action:     e.text("object_attributes.action", "action"),
@@ -46,4 +47,6 @@ func readGitLab(w http.ResponseWriter, r *http.Request, secret string) (Task, er
 		link:  e.text("object_attributes.url", "url", "project.web_url"),
 		text:  e.text("object_attributes.note", "object_attributes.description", "description"),
 	}, id)
+	task.Ignored = marker.Ends(e.text("object_attributes.note"))
+	return task, err
 }

@@ -25,8 +25,8 @@ type Task struct {
 	Target config.WebhookTarget
 	// Key is the same for each repeat of a delivery, or empty if nothing tells.
 	Key string
-	// Ping is true if the sender only tests the address.
-	Ping bool
+	// Ignored is true of a test of the address, and of the echo of a bot's own answer.
+	Ignored bool
 }
 
 // Read verifies a request against its source. The zero source, which stands for

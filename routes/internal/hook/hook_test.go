@@ -139,7 +139,7 @@ func TestTitleAndSummary(t *testing.T) {
 		},
 	} {
 		got, err := c.to(source("a"))
-		if err != nil || got.Title != c.title || got.Summary != c.summary || got.Target.ChatID != "chat-a" || got.Ping {
+		if err != nil || got.Title != c.title || got.Summary != c.summary || got.Target.ChatID != "chat-a" || got.Ignored {
 			t.Errorf("got %q, %q, %v; want %q, %q", got.Title, got.Summary, err, c.title, c.summary)
 		}
 	}
@@ -188,7 +188,7 @@ func TestOnlyARepeatSharesItsKey(t *testing.T) {
 }
 
 func TestAPingIsNoTask(t *testing.T) {
-	if got, err := gitHub("ping", `{"hook_id":1}`).to(source("a")); err != nil || !got.Ping {
+	if got, err := gitHub("ping", `{"hook_id":1}`).to(source("a")); err != nil || !got.Ignored {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }

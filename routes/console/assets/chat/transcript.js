@@ -87,6 +87,8 @@ function scroller(content, signal) {
   const toEnd = () => {
     following = true;
     viewport.scrollTop = viewport.scrollHeight;
+    // Scroll events come once a frame, so this jump may share one with the reader's scroll up.
+    lastTop = viewport.scrollTop;
   };
   const onscroll = () => {
     const atEnd = viewport.scrollHeight - viewport.scrollTop - viewport.clientHeight < NEAR_END;
