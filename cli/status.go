@@ -96,6 +96,11 @@ func showState(s *screen.Screen, state api.State) {
 	if len(rows) > 1 {
 		s.Table(rows)
 	}
+	for _, w := range state.Workers {
+		if w.StoreIncident != "" {
+			s.Explain("Store: ", w.StoreIncident)
+		}
+	}
 	if state.Transition != api.Idle {
 		s.Say("A change is under way: %s.", strings.ReplaceAll(string(state.Transition), "_", " "))
 	}

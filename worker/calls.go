@@ -121,3 +121,6 @@ func (w *Worker) Depths() ([]Depth, error) {
 	}
 	return depths, nil
 }
+
+// StoreIncident says what became of the store, if its files were taken away.
+func (w *Worker) StoreIncident() string { return w.config.DB.Incident() }

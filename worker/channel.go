@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -62,7 +63,7 @@ func (c *channel) run(ctx context.Context, first chan<- error) error {
 
 	account, failure := c.connect(ctx)
 	if failure == nil {
-		if err := c.startFlow(ctx); err != nil {
+		if err := c.begin(ctx, account); err != nil {
 			return err
 		}
 	}
@@ -74,10 +75,14 @@ func (c *channel) run(ctx context.Context, first chan<- error) error {
 		account, failure = c.connect(ctx)
 		// Stored work goes on through an outage. It waits for a second failure, since
 		// a worker that fails at startup may be stopped at once.
-		if c.adapter != nil && (failure == nil || link.Passing(failure)) {
-			if err := c.startFlow(ctx); err != nil {
-				return err
-			}
+		var err error
+		if failure == nil {
+			err = c.begin(ctx, account)
+		} else if c.adapter != nil && link.Passing(failure) {
+			err = c.startFlow(ctx)
+		}
+		if err != nil {
+			return err
 		}
 		report(failure)
 	}
@@ -97,10 +102,33 @@ func (c *channel) connect(ctx context.Context) (chat.Account, error) {
 	account, err := link.Within(ctx, c.adapter.Connect)
 	if err != nil {
 		c.client.CloseIdleConnections()
-		return account, err
+	}
+	return account, err
+}
+
+// begin lets the flow use the adapter, once the store holds nothing of another bot
+// under this channel's name.
+func (c *channel) begin(ctx context.Context, account chat.Account) error {
+	bot := c.settings.Type + ":" + account.ID
+	earlier, err := store.Query(c.site.DB, func(tx *store.Tx) (string, error) { return tx.Account(c.settings.Name) })
+	replaced := earlier != "" && earlier != bot
+	if replaced && c.live.Load() != nil {
+		c.site.Crew.Stop() // It holds the other bot's messages in memory.
+	}
+	if err == nil && earlier != bot {
+		err = c.site.DB.Write(func(tx *store.Tx) error { return tx.SetAccount(c.settings.Name, bot) })
+	}
+	if replaced && err == nil {
+		c.site.Log.Warn("this is another bot than before; the earlier one's pairings and undelivered messages are set aside until it returns", "earlier", earlier)
+		if c.live.Load() != nil {
+			err = errors.New("it is another bot than before, and has to be started again")
+		}
+	}
+	if err != nil {
+		return startError{fmt.Errorf("start the channel %s: %w", c.settings.Name, err)}
 	}
 	close(c.connected)
-	return account, nil
+	return c.startFlow(ctx)
 }
 
 func (c *channel) build() (err error) {
@@ -123,7 +151,8 @@ func (c *channel) startFlow(ctx context.Context) error {
 	}
 	flow := base.New(base.Config{
 		Site: c.site, Settings: c.settings, Adapter: c.adapter, Connected: c.connected,
-		Agents: c.config.Agents, BootID: c.config.BootID, Home: c.config.Home, Shelf: c.shelf, Publish: c.config.Host.Publish,
+		Agents: c.config.Agents, BootID: c.config.BootID, Home: c.config.Home,
+		Received: c.received, Sent: c.sent, Publish: c.config.Host.Publish,
 	})
 	if err := flow.Start(ctx); err != nil {
 		return startError{fmt.Errorf("start the channel %s: %w", c.settings.Name, err)}

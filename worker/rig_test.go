@@ -85,7 +85,7 @@ func (r *rig) start() {
 		Home: h, Log: log, Secrets: secrets, Environment: func(string, config.Agent) []string { return os.Environ() },
 	})
 	var err error
-	r.db, err = store.Open(h.State(r.channel.Cwd))
+	r.db, err = store.Open(h.State(r.channel.Cwd), store.Owner)
 	r.must(err)
 	r.config = worker.Config{
 		Home: h, Root: r.channel.Cwd, DB: r.db, Channels: channels, Agents: agents.Bridge(channels), BootID: agents.BootID(),

@@ -17,13 +17,15 @@ import (
 	"github.com/chanfleet/chanfleet/internal/trail"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/crew"
-	"github.com/chanfleet/chanfleet/worker/media"
+	"github.com/chanfleet/chanfleet/worker/filestore"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
 const (
 	firstSweep = time.Minute
 	sweepEvery = time.Hour
+	// Files to send last as long as the outbox keeps their replies.
+	keepReceived, keepSent = 7 * 24 * time.Hour, 30 * 24 * time.Hour
 )
 
 // Config is what a worker needs.
@@ -58,16 +60,21 @@ type Host interface {
 
 // Worker runs a workspace's channels.
 type Worker struct {
-	config   Config
-	trail    *trail.Writer
-	shelf    media.Shelf
-	channels []*channel
+	config         Config
+	trail          *trail.Writer
+	received, sent *filestore.Store
+	channels       []*channel
 }
 
 // New returns a worker.
 func New(c Config) *Worker {
 	state := c.Home.State(c.Root)
-	w := &Worker{config: c, trail: trail.NewWriter(state, c.Secrets, c.Log), shelf: media.Shelf(filepath.Join(state, "media"))}
+	w := &Worker{
+		config: c, trail: trail.NewWriter(state, c.Secrets, c.Log),
+		received: filestore.New(filepath.Join(state, "media", "in"), keepReceived, filestore.MaxTotalSize),
+		sent:     filestore.New(filepath.Join(state, "media", "out"), keepSent, filestore.MaxTotalSize),
+	}
+	c.DB.OnIncident(func(incident string) { c.Log.Error("the store was taken away", "error", incident) })
 	for i := range c.Channels {
 		c.Secrets.Add(c.Channels[i].Secrets...)
 		w.channels = append(w.channels, newChannel(w, &c.Channels[i]))
@@ -105,7 +112,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		return err
 	}
 	for pause := firstSweep; crew.Sleep(ctx, pause); pause = sweepEvery {
-		if err := errors.Join(w.config.DB.Expire(time.Now()), w.shelf.Expire(time.Now())); err != nil {
+		if err := errors.Join(w.config.DB.Expire(time.Now()), w.received.Expire(time.Now()), w.sent.Expire(time.Now())); err != nil {
 			w.config.Log.Warn("old rows and files were not removed", "error", err)
 		}
 	}

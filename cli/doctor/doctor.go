@@ -217,7 +217,7 @@ func (e *exam) stores() {
 	}
 	for _, dir := range dirs {
 		var replies []outbox.Entry
-		err := local.WithStore(dir, func(db *store.DB) (err error) {
+		err := local.WithStore(dir, store.ReadOnly, func(db *store.DB) (err error) {
 			if err = db.Check(); err == nil {
 				replies, err = store.Query(db, outbox.List)
 			}

@@ -28,17 +28,17 @@ func States(h home.Home) ([]string, error) {
 
 // Read runs a query on the store in a state folder, beside any running service.
 func Read(dir string, query func(*store.Tx) error) error {
-	return WithStore(dir, func(db *store.DB) error { return db.Read(query) })
+	return WithStore(dir, store.ReadOnly, func(db *store.DB) error { return db.Read(query) })
 }
 
 // Write changes the store in a state folder, and returns once that is on disk.
 func Write(dir string, apply func(*store.Tx) error) error {
-	return WithStore(dir, func(db *store.DB) error { return db.Write(apply) })
+	return WithStore(dir, store.Guest, func(db *store.DB) error { return db.Write(apply) })
 }
 
 // WithStore opens the store in a state folder for as long as use runs.
-func WithStore(dir string, use func(*store.DB) error) error {
-	db, err := store.Open(dir)
+func WithStore(dir string, access store.Access, use func(*store.DB) error) error {
+	db, err := store.Open(dir, access)
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/rivo/uniseg"
 
+	"github.com/chanfleet/chanfleet/internal/logqueue"
 	"github.com/chanfleet/chanfleet/internal/redact"
 )
 
@@ -85,9 +86,10 @@ func (s *Screen) JSON(value any) error {
 	return err
 }
 
-// Log returns a logger on standard error, whose handler quotes what is not printable.
-func (s *Screen) Log(level slog.Level) *slog.Logger {
-	return slog.New(slog.NewTextHandler(s.Secrets.Writer(s.err), &slog.HandlerOptions{Level: level}))
+// Log returns a logger on standard error, which a reader that stalls cannot hold up.
+func (s *Screen) Log(level slog.Level) (log *slog.Logger) {
+	out := logqueue.New(s.err, func(lines int) { log.Warn(logqueue.Dropped, "lines", lines) })
+	return slog.New(slog.NewTextHandler(s.Secrets.Writer(out), &slog.HandlerOptions{Level: level}))
 }
 
 func (s *Screen) clean(text string) string { return escape(s.Secrets.String(text)) }

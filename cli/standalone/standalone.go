@@ -48,7 +48,7 @@ func (s Service) Run(ctx context.Context) error {
 	if err := adopt(s.Group.Env); err != nil {
 		return err
 	}
-	return local.WithStore(s.Setup.Home.State(w.Root), func(db *store.DB) error { return s.serve(ctx, db) })
+	return local.WithStore(s.Setup.Home.State(w.Root), store.Owner, func(db *store.DB) error { return s.serve(ctx, db) })
 }
 
 func adopt(env []string) (err error) {

@@ -3,6 +3,7 @@ package wizard
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -120,7 +121,11 @@ func (d *draft) check() (*config.Channel, error) {
 		return nil, err
 	}
 	*own = settings.Parse(edited, settings.User)
-	scope.Variables = append(scope.Variables, edit.Secrets)
+	overlay, err := settings.ParseEnv(settings.Read(filepath.Join(d.owner.Root, ".env")))
+	if err != nil {
+		return nil, err
+	}
+	scope.Variables = slices.Concat(settings.Variables{overlay}, scope.Variables, settings.Variables{edit.Secrets})
 	entries := scope.Entries()
 	checked := scope.Channel(entries[slices.IndexFunc(entries, func(e settings.Entry) bool { return e.Name == d.name })])
 	if checked.Err != nil && !checked.NeedsLogin {

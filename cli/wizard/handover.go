@@ -40,7 +40,7 @@ func handOver(ctx context.Context, setup *local.Setup, secrets *redact.Set, conn
 		stored = inbox.Accept(ctx, chat.Batch{Envelopes: messages})
 		w.Drain(patience)
 	}}
-	err := local.WithStore(setup.Home.State(ch.Cwd), func(db *store.DB) error {
+	err := local.WithStore(setup.Home.State(ch.Cwd), store.Owner, func(db *store.DB) error {
 		w = worker.New(worker.Config{
 			Home: setup.Home, Root: ch.Cwd, DB: db, Channels: channels, Log: log, Secrets: secrets, Host: unwatched{},
 			Agents: agents.Bridge(channels), BootID: agents.BootID(),

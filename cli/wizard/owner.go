@@ -40,7 +40,7 @@ func meetOwner(ctx context.Context, s *screen.Screen, connected *bot.Bot, ch *co
 		s.Say("Now "+how+", so that it learns who you are. Waiting...", connected.Account.Name)
 	})}
 	pause := shortestPause
-	asked := map[chat.UserID]bool{}
+	asked := map[sighting]bool{}
 	for pacer, told := link.NewPacer(), ""; ; {
 		failure := connected.Receive(ctx, door)
 		messages := slices.DeleteFunc(door.take(), func(m chat.Envelope) bool {
@@ -70,22 +70,24 @@ func meetOwner(ctx context.Context, s *screen.Screen, connected *bot.Bot, ch *co
 	}
 }
 
-// recognise asks about each new sender, the latest first. Anyone can copy a name, so
-// it shows the text as well.
-func recognise(ctx context.Context, s *screen.Screen, messages []chat.Envelope, asked map[chat.UserID]bool) ([]chat.Envelope, error) {
+// recognise asks about each sender who has written something new, the latest first.
+// Anyone can copy a name, so it shows the text as well.
+func recognise(ctx context.Context, s *screen.Screen, messages []chat.Envelope, asked map[sighting]bool) ([]chat.Envelope, error) {
 	for _, m := range slices.Backward(messages) {
-		if asked[m.Sender.ID] {
+		if asked[sighting{m.Sender.ID, m.ID}] {
 			continue
 		}
-		asked[m.Sender.ID] = true
+		theirs := slices.DeleteFunc(slices.Clone(messages), func(other chat.Envelope) bool { return other.Sender.ID != m.Sender.ID })
+		for _, own := range theirs {
+			asked[sighting{own.Sender.ID, own.ID}] = true
+		}
 		s.Say("%s (ID %s) wrote: %q", quote.Name(m.Sender), m.Sender.ID, quote.Cut(m.Text, 80))
-		yes, err := s.Confirm(ctx, "Is that you? They will be able to run the agent on this machine.")
-		if err != nil {
+		if yes, err := s.Confirm(ctx, "Is that you? They will be able to run the agent on this machine."); err != nil {
 			return nil, err
 		} else if yes {
-			return slices.DeleteFunc(messages, func(other chat.Envelope) bool { return other.Sender.ID != m.Sender.ID }), nil
+			return theirs, nil
 		}
-		s.Say("They stay out. Waiting for you...")
+		s.Say("They stay out. If that was you, write to the bot again. Waiting for you...")
 	}
 	return nil, nil
 }
@@ -124,4 +126,10 @@ func (p *peephole) take() (seen []chat.Envelope) {
 	defer p.mu.Unlock()
 	seen, p.seen = p.seen, nil
 	return seen
+}
+
+// sighting is a message as the platform offers it, again and again.
+type sighting struct {
+	sender  chat.UserID
+	message chat.MessageID
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker/command"
 	"github.com/chanfleet/chanfleet/worker/contacts"
 	"github.com/chanfleet/chanfleet/worker/control"
+	"github.com/chanfleet/chanfleet/worker/filestore"
 	"github.com/chanfleet/chanfleet/worker/gate"
 	"github.com/chanfleet/chanfleet/worker/history"
 	"github.com/chanfleet/chanfleet/worker/identity"
@@ -44,11 +45,11 @@ type Config struct {
 	Settings *config.Channel
 	Adapter  chat.Adapter
 	// Connected is closed once the adapter may be used.
-	Connected <-chan struct{}
-	Agents    bridge.Bridge
-	BootID    string
-	Home      home.Home
-	Shelf     media.Shelf
+	Connected      <-chan struct{}
+	Agents         bridge.Bridge
+	BootID         string
+	Home           home.Home
+	Received, Sent *filestore.Store
 	// Publish sees every lifecycle event.
 	Publish func(chat.Event)
 }
@@ -69,7 +70,7 @@ type Channel struct {
 func New(c Config) *Channel {
 	s, settings, can := c.Site, c.Settings, c.Adapter.Capabilities()
 	book := moves.NewBook(s.Channel)
-	out := outbox.New(s, c.Adapter, book, c.Connected)
+	out := outbox.New(s, c.Adapter, book, c.Sent, c.Connected)
 	hooks := &turn.Hooks{}
 	turns := turn.New(s, c.Agents, c.BootID, out, hooks)
 	gates := gate.New(settings.Access, func(subject string, group bool) (bool, error) {
@@ -81,23 +82,25 @@ func New(c Config) *Channel {
 	tasks := task.New(s, turns, settings.Cwd, workspaces.Route)
 	notes := memory.Notebook{Site: s, Namespace: resident.MemoryScope.Namespace, Off: settings.SessionScope == config.ScopeSingle}
 	overheard := history.Log{Site: s, Limit: func(place chat.Target) int { return historyLimit(settings, gates, place) }}
-	files := media.NewReceiver(s, c.Shelf, c.Adapter, out, c.Connected)
+	files := media.NewReceiver(s, c.Received, c.Adapter, out, c.Connected)
 	permissions := permission.Desk{Site: s, Turns: turns, Outbox: out}
 	budgets := budget.New(s, settings.Budget, out)
 	display := progress.New(s, c.Adapter, out)
 	loops := loop.New(loop.Config{Site: s, Turns: turns, Outbox: out, Refusal: gates.Refusal, CanPush: can.CanPush, Zone: settings.TimeZone})
 
 	*hooks = turn.Hooks{
-		Digest: resident.Digest(),
-		Brief:  briefer(s, resident, notes),
+		Admit:     admitter(gates),
+		Revocable: settings.SenderPolicy == config.Pairing || settings.GroupPolicy == config.Pairing,
+		Digest:    resident.Digest(),
+		Brief:     briefer(s, resident, notes),
 		Prepare: []turn.Preparer{
-			workspaces.Prepare, tasks.Prepare, budgets.Prepare, stillPaired(settings.Access, gates), overheard.Prepare, files.Prepare,
+			workspaces.Prepare, tasks.Prepare, budgets.Prepare, overheard.Prepare, files.Prepare,
 		},
 		Resume:  budgets.Resume,
 		Watch:   []turn.Watcher{display.Watch, loops.Watch, publisher(resident, c.Publish), observer(s, resident, c.Adapter)},
 		Asked:   permissions.Asked,
 		Settled: permissions.Settled,
-		Enclose: media.Sender{Site: s, Shelf: c.Shelf, Home: c.Home, Root: settings.Cwd, Limit: can.MaxUpload}.Enclose,
+		Enclose: media.Sender{Site: s, Files: c.Sent, Home: c.Home, Root: settings.Cwd, Limit: can.MaxUpload}.Enclose,
 	}
 
 	route := workspaces.Route
@@ -139,7 +142,7 @@ func (c *Channel) Start(ctx context.Context) error {
 	if err := c.Outbox.Recover(); err != nil {
 		return fmt.Errorf("resume the outbox: %w", err)
 	}
-	if err := c.Turns.Recover(ctx, in.settings.MaxMessageAge, in.regate); err != nil {
+	if err := c.Turns.Recover(ctx, in.settings.MaxMessageAge); err != nil {
 		return fmt.Errorf("resume the turns: %w", err)
 	}
 	c.progress.Tidy(c.Turns.Active(func(t *turn.Turn) bool { return t.Resumed }))

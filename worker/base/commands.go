@@ -105,6 +105,10 @@ func (c commands) finish(ctx context.Context, stored *storedCommand, reply comma
 		c.site.Log.Error("a command failed", "error", failure)
 		reply = command.Reply{Text: "That command failed. The operator's log has the cause."}
 	}
+	if c.outbox.Full(stored.message.Reply.Chat) {
+		c.site.Trace(&stored.message, trail.Refused, "the command ran, but too many replies wait for this chat to add its own")
+		reply = command.Reply{}
+	}
 	rendered := c.outbox.Render(outbox.Message{To: stored.message.Reply, Text: reply.Text, Buttons: reply.Buttons})
 	_ = c.site.Insist(func(tx *store.Tx) error {
 		return errors.Join(c.outbox.Post(tx, rendered), tx.Exec("DELETE FROM commands WHERE id = ?", stored.id))

@@ -1,9 +1,6 @@
 package base
 
 import (
-	"context"
-
-	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/gate"
 	"github.com/chanfleet/chanfleet/worker/identity"
@@ -11,22 +8,6 @@ import (
 	"github.com/chanfleet/chanfleet/worker/site"
 	"github.com/chanfleet/chanfleet/worker/turn"
 )
-
-// stillPaired stops the waiting messages of a sender or group that was revoked,
-// which, unlike a change of settings, starts no new worker.
-func stillPaired(access config.Access, gates *gate.Gate) turn.Preparer {
-	pairs := access.SenderPolicy == config.Pairing || access.GroupPolicy == config.Pairing
-	return func(_ context.Context, t *turn.Turn, _ *turn.Draft) error {
-		if !pairs || t.Origin == turn.FromWebhook {
-			return nil
-		}
-		refusal, err := gates.Refusal(&t.Message)
-		if err == nil && refusal != "" {
-			return turn.Refusal("This did not run, since access has been revoked.")
-		}
-		return err
-	}
-}
 
 // briefer lets a turn go ahead without notes that cannot be read; the next turn
 // then repeats the whole briefing.
@@ -60,4 +41,16 @@ func observer(s site.Site, resident identity.Resident, adapter chat.Adapter) tur
 func masked(s site.Site, event chat.Event) chat.Event {
 	event.Chunk, event.Tool.Title = s.Secrets.String(event.Chunk), s.Secrets.String(event.Tool.Title)
 	return event
+}
+
+// admitter puts a stored request through the present gates. A webhook's task was let
+// in by its secret instead.
+func admitter(gates *gate.Gate) func(*turn.Request) (turn.Admission, error) {
+	return func(r *turn.Request) (turn.Admission, error) {
+		if r.Origin == turn.FromWebhook {
+			return turn.Admission{}, nil
+		}
+		refusal, err := gates.Refusal(&r.Message)
+		return turn.Admission{Refusal: refusal, Operator: gates.Operator(r.Message.Sender.ID)}, err
+	}
 }

@@ -24,6 +24,7 @@ import (
 
 const (
 	maxText = 1 << 20
+	tooLong = "That is longer than 1 MiB, so I did not take it. Send it as a file."
 	// partialHold is how long the rest of an album or a cut-up text may take.
 	partialHold = time.Second
 )
@@ -108,9 +109,9 @@ func (in *intake) wanted(message *chat.Envelope, verdict gate.Verdict) bool {
 	case gate.Admitted:
 		return true
 	case gate.Overheard:
-		return message.Text != "" && in.history.Limit(message.Reply) > 0
+		return message.Replaces != "" || message.Text != "" && in.history.Limit(message.Reply) > 0
 	case gate.UnpairedSender, gate.UnpairedGroup:
-		return in.gate.Addressed(message) && !message.Pressed
+		return in.gate.Addressed(message) && !message.Pressed && message.Replaces == ""
 	default:
 		return false
 	}
@@ -166,6 +167,9 @@ func (s *sorting) take(a *arrival) error {
 	if first, err := s.tx.FirstSight(s.site.Channel, a.key); !first {
 		return err
 	}
+	if message.Replaces != "" {
+		return s.edit(a)
+	}
 	if a.verdict == gate.Overheard {
 		s.trace(message, trail.Refused, string(a.verdict)+"; kept as group history")
 		return s.history.Overhear(s.tx, message)
@@ -176,8 +180,8 @@ func (s *sorting) take(a *arrival) error {
 	}
 	stale := !message.Sent.IsZero() && !message.Pressed && s.settings.MaxMessageAge > 0 && time.Since(message.Sent) > s.settings.MaxMessageAge
 	switch isCommand := s.commands.match(message); {
-	case len(message.Text) > maxText:
-		return s.refuse(message, "too long", "That is longer than 1 MiB, so I did not take it. Send it as a file.")
+	case turn.Size(message) > maxText:
+		return s.refuse(message, "too long", tooLong)
 	case isCommand && stale:
 		return s.refuse(message, "older than maxMessageAgeMs", staleCommand)
 	case isCommand:
@@ -185,11 +189,29 @@ func (s *sorting) take(a *arrival) error {
 		return s.commands.save(s.tx, s.command)
 	case message.Pressed:
 		return s.refuse(message, "an unknown button", "That button no longer works.")
-	case message.Text == "" && message.Quote == nil && len(message.Attachments) == 0:
+	case turn.Size(message) == 0 && message.Quote == nil && len(message.Attachments) == 0:
 		return s.refuse(message, "empty", "There was nothing in that message that I can read. /help shows what I can do.")
 	default:
 		return s.request(message, stale)
 	}
+}
+
+// edit replaces a message that has not started. An edit never runs as a command.
+func (s *sorting) edit(a *arrival) error {
+	edit := &a.Envelope
+	if turn.Size(edit) > maxText {
+		return s.refuse(edit, "too long", tooLong)
+	}
+	for i := range s.requests {
+		if s.requests[i].Apply(edit) {
+			return nil
+		}
+	}
+	if replaced, err := s.turns.Edit(s.tx, edit); replaced || err != nil || a.verdict != gate.Admitted {
+		return err
+	}
+	return s.refuse(edit, "an edit that came too late",
+		"That edit came too late: I only take it while the message still waits. Send the new text as a message.")
 }
 
 func (s *sorting) request(message *chat.Envelope, stale bool) error {
@@ -233,14 +255,4 @@ func (s *sorting) refuse(message *chat.Envelope, cause, text string) error {
 
 func (s *sorting) trace(message *chat.Envelope, step trail.Step, detail string) {
 	s.tx.OnCommit(func() { s.site.Trace(message, step, detail) })
-}
-
-// regate applies this worker's settings to a request that an earlier one stored.
-// A webhook's task was let in by its secret, not by these gates.
-func (in *intake) regate(request *turn.Request) (string, error) {
-	if request.Origin == turn.FromWebhook {
-		return "", nil
-	}
-	request.Operator = in.gate.Operator(request.Message.Sender.ID)
-	return in.gate.Refusal(&request.Message)
 }

@@ -40,7 +40,7 @@ type whole struct {
 // join admits a if it continues an addressed message, and returns the earlier
 // pieces that a has turned out to address.
 func (p *pieces) join(a *arrival) (earlier []arrival) {
-	if !a.Reply.Group || a.Pressed || a.verdict != gate.Admitted && a.verdict != gate.Overheard {
+	if !a.Reply.Group || a.Pressed || a.Replaces != "" || a.verdict != gate.Admitted && a.verdict != gate.Overheard {
 		return nil
 	}
 	who := speaker{a.Reply.Chat, a.Reply.Thread, a.Sender.ID}

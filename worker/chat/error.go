@@ -29,6 +29,10 @@ const (
 	Refused
 )
 
+// ErrIntercepted is in the chain of a Passing error whose answer came from a proxy or
+// a firewall, and not from the platform.
+var ErrIntercepted = errors.New(`the answer is not the platform's own; check the proxy and "baseUrl"`)
+
 // Error is a classified failure.
 type Error struct {
 	Fault Fault

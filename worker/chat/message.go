@@ -29,8 +29,14 @@ type Envelope struct {
 	// presses its button. A mention of everyone does not count.
 	Mentioned bool `json:"mentioned,omitempty"`
 	// Pressed marks a button press, which only ever runs a command.
-	Pressed     bool         `json:"pressed,omitempty"`
-	Quote       *Quote       `json:"quote,omitempty"`
+	Pressed bool   `json:"pressed,omitempty"`
+	Quote   *Quote `json:"quote,omitempty"`
+	// Forwarded holds the messages that the sender passed on. They are not the sender's
+	// words, so they are never in Text, and no mention in them counts.
+	Forwarded []Quote `json:"forwarded,omitempty"`
+	// Replaces makes the envelope an edit of the message with that ID. Its own ID
+	// differs for each edit.
+	Replaces    MessageID    `json:"replaces,omitempty"`
 	Attachments []Attachment `json:"attachments,omitempty"`
 	// Partial means that more of the same message may follow at once: it is an
 	// item of an album, or as long as the platform allows.
@@ -72,7 +78,7 @@ func (t Target) SamePlace(other Target) bool {
 	return t.Chat == other.Chat && t.Thread == other.Thread
 }
 
-// Quote is the message that an envelope replies to.
+// Quote is a message that an envelope replies to or forwards.
 type Quote struct {
 	Author string `json:"author,omitempty"`
 	Text   string `json:"text"`

@@ -1,3 +1,4 @@
+// Package media moves files between chats and the agent.
 package media
 
 import (
@@ -10,11 +11,12 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/chanfleet/chanfleet/internal/keyed"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/filestore"
 	"github.com/chanfleet/chanfleet/worker/outbox"
 	"github.com/chanfleet/chanfleet/worker/render"
 	"github.com/chanfleet/chanfleet/worker/site"
@@ -23,12 +25,12 @@ import (
 )
 
 const (
-	// MaxFileSize caps a file in either direction; most platforms allow less.
-	MaxFileSize = 100 << 20
+
 	// maxFiles is for one message, in either direction.
 	maxFiles = 10
 	// A larger image reaches the agent by its path only.
-	maxImageSize    = 10 << 20
+	maxImageSize = 10 << 20
+	// maxDownloads is for each chat, so that one chat's files never wait for another's.
 	maxDownloads    = 4
 	downloadTimeout = 2 * time.Minute
 )
@@ -43,21 +45,21 @@ var errTooMany = reason(fmt.Sprintf("a message can carry %d files", maxFiles))
 // Receiver downloads the attachments of admitted messages, and gives them to turns.
 type Receiver struct {
 	site       site.Site
-	shelf      Shelf
+	files      *filestore.Store
 	outbox     *outbox.Outbox
 	downloader chat.Downloader // nil if the platform has no files
 	limit      int64
 	connected  <-chan struct{}
 
-	slots   *semaphore.Weighted
+	slots   keyed.Semaphore[chat.ID]
 	flights singleflight.Group
 }
 
 // NewReceiver returns a receiver that downloads nothing until connected is closed.
-func NewReceiver(s site.Site, shelf Shelf, adapter chat.Adapter, out *outbox.Outbox, connected <-chan struct{}) *Receiver {
+func NewReceiver(s site.Site, files *filestore.Store, adapter chat.Adapter, out *outbox.Outbox, connected <-chan struct{}) *Receiver {
 	r := &Receiver{
-		site: s, shelf: shelf, outbox: out, connected: connected,
-		limit: min(adapter.Capabilities().MaxDownload, MaxFileSize), slots: semaphore.NewWeighted(maxDownloads),
+		site: s, files: files, outbox: out, connected: connected,
+		limit: min(adapter.Capabilities().MaxDownload, filestore.MaxFileSize), slots: keyed.Semaphore[chat.ID]{Size: maxDownloads},
 	}
 	if r.limit > 0 {
 		r.downloader, _ = adapter.(chat.Downloader)
@@ -81,7 +83,7 @@ func (r *Receiver) Prepare(ctx context.Context, t *turn.Turn, draft *turn.Draft)
 				return ctx.Err()
 			}
 			if err != nil {
-				name, why := safeName(attachment.Name), explain(r.site, err, "it could not be downloaded")
+				name, why := filestore.SafeName(attachment.Name), explain(r.site, err, "it could not be downloaded")
 				draft.After = append(draft.After, fmt.Sprintf("[The attached file %s was skipped: %s.]", name, why))
 				notice := t.Answer(fmt.Sprintf("I skipped %s: %s.", render.Span(name), why))
 				draft.Commit = append(draft.Commit, func(tx *store.Tx) error { return r.outbox.Tell(tx, notice) })
@@ -111,12 +113,12 @@ func (r *Receiver) attach(ctx context.Context, message *chat.Envelope, i int, dr
 	if file.err != nil {
 		return file.err
 	}
-	size, mime, err := inspect(file.path)
+	found, err := filestore.Describe(file.path)
 	if err != nil {
 		return err
 	}
-	if size <= maxImageSize && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mime) {
-		draft.Images = append(draft.Images, &agentpb.Image{Path: file.path, Mime: mime})
+	if found.Size <= maxImageSize && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, found.MIME) {
+		draft.Images = append(draft.Images, &agentpb.Image{Path: file.path, Mime: found.MIME})
 	}
 	draft.After = append(draft.After, "[Attached file: "+file.path+"]")
 	return nil
@@ -130,24 +132,26 @@ func (r *Receiver) fetch(ctx context.Context, message *chat.Envelope, i int) (st
 	case i >= maxFiles:
 		return "", errTooMany
 	case attachment.Size > r.limit:
-		return "", tooLarge(r.limit)
+		return "", filestore.TooLarge(r.limit)
 	}
-	path := r.shelf.path(received, attachment.Name,
+	path := r.files.Path(attachment.Name,
 		r.site.Channel, string(message.Reply.Chat), string(message.ID), strconv.Itoa(i), attachment.Ref)
 	_, err, _ := r.flights.Do(path, func() (any, error) {
 		if _, err := os.Stat(path); err == nil {
 			return nil, nil
 		}
+		release, err := r.slots.Acquire(ctx, message.Reply.Chat)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
 		return nil, r.download(ctx, attachment, path)
 	})
 	return path, err
 }
 
 func (r *Receiver) download(ctx context.Context, attachment chat.Attachment, path string) error {
-	if err := r.slots.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer r.slots.Release(1)
+
 	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()
 	select {
@@ -159,9 +163,9 @@ func (r *Receiver) download(ctx context.Context, attachment chat.Attachment, pat
 		content, err := r.downloader.Download(ctx, attachment)
 		if err == nil {
 			defer content.Close()
-			err = save(path, content, r.limit)
+			err = r.files.Save(path, content, r.limit)
 		}
-		if _, final := errors.AsType[tooLarge](err); final || err != nil && chat.Classify(err).Fault == chat.Refused {
+		if _, final := errors.AsType[filestore.TooLarge](err); final || err != nil && chat.Classify(err).Fault == chat.Refused {
 			err = backoff.Permanent(err)
 		}
 		return none, err
@@ -175,7 +179,7 @@ func explain(s site.Site, err error, otherwise string) string {
 	if why, ok := errors.AsType[reason](err); ok {
 		return why.Error()
 	}
-	if limit, ok := errors.AsType[tooLarge](err); ok {
+	if limit, ok := errors.AsType[filestore.TooLarge](err); ok {
 		return limit.Error()
 	}
 	s.Log.Warn("a file was skipped", "error", err)

@@ -16,8 +16,9 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/confine"
 	"github.com/chanfleet/chanfleet/internal/home"
+	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
-	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/filestore"
 	"github.com/chanfleet/chanfleet/worker/outbox"
 	"github.com/chanfleet/chanfleet/worker/render"
 	"github.com/chanfleet/chanfleet/worker/site"
@@ -28,7 +29,7 @@ import (
 // what is sent is what was checked.
 type Sender struct {
 	Site  site.Site
-	Shelf Shelf
+	Files *filestore.Store
 	Home  home.Home
 	// Root is the channel's own workspace.
 	Root string
@@ -103,22 +104,23 @@ func (s Sender) add(t *turn.Turn, answer *outbox.Message, name string, content i
 	case len(answer.Files) == maxFiles:
 		return errTooMany
 	}
-	path := s.Shelf.path(sent, name, s.Site.Channel, t.ID, strconv.Itoa(len(answer.Files)))
-	if err := save(path, s.Site.Secrets.Guard(content, reason("it holds one of Chanfleet's secrets")), min(s.Limit, MaxFileSize)); err != nil {
+	path := s.Files.Path(name, s.Site.Channel, t.ID, strconv.Itoa(len(answer.Files)))
+	content = s.Site.Secrets.Guard(content, reason("it holds one of Chanfleet's secrets"))
+	content = redact.Forbid(content, confine.PrivateKeyMarks(), reason("it holds a private key"))
+	if err := s.Files.Save(path, content, min(s.Limit, filestore.MaxFileSize)); err != nil {
 		return err
 	}
-	size, mime, err := inspect(path)
+	file, err := filestore.Describe(path)
 	if err != nil {
 		return err
 	}
-	if size == 0 {
+	if file.Size == 0 {
 		return reason("it is empty")
 	}
-	name = filepath.Base(path)
-	if kind, isImage := strings.CutPrefix(mime, "image/"); isImage && filepath.Ext(name) == "" {
-		name += "." + kind
+	if kind, isImage := strings.CutPrefix(file.MIME, "image/"); isImage && filepath.Ext(file.Name) == "" {
+		file.Name += "." + kind
 	}
-	answer.Files = append(answer.Files, chat.File{Path: path, Name: name, MIME: mime, Size: size})
+	answer.Files = append(answer.Files, file)
 	return nil
 }
 
@@ -126,9 +128,11 @@ func (s Sender) add(t *turn.Turn, answer *outbox.Message, name string, content i
 // path, or a line "[FILE: path]" or "[IMAGE: path]", which is taken out. A plain
 // link is not one, since agents link to source files all the time.
 func references(text string) (rest string, paths []string) {
-	for _, link := range render.Links(text) {
-		if path, ok := localPath(link.Dest); ok && link.Image {
-			paths = append(paths, path)
+	if strings.Contains(text, "![") {
+		for _, link := range render.Links(text) {
+			if path, ok := localPath(link.Dest); ok && link.Image {
+				paths = append(paths, path)
+			}
 		}
 	}
 	if !strings.Contains(text, "[FILE:") && !strings.Contains(text, "[IMAGE:") {

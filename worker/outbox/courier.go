@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -12,7 +11,6 @@ import (
 	"github.com/chanfleet/chanfleet/internal/trail"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/crew"
-	"github.com/chanfleet/chanfleet/worker/render"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
@@ -97,8 +95,11 @@ func (c *courier) try(ctx context.Context, p *part) {
 		return
 	}
 	began := time.Now()
+	slow := time.AfterFunc(slowSend, func() { <-c.slots })
 	err := c.send(ctx, p)
-	<-c.slots
+	if slow.Stop() {
+		<-c.slots
+	}
 	if err == nil {
 		c.delivered(p)
 		return
@@ -107,7 +108,11 @@ func (c *courier) try(ctx context.Context, p *part) {
 	failure := chat.Classify(err)
 	switch failure.Fault {
 	case chat.Passing, chat.Unauthorized:
-		c.retryLater(ctx, p, err)
+		if errors.Is(err, chat.ErrIntercepted) {
+			c.intercepted(ctx, p, began, err)
+		} else {
+			c.retryLater(ctx, p, err)
+		}
 	case chat.Unconfirmed:
 		c.unconfirmed(ctx, p, began, err)
 	case chat.Limited:
@@ -117,18 +122,15 @@ func (c *courier) try(ctx context.Context, p *part) {
 		p.held = true
 		c.mark(p, Held, err)
 	case chat.Moved:
-		if failure.MovedTo == c.moves.Current(c.chat) {
-			c.refused(p, err)
-			return
+		record := func(tx *store.Tx) error { return c.moves.Record(tx, c.chat, failure.MovedTo) }
+		if failure.MovedTo == c.moves.Current(c.chat) || c.site.Insist(record) != nil && ctx.Err() == nil {
+			c.refused(ctx, p, err)
 		}
-		_ = c.site.Insist(func(tx *store.Tx) error { return c.moves.Record(tx, c.chat, failure.MovedTo) })
-	case chat.BadMarkup:
-		if p.plain || p.File != nil {
-			c.refused(p, err)
+	case chat.BadMarkup, chat.Refused:
+		if p.plain || p.File != nil || failure.Fault == chat.Refused && p.Plain == "" {
+			c.refused(ctx, p, err)
 		}
 		p.plain = true
-	case chat.Refused:
-		c.refused(p, err)
 	}
 }
 
@@ -161,9 +163,7 @@ func (o *Outbox) address(to chat.Target) chat.Target {
 }
 
 func (c *courier) delivered(p *part) {
-	if c.site.Insist(func(tx *store.Tx) error { return remove(tx, p) }) != nil {
-		return
-	}
+	_ = c.site.Insist(func(tx *store.Tx) error { return remove(tx, p) }) // A row that stays is sent again by the next worker.
 	c.pace = nil
 	c.advance(c.lane, p)
 	if p.Index == p.Count-1 {
@@ -174,7 +174,7 @@ func (c *courier) delivered(p *part) {
 
 func (c *courier) retryLater(ctx context.Context, p *part, cause error) {
 	if p.File != nil && p.tries >= maxUploadTries {
-		c.refused(p, cause)
+		c.refused(ctx, p, cause)
 		return
 	}
 	c.backOff(ctx, p, cause)
@@ -190,24 +190,6 @@ func (c *courier) backOff(ctx context.Context, p *part, cause error) {
 	c.wait(ctx, time.After(c.pace.NextBackOff()))
 }
 
-// unconfirmed resends a part only once if the platform has no idempotency key, since
-// each try may show it again. A try that met an outage does not count: a dead route
-// takes every request, and delivers none.
-func (c *courier) unconfirmed(ctx context.Context, p *part, began time.Time, cause error) {
-	p.unconfirmed = true
-	if c.can.Idempotent {
-		c.retryLater(ctx, p, cause)
-		return
-	}
-	c.backOff(ctx, p, cause) // This also gives the receive path time to notice an outage.
-	if c.outlast(ctx, began) || ctx.Err() != nil {
-		return
-	}
-	if p.lost++; p.lost == 2 {
-		c.setAside(p, fmt.Errorf("sent twice with no confirmation: %w", cause))
-	}
-}
-
 // mark records why a part waits, when that is news.
 func (c *courier) mark(p *part, state State, cause error) {
 	reason := c.site.Secrets.Bounded(cause.Error(), maxErrorLength)
@@ -218,28 +200,6 @@ func (c *courier) mark(p *part, state State, cause error) {
 	c.site.Log.Warn("a reply is not delivered", "chat", c.chat, "reply", p.reply, "state", state, "error", reason)
 	c.trace(p, trail.Held, string(state)+": "+reason)
 	_ = c.site.Insist(func(tx *store.Tx) error { return setState(tx, p, state, reason) })
-}
-
-// setAside keeps one part for `channel outbox`, and goes on with the next.
-func (c *courier) setAside(p *part, cause error) {
-	p.settle(ErrWaiting)
-	c.mark(p, Failed, cause)
-	c.advance(c.lane, p)
-}
-
-// refused gives up on a file, and says so; or on the rest of a text, which would
-// make no sense with a part missing.
-func (c *courier) refused(p *part, cause error) {
-	if p.File != nil {
-		c.setAside(p, cause)
-		c.Say(Message{To: p.To, Label: p.File.Caption, Text: "The file " + render.Span(p.File.Name) + " could not be sent."})
-		return
-	}
-	c.mark(p, Failed, cause)
-	_ = c.site.Insist(func(tx *store.Tx) error { return failRest(tx, p) })
-	c.forget(p.reply)
-	c.advance(c.lane, p)
-	p.settle(errors.New(p.reason))
 }
 
 func (c *courier) trace(p *part, step trail.Step, detail string) {

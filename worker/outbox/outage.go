@@ -3,6 +3,8 @@ package outbox
 import (
 	"context"
 	"time"
+
+	"github.com/chanfleet/chanfleet/worker/crew"
 )
 
 // Reachable tells the outbox when an outage begins and ends.
@@ -32,4 +34,21 @@ func (o *Outbox) outlast(ctx context.Context, since time.Time) bool {
 	case <-ctx.Done():
 	}
 	return true
+}
+
+// interrupted reports whether there is an outage, or has been one since then.
+func (o *Outbox) interrupted(since time.Time) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.outage != nil || o.reached.After(since)
+}
+
+// awaitOutage returns once an outage has begun, or at the deadline.
+func (o *Outbox) awaitOutage(ctx context.Context, deadline time.Time) {
+	since := deadline.Add(-outageDelay)
+	for time.Now().Before(deadline) && !o.interrupted(since) {
+		if !crew.Sleep(ctx, time.Second) {
+			return
+		}
+	}
 }

@@ -11,15 +11,17 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/filestore"
 	"github.com/chanfleet/chanfleet/worker/moves"
-	"github.com/chanfleet/chanfleet/worker/render"
 	"github.com/chanfleet/chanfleet/worker/site"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
 const (
-	// maxSends bounds a channel's requests in flight, and so its connections.
+	// maxSends bounds a channel's requests in flight, and so its connections. One that
+	// takes longer than slowSend no longer counts, so that it holds up only its own chat.
 	maxSends = 16
+	slowSend = time.Second
 	// maxBacklog is how many parts may wait for a chat before Full says so.
 	maxBacklog = 1000
 )
@@ -32,6 +34,8 @@ type Message struct {
 	To chat.Target
 	// Text is Markdown.
 	Text string
+	// Footer is Markdown that follows Text, and stays in the chat if that goes as a file.
+	Footer string
 	// Label is plain text that starts every part.
 	Label   string
 	Buttons []chat.Button
@@ -45,6 +49,7 @@ type Outbox struct {
 	adapter chat.Adapter
 	can     chat.Capabilities
 	moves   *moves.Book
+	files   *filestore.Store
 	// connected is closed once the adapter may be used.
 	connected <-chan struct{}
 	slots     chan struct{}
@@ -60,9 +65,9 @@ type Outbox struct {
 }
 
 // New returns an outbox that sends nothing until connected is closed.
-func New(s site.Site, adapter chat.Adapter, book *moves.Book, connected <-chan struct{}) *Outbox {
+func New(s site.Site, adapter chat.Adapter, book *moves.Book, files *filestore.Store, connected <-chan struct{}) *Outbox {
 	return &Outbox{
-		site: s, adapter: adapter, can: adapter.Capabilities(), moves: book, connected: connected,
+		site: s, adapter: adapter, can: adapter.Capabilities(), moves: book, files: files, connected: connected,
 		slots:  make(chan struct{}, maxSends),
 		asides: rate.NewLimiter(asidesPerSecond, 2*asidesPerSecond),
 		lanes:  map[chat.ID]*lane{},
@@ -104,11 +109,12 @@ func (r *Reply) settle(err error) {
 // best done outside a transaction.
 func (o *Outbox) Render(m Message) *Reply {
 	reply := &Reply{outcome: make(chan error, 1)}
-	text, buttons := o.site.Secrets.String(m.Text), m.Buttons
+	pieces, whole := o.split(m)
+	buttons := m.Buttons
 	if !o.can.Buttons {
 		buttons = nil // Each message with buttons also names their commands.
 	}
-	for _, piece := range render.Split(text, m.Label, o.can.Format) {
+	for _, piece := range pieces {
 		p := &part{To: m.To, Text: piece.Text}
 		if piece.Plain != piece.Text {
 			p.Plain = piece.Plain
@@ -118,7 +124,7 @@ func (o *Outbox) Render(m Message) *Reply {
 	if n := len(reply.parts); n > 0 {
 		reply.parts[n-1].Buttons = buttons
 	}
-	for _, file := range m.Files {
+	for _, file := range append(whole, m.Files...) {
 		file.Caption = m.Label
 		reply.parts = append(reply.parts, &part{To: m.To, File: &file})
 	}

@@ -31,15 +31,19 @@ type part struct {
 	Plain   string        `json:"plain,omitempty"` // if it differs from Text
 	Buttons []chat.Button `json:"buttons,omitempty"`
 	File    *chat.File    `json:"file,omitempty"`
-	Index   int           `json:"index"`
-	Count   int           `json:"count"`
+	// Notice marks a word about another part's failure. Its own is passed over.
+	Notice bool `json:"notice,omitempty"`
+	Index  int  `json:"index"`
+	Count  int  `json:"count"`
 
 	id, reply int64
 	owner     *Reply // nil after a restart
 
 	held, plain, unconfirmed bool
-	tries, lost              int
-	reason                   string
+	tries, lost, intercepted int
+	// firstLost is when the first try that got no answer began.
+	firstLost time.Time
+	reason    string
 }
 
 func (p *part) settle(err error) {

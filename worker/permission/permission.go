@@ -73,7 +73,7 @@ func step(allowed bool) trail.Step {
 func (d Desk) Commands() []command.Spec {
 	return []command.Spec{
 		{Name: "approve", Args: "[ID]", Help: "Allow what the agent asks", Run: d.decide(agentpb.Decision_DECISION_ALLOW)},
-		{Name: "approve-always", Args: "[ID]", Help: "Allow it from now on", Run: d.decide(agentpb.Decision_DECISION_ALLOW_ALWAYS)},
+		{Name: "approve-always", Args: "[ID]", Help: "The same: an approval counts once", Run: d.decide(agentpb.Decision_DECISION_ALLOW)},
 		{Name: "deny", Args: "[ID]", Help: "Refuse it", Run: d.decide(agentpb.Decision_DECISION_DENY)},
 	}
 }

@@ -17,15 +17,11 @@ import (
 // prompt shows exactly what would be allowed, and how to answer by button or text.
 func prompt(t *turn.Turn, request *agentpb.Permission) outbox.Message {
 	id := request.GetId()
-	buttons := []chat.Button{{Label: "Allow", Command: "/approve " + id}}
-	if request.GetAlways() {
-		buttons = append(buttons, chat.Button{Label: "Always allow", Command: "/approve-always " + id})
-	}
-	buttons = append(buttons, chat.Button{Label: "Deny", Command: "/deny " + id})
+	buttons := []chat.Button{{Label: "Allow", Command: "/approve " + id}, {Label: "Deny", Command: "/deny " + id}}
 
 	text := "**The agent asks permission**"
 	title, detail := request.GetTitle(), cmp.Or(request.GetDetail(), request.GetTitle())
-	if title != "" && !strings.Contains(title, detail) {
+	if title != "" && !strings.Contains(title, detail) && !strings.HasPrefix(detail, title) {
 		text += ": " + render.Escape(summary(title))
 	}
 	who := "Reply"
@@ -40,7 +36,9 @@ func prompt(t *turn.Turn, request *agentpb.Permission) outbox.Message {
 	if t.Message.Reply.Group {
 		how += ", with a mention of me"
 	}
-	return t.Answer(fmt.Sprintf("%s\n\n%s\n\n%s.", text, render.Code(reveal(detail)), how), buttons...)
+	message := t.Answer(text+"\n\n"+render.Code(reveal(detail)), buttons...)
+	message.Footer = how + "."
+	return message
 }
 
 // reveal spells out the characters that could hide or reorder part of a command.

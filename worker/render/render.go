@@ -30,13 +30,19 @@ type Piece struct {
 // The label is plain text that starts every piece. A Limit of 0 means none; one
 // too small for a single escaped character is exceeded by that character.
 func Split(markdown, label string, f chat.Format) []Piece {
-	source := clean(markdown)
-	if isBlank(source) {
-		return nil
-	}
 	if f.Limit <= 0 {
 		f.Limit = noLimit
 	}
+	var pieces []Piece
+	for section := range sections(clean(markdown)) {
+		if !isBlank(section) {
+			pieces = append(pieces, splitSection(section, label, f)...)
+		}
+	}
+	return pieces
+}
+
+func splitSection(source, label string, f chat.Format) []Piece {
 	rich, plain := dialectsOf(f.Markup)
 	doc := flatten(source, f.Limit, &rich)
 	label = fitLabel(label, f)
@@ -103,8 +109,14 @@ func Links(markdown string) []Link {
 		!strings.Contains(markdown, "<") && !hasBareURL(markdown) {
 		return nil
 	}
-	source := []byte(clean(markdown))
 	var links []Link
+	for section := range sections(clean(markdown)) {
+		links = appendLinks(links, []byte(section))
+	}
+	return links
+}
+
+func appendLinks(links []Link, source []byte) []Link {
 	_ = ast.Walk(parse(source), func(n ast.Node, entering bool) (ast.WalkStatus, error) { // the visitor never fails
 		if link, ok := linkOf(n, source); entering && ok {
 			links = append(links, link)

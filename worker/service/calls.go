@@ -64,6 +64,7 @@ func (s *service) Depths(context.Context, *emptypb.Empty) (*workerpb.DepthList, 
 	list := &workerpb.DepthList{}
 	return list, s.running(func(w *worker.Worker) error {
 		depths, err := w.Depths()
+		list.StoreIncident = w.StoreIncident()
 		for _, d := range depths {
 			list.Channels = append(list.Channels, &workerpb.Depth{
 				Channel: d.Channel, Running: int32(d.Running), Queued: int32(d.Queued), Outbox: int32(d.Outbox), Held: int32(d.Held),

@@ -57,7 +57,7 @@ func Serve(ctx context.Context) error {
 		return err
 	}
 	s := &service{home: h, root: root}
-	s.store = sync.OnceValues(func() (*store.DB, error) { return store.Open(h.State(root)) })
+	s.store = sync.OnceValues(func() (*store.DB, error) { return store.Open(h.State(root), store.Owner) })
 	s.life, s.end = context.WithCancel(ctx)
 	defer s.end()
 

@@ -33,7 +33,8 @@ func (s Site) Trace(message *chat.Envelope, step trail.Step, detail string) {
 	})
 }
 
-// Insist writes what must not fail. An error means that the worker is stopping.
+// Insist writes what must not fail. An error means that the worker is stopping, or
+// that the write can never succeed, which is logged.
 func (s Site) Insist(apply func(*store.Tx) error) error {
 	return s.DB.Insist(s.Crew.Context(), s.Log, apply)
 }

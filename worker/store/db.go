@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
-	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // syncDelay is the longest that a commit stays unsynced when nobody asks.
@@ -30,6 +30,7 @@ var errClosed = errors.New("the store is closed")
 // otherwise be grown anew for every turn.
 type DB struct {
 	path   string
+	access Access
 	lastID atomic.Int64
 
 	jobs    chan *job
@@ -38,6 +39,10 @@ type DB struct {
 	// conn and timer belong to serve while it runs.
 	conn  *Tx
 	timer *time.Timer
+
+	files    atomic.Pointer[openFiles] // nil if read-only
+	incident atomic.Pointer[string]
+	notify   atomic.Pointer[func(string)]
 
 	commits   atomic.Uint64
 	syncArmed atomic.Bool
@@ -77,7 +82,9 @@ func (db *DB) serve() {
 	for {
 		select {
 		case first := <-db.jobs:
-			if batch := db.gather(first); len(batch) > 0 {
+			if err := db.verify(); err != nil {
+				first.done <- err
+			} else if batch := db.gather(first); len(batch) > 0 {
 				db.commit(batch)
 			}
 		case <-db.closing:
@@ -151,31 +158,55 @@ func Query[T any](db *DB, query func(*Tx) (T, error)) (result T, err error) {
 
 // explain leaves the callers' own errors as they are.
 func (db *DB) explain(err error) error {
-	if _, ok := errors.AsType[*sqlite.Error](err); ok {
+	if code(err) != 0 {
 		return explain(db.path, err)
 	}
 	return err
 }
 
-// Insist is Write for work that has been accepted and so must not fail: it tries
-// until it succeeds, as after a full disk, or until ctx is done. It tries once
-// even then.
+// Insist is Write for work that has been accepted and so must not fail. It tries
+// again while the cause may pass, as a full disk does, until ctx is done. It tries
+// once even then, and logs what it gives up on.
 func (db *DB) Insist(ctx context.Context, log *slog.Logger, apply func(*Tx) error) error {
 	err := db.Write(apply)
-	if err == nil {
-		return nil
+	if transient(err) {
+		log.Error("the store cannot be written; trying until it can", "error", err)
+		pace := backoff.NewExponentialBackOff()
+		pace.InitialInterval, pace.MaxInterval = 100*time.Millisecond, 5*time.Second
+		_, err = backoff.Retry(ctx, func() (none struct{}, err error) {
+			if err = db.Write(apply); !transient(err) {
+				err = backoff.Permanent(err)
+			}
+			return none, err
+		}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(0))
 	}
-	log.Error("the store cannot be written; trying until it can", "error", err)
-	pace := backoff.NewExponentialBackOff()
-	pace.InitialInterval, pace.MaxInterval = 100*time.Millisecond, 5*time.Second
-	_, err = backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, db.Write(apply) },
-		backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(0))
+	if err != nil && ctx.Err() == nil {
+		log.Error("a write to the store failed for good", "error", err)
+	}
 	return err
+}
+
+func transient(err error) bool {
+	switch code(err) {
+	case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED,
+		sqlite3.SQLITE_NOMEM, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PROTOCOL:
+		return true
+	}
+	return errors.Is(err, errUnavailable)
 }
 
 // Sync returns once every earlier commit is on the disk itself. Writes go on
 // meanwhile, and concurrent callers share one sync.
 func (db *DB) Sync() error {
+	err := db.syncLog()
+	if file, log := db.inPlace(); !file || !log {
+		// Any job puts the files back first, and syncs them.
+		return db.Read(func(*Tx) error { return nil })
+	}
+	return err
+}
+
+func (db *DB) syncLog() error {
 	wanted := db.commits.Load()
 	db.syncMu.Lock()
 	defer db.syncMu.Unlock()
@@ -224,5 +255,12 @@ func (db *DB) Close() error {
 	if db.timer != nil {
 		db.timer.Stop()
 	}
-	return errors.Join(db.Sync(), db.conn.close(), db.log.Close())
+	err := db.verify()
+	if db.conn != nil {
+		err = errors.Join(err, db.syncLog(), db.conn.close())
+	}
+	if db.log != nil {
+		err = errors.Join(err, db.log.Close())
+	}
+	return err
 }

@@ -1,15 +1,23 @@
 package store
 
 import (
-	_ "embed"
+	"embed"
 	"fmt"
+	"io/fs"
 )
 
-//go:embed migrations/001.sql
-var format1 string
+//go:embed migrations/*.sql
+var migrationFiles embed.FS
 
 // migrations lists the step to each format. A released step is never edited.
-func migrations() []string { return []string{format1} }
+func migrations() (steps []string) {
+	names, _ := fs.Glob(migrationFiles, "migrations/*.sql") // Embedded files can always be read.
+	for _, name := range names {
+		step, _ := migrationFiles.ReadFile(name)
+		steps = append(steps, string(step))
+	}
+	return steps
+}
 
 func (tx *Tx) format() (format int, err error) {
 	err = tx.Row("PRAGMA user_version").Scan(&format)

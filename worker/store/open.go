@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
-	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
@@ -31,41 +30,55 @@ const settings = `
 	PRAGMA wal_autocheckpoint = 2000;
 	PRAGMA journal_size_limit = 16777216;`
 
-// Open opens the store in dir, creating or migrating it as needed. Other
-// processes may have it open too.
-func Open(dir string) (*DB, error) {
+// The kinds of access.
+const (
+	// Owner creates and migrates the store. It is for whoever runs the channels.
+	Owner Access = iota
+	// Guest writes beside an owner, which may be of an older version and would not
+	// survive a migration. So it takes the store in the format that it has.
+	Guest
+	// ReadOnly changes nothing.
+	ReadOnly
+)
+
+// Open opens the store in dir. Other processes may have it open too. A missing one
+// is created, whatever the access.
+func Open(dir string, access Access) (*DB, error) {
+	db := &DB{
+		path: filepath.Join(dir, FileName), access: access,
+		jobs: make(chan *job), closing: make(chan struct{}), closed: make(chan struct{}),
+	}
+	if err := db.connect(); err != nil {
+		return nil, err
+	}
+	go db.serve()
+	return db, nil
+}
+
+func (db *DB) connect() error {
+	dir := filepath.Dir(db.path)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("open the store: %w", err)
+		return fmt.Errorf("open the store: %w", err)
 	}
 	// Two processes that set up one file at once get "locked" despite the timeout.
 	lock := flock.New(filepath.Join(dir, "store.lock"))
 	if err := lock.Lock(); err != nil {
-		return nil, fmt.Errorf("lock the store: %w", err)
+		return fmt.Errorf("lock the store: %w", err)
 	}
 	defer lock.Close()
-
-	path := filepath.Join(dir, FileName)
-	db, err := open(path)
+	err := ensure(db.path)
+	if err == nil {
+		db.conn, err = connect(db.path, db.access)
+	}
+	if err == nil {
+		if err = db.prepare(); err != nil {
+			err, db.conn = errors.Join(err, db.conn.close()), nil
+		}
+	}
 	if err != nil {
-		return nil, explain(path, err)
+		return explain(db.path, err)
 	}
-	return db, nil
-}
-
-func open(path string) (*DB, error) {
-	if err := ensure(path); err != nil {
-		return nil, err
-	}
-	conn, err := connect(path)
-	if err != nil {
-		return nil, err
-	}
-	db := &DB{path: path, conn: conn, jobs: make(chan *job), closing: make(chan struct{}), closed: make(chan struct{})}
-	if err := db.prepare(); err != nil {
-		return nil, errors.Join(err, conn.close())
-	}
-	go db.serve()
-	return db, nil
+	return nil
 }
 
 func (db *DB) prepare() error {
@@ -79,7 +92,11 @@ func (db *DB) prepare() error {
 	if format == 0 {
 		return fmt.Errorf("%w: it is empty, or not Chanfleet's", ErrDamaged)
 	}
-	if err := db.conn.migrate(format, migrations()); err != nil {
+	steps := migrations()
+	if db.access != Owner {
+		steps = steps[:min(format, len(steps))]
+	}
+	if err := db.conn.migrate(format, steps); err != nil || db.access == ReadOnly {
 		return err
 	}
 	// A restored backup may be in another mode.
@@ -94,12 +111,10 @@ func (db *DB) prepare() error {
 	if err != nil {
 		return err
 	}
-	db.lastID.Store(last)
+	db.lastID.Store(max(last, db.lastID.Load()))
 	// A killed predecessor may have committed without a sync.
-	db.commits.Store(1)
-	// SQLite holds no lock on the log, so a second descriptor for it is harmless.
-	db.log, err = os.OpenFile(db.path+"-wal", os.O_RDWR, 0)
-	return err
+	db.commits.Add(1)
+	return db.trackFiles()
 }
 
 // ensure builds a new store under another name, so that a file with the real
@@ -120,7 +135,7 @@ func ensure(path string) error {
 	if err := os.WriteFile(draft, nil, 0o600); err != nil {
 		return err
 	}
-	conn, err := connect(draft)
+	conn, err := connect(draft, Owner)
 	if err != nil {
 		return err
 	}
@@ -137,8 +152,12 @@ func ensure(path string) error {
 	return os.Rename(draft, path)
 }
 
-func connect(path string) (*Tx, error) {
-	pool, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path}).String())
+func connect(path string, access Access) (*Tx, error) {
+	address := url.URL{Scheme: "file", Path: path}
+	if access == ReadOnly {
+		address.RawQuery = "mode=ro"
+	}
+	pool, err := sql.Open("sqlite", address.String())
 	if err != nil {
 		return nil, err
 	}
@@ -159,13 +178,11 @@ func syncPath(path string) error {
 
 // explain adds the file and the remedy to SQLite's own failures.
 func explain(path string, err error) error {
-	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
-		switch failure.Code() & 0xff {
-		case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
-			err = fmt.Errorf("%w: %w", ErrDamaged, err)
-		case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR:
-			return fmt.Errorf("%s: %w; check the disk's free space", path, err)
-		}
+	switch code(err) {
+	case sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB:
+		err = fmt.Errorf("%w: %w", ErrDamaged, err)
+	case sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR:
+		return fmt.Errorf("%s: %w; check the disk's free space", path, err)
 	}
 	if errors.Is(err, ErrDamaged) {
 		return fmt.Errorf("%s: %w; restore it from a backup, or move %s* away to start with an empty one", path, err, FileName)
@@ -184,3 +201,6 @@ func (db *DB) Check() error {
 	}
 	return nil
 }
+
+// Access is what a process may do to a store.
+type Access int

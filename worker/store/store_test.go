@@ -20,7 +20,7 @@ func must(t *testing.T, err error) {
 
 func opened(t *testing.T, dir string) *DB {
 	t.Helper()
-	db, err := Open(dir)
+	db, err := Open(dir, Owner)
 	must(t, err)
 	t.Cleanup(func() { _ = db.Close() })
 	return db
@@ -67,7 +67,7 @@ func TestSeveralOpenersNeitherFailNorLoseUpdates(t *testing.T) {
 	var openers sync.WaitGroup
 	for range 4 {
 		openers.Go(func() {
-			db, err := Open(dir)
+			db, err := Open(dir, Owner)
 			for i := 0; err == nil && i < 100; i++ {
 				err = db.Write(func(tx *Tx) error {
 					value, err := tx.State("bot", "tally")
@@ -121,14 +121,14 @@ func TestDamageIsReportedAndNothingIsReplaced(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		path := filepath.Join(dir, FileName)
-		db, err := Open(dir)
+		db, err := Open(dir, Owner)
 		must(t, err)
 		must(t, db.Close())
 		content, err := os.ReadFile(path)
 		must(t, err)
 		content = damage(content)
 		must(t, os.WriteFile(path, content, 0o600))
-		db, err = Open(dir)
+		db, err = Open(dir, Owner)
 		if err == nil {
 			err = errors.Join(db.Check(), db.Close())
 		}
@@ -153,7 +153,7 @@ func TestMigrationsApplyWholeAndANewerFormatIsRefused(t *testing.T) {
 	if format := number(t, db, "PRAGMA user_version"); format != current+1 || tables != 1 {
 		t.Errorf("format %d, %d new tables", format, tables)
 	}
-	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "upgrade Chanfleet") {
+	if _, err := Open(dir, Owner); err == nil || !strings.Contains(err.Error(), "upgrade Chanfleet") {
 		t.Errorf("got %v", err)
 	}
 }

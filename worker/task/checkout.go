@@ -20,14 +20,26 @@ func (c *Catalog) tree(t *task) worktree.Tree {
 
 // Prepare makes sure that a task's turn runs in its worktree, or not at all.
 func (c *Catalog) Prepare(ctx context.Context, t *turn.Turn, _ *turn.Draft) error {
-	if t.Conversation.Dir == "" {
+	if t.Conversation.Dir == "" || c.inOrder(t.Conversation.Dir) {
 		return nil
 	}
-	err := c.checkOut(ctx, c.ownerOf(&t.Message), t.Conversation.Task)
-	if err == nil || ctx.Err() != nil {
-		return ctx.Err()
+	// A checkout cannot be interrupted, but the wait for it can.
+	done := make(chan error, 1)
+	c.site.Crew.Go(func(ctx context.Context) { done <- c.checkOut(ctx, c.ownerOf(&t.Message), t.Conversation.Task) })
+	select {
+	case err := <-done:
+		if err != nil && ctx.Err() == nil {
+			return turn.Refusal(fmt.Sprintf("The task `%s` cannot run: %s.", t.Conversation.Task, c.explain(err)))
+		}
+	case <-ctx.Done():
 	}
-	return turn.Refusal(fmt.Sprintf("The task `%s` cannot run: %s.", t.Conversation.Task, c.explain(err)))
+	return ctx.Err()
+}
+
+func (c *Catalog) inOrder(dir string) bool {
+	_, verified := c.verified.Load(dir)
+	_, err := os.Stat(dir)
+	return verified && err == nil
 }
 
 // checkOut creates a worktree that is yet to be made. One that should exist is
@@ -41,14 +53,14 @@ func (c *Catalog) checkOut(ctx context.Context, o owner, name string) error {
 	}
 	tree := c.tree(&t)
 	if t.CheckedOut {
-		if _, err := os.Stat(tree.Dir()); err == nil && c.verified[tree.Dir()] {
-			return nil
-		}
+
 		err = tree.Verify(ctx)
 	} else if err = tree.Create(context.WithoutCancel(ctx)); err == nil { // Half a checkout would look like work.
 		err = c.setCheckedOut(o, name, true)
 	}
-	c.verified[tree.Dir()] = err == nil
+	if c.verified.Delete(tree.Dir()); err == nil {
+		c.verified.Store(tree.Dir(), true)
+	}
 	return err
 }
 
@@ -61,7 +73,7 @@ func (c *Catalog) checkIn(ctx context.Context, o owner, name string) error {
 		return err
 	}
 	tree := c.tree(&t)
-	delete(c.verified, tree.Dir())
+	c.verified.Delete(tree.Dir())
 	if err := tree.Remove(ctx); err != nil {
 		return err
 	}

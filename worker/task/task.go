@@ -30,14 +30,15 @@ type Catalog struct {
 	// ordinary routes a message as if there were no tasks.
 	ordinary func(*store.Tx, *chat.Envelope) (router.Conversation, error)
 
-	// git serialises changes to worktrees, and guards verified.
-	git      sync.Mutex
-	verified map[string]bool
+	// git serialises changes to worktrees.
+	git sync.Mutex
+	// verified has the folders that this worker has found in order.
+	verified sync.Map
 }
 
 // New returns a catalog.
 func New(s site.Site, turns *turn.Engine, root string, ordinary func(*store.Tx, *chat.Envelope) (router.Conversation, error)) *Catalog {
-	return &Catalog{site: s, turns: turns, root: root, ordinary: ordinary, verified: map[string]bool{}}
+	return &Catalog{site: s, turns: turns, root: root, ordinary: ordinary}
 }
 
 type task struct {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
 // maxJoined bounds a turn's text, in bytes, well below what a call to the daemon can carry.
@@ -11,10 +12,10 @@ const maxJoined = 8 << 20
 
 // steers reports whether a new message cancels the running turn. One from
 // another chat or thread waits, since those who await the answer would not see
-// why it stopped.
+// why it stopped. So does a bare forward, which is no new instruction.
 func steers(next, running *Request) bool {
 	return next.Mode == config.Steer && next.Origin == FromChat && running.Origin == FromChat &&
-		next.Message.Reply.SamePlace(running.Message.Reply) &&
+		(next.Message.Text != "" || len(next.Message.Forwarded) == 0) && next.Message.Reply.SamePlace(running.Message.Reply) &&
 		running.Obeys(Actor{next.Message.Sender.ID, next.Operator})
 }
 
@@ -22,9 +23,9 @@ func steers(next, running *Request) bool {
 // may start. There must be at least one.
 func nextTurn(waiting []*input) (count int, due time.Time) {
 	count = 1
-	for size := len(waiting[0].Message.Text); count < len(waiting); count++ {
+	for size := Size(&waiting[0].Message); count < len(waiting); count++ {
 		next := waiting[count]
-		if size += len(next.Message.Text); size > maxJoined || !joins(waiting[count-1], next) {
+		if size += Size(&next.Message); size > maxJoined || !joins(waiting[count-1], next) {
 			break
 		}
 	}
@@ -40,4 +41,13 @@ func joins(first, second *input) bool {
 		return false
 	}
 	return second.Mode != config.Followup || second.received.Sub(first.received) < first.Hold
+}
+
+// Size is how many bytes of text a message adds to a prompt.
+func Size(message *chat.Envelope) int {
+	size := len(message.Text)
+	for _, q := range message.Forwarded {
+		size += len(q.Text)
+	}
+	return size
 }

@@ -42,8 +42,13 @@ func failed(cause, notice string) ending {
 func (r *run) ended(result *agentpb.Result) (end ending) {
 	reason := cmp.Or(r.turn.cancelReason(), result.GetCancelled())
 	switch failure := result.GetFailure(); {
+	case !r.admitted():
+		end = ending{event: cancelled(agentpb.CancelReason_CANCEL_REASON_REVOKED), notice: "This was stopped, since access has been revoked."}
 	case reason != agentpb.CancelReason_CANCEL_REASON_UNSPECIFIED:
 		end = cancellation(reason, result)
+	case failure.GetKind() == agentpb.FailureKind_FAILURE_KIND_SESSION_NOT_LOADED:
+		end = failed(failure.GetMessage(), render.Escape(failure.GetMessage())+
+			"\n\nThe conversation could not be loaded just now, and is kept. If this goes on, /clear starts a new one.")
 	case failure != nil:
 		end = failed(failure.GetMessage(), render.Escape(failure.GetMessage()))
 	default:
@@ -90,15 +95,13 @@ func stopNotice(result *agentpb.Result) string {
 // conversation, and reports the outcome.
 func (r *run) conclude(ctx context.Context, end ending) {
 	t := r.turn
-	replies := r.replies(end)
-	err := r.site.Insist(func(tx *store.Tx) error {
-		for _, reply := range replies {
-			if err := r.outbox.Post(tx, reply); err != nil {
-				return err
-			}
-		}
-		return errors.Join(r.settleInputs(tx, end.fate), r.settleRoute(tx, end.result))
-	})
+	replies, err := r.store(end)
+	if err != nil && ctx.Err() == nil {
+		// The next worker would fail on the same answer, and so would every one after it.
+		end = failed(err.Error(), "The answer could not be stored. The operator's log has the cause.")
+		end.answered = false
+		replies, err = r.store(end)
+	}
 	if err != nil {
 		r.vacate(t, nil, false)
 		return
@@ -115,6 +118,21 @@ func (r *run) conclude(ctx context.Context, end ending) {
 		r.vacate(t, nil, end.event.Reason == chat.BySteer && !end.answered)
 	}
 	r.emit(t, r.await(ctx, replies, end.event))
+}
+
+// store commits the ending. An answer that makes rendering panic is an error.
+func (r *run) store(end ending) (replies []*outbox.Reply, err error) {
+	if !r.shield(func() { replies = r.replies(end) }) {
+		return nil, errors.New("the answer could not be rendered")
+	}
+	return replies, r.site.Insist(func(tx *store.Tx) error {
+		for _, reply := range replies {
+			if err := r.outbox.Post(tx, reply); err != nil {
+				return err
+			}
+		}
+		return errors.Join(r.settleInputs(tx, end.fate), r.settleRoute(tx, end.result))
+	})
 }
 
 // replies keeps the notice apart, so that an open code fence in a broken-off

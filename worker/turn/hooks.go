@@ -14,6 +14,12 @@ import (
 
 // Hooks are where features take part in a turn.
 type Hooks struct {
+	// Admit says whether a request's sender may talk now. It is asked before a turn
+	// starts, asks or answers.
+	Admit func(*Request) (Admission, error)
+	// Revocable means that access can end with no new worker, so that Admit is also
+	// asked while a turn runs.
+	Revocable bool
 	// Brief returns what a session is told once, before its first message.
 	Brief func(*Turn) Brief
 	// Digest identifies the part of the briefing whose change warrants a repeat.
@@ -30,6 +36,13 @@ type Hooks struct {
 	Settled func(*Turn, *agentpb.Settled)
 	// Enclose may add to an answer before it is stored.
 	Enclose func(*Turn, *outbox.Message, []*agentpb.Output)
+}
+
+// Admission is a sender's standing at the gates.
+type Admission struct {
+	// Refusal is empty if they are let in.
+	Refusal  string
+	Operator bool
 }
 
 // Preparer adds to a draft, or refuses its turn.
@@ -80,14 +93,15 @@ func (e *Engine) emit(t *Turn, event chat.Event) {
 	}
 }
 
-// shield keeps a faulty hook from ending the turn, or the worker.
-func (e *Engine) shield(hook func()) {
+// shield keeps a panic from ending the worker, and reports whether there was none.
+func (e *Engine) shield(hook func()) (ok bool) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			e.site.Log.Error("a lifecycle hook panicked", "panic", fmt.Sprint(cause), "stack", string(debug.Stack()))
 		}
 	}()
 	hook()
+	return true
 }
 
 func (e *Engine) trace(t *Turn, event chat.Event) {

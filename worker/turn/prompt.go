@@ -12,7 +12,7 @@ const steerNote = "[The previous request was cancelled. Follow the message below
 // compose joins a prompt's blocks. Nothing goes before one of the agent's own commands.
 func compose(t *Turn, brief string, draft *Draft) string {
 	if t.ForAgent() && brief == "" {
-		return join(append([]string{quote.Defuse(strings.TrimSpace(t.Message.Text)), quote.Reply(t.Message.Quote)}, draft.After...))
+		return join(append([]string{quote.Defuse(strings.TrimSpace(t.Message.Text)), quote.Reply(t.Message.Quote), quote.Forwards(t.Message.Forwarded)}, draft.After...))
 	}
 	blocks := []string{brief}
 	if t.afterSteer {
@@ -36,8 +36,9 @@ func words(r *Request) []string {
 	if r.Origin != FromChat {
 		return []string{message.Text}
 	}
+	text := message.Text
 	if message.Reply.Group || r.Conversation.Shared {
-		return []string{quote.Reply(message.Quote), quote.Attribute(message.Sender, message.Text)}
+		text = quote.Attribute(message.Sender, text)
 	}
-	return []string{quote.Reply(message.Quote), message.Text}
+	return []string{quote.Reply(message.Quote), text, quote.Forwards(message.Forwarded)}
 }

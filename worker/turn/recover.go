@@ -13,14 +13,10 @@ import (
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
-// Regate puts a stored request through the present gates. It may update the
-// request, and returns why it is refused, or "".
-type Regate func(*Request) (refusal string, err error)
-
 // Recover takes over what earlier workers left: it attaches to the turns that
 // still run in the daemon, tells the chats of those that were interrupted, and
 // queues the rest. Call it once, before any Submit.
-func (e *Engine) Recover(ctx context.Context, maxAge time.Duration, regate Regate) error {
+func (e *Engine) Recover(ctx context.Context, maxAge time.Duration) error {
 	rows, err := store.Query(e.site.DB, func(tx *store.Tx) ([]row, error) {
 		return loadRows(tx, "channel = ? AND parked IS NULL ORDER BY id", e.site.Channel)
 	})
@@ -53,7 +49,7 @@ func (e *Engine) Recover(ctx context.Context, maxAge time.Duration, regate Regat
 	}
 
 	// A message that waits behind a running turn is not stale, however long that takes.
-	fresh, err := e.sift(queued, regate, func(in *input) bool {
+	fresh, err := e.sift(queued, func(in *input) bool {
 		return maxAge > 0 && time.Since(in.received) > maxAge && !busy[in.Conversation.Key]
 	})
 	if err != nil {
@@ -122,13 +118,13 @@ func (e *Engine) interrupted(tx *store.Tx, rows []row) error {
 }
 
 // sift drops the inputs that the gates now refuse, and parks the stale ones.
-func (e *Engine) sift(queued []*input, regate Regate, stale func(*input) bool) (fresh []*input, err error) {
+func (e *Engine) sift(queued []*input, stale func(*input) bool) (fresh []*input, err error) {
 	for _, in := range queued {
-		refusal, err := regate(&in.Request)
+		admission, err := e.hooks.Admit(&in.Request)
 		switch {
 		case err != nil:
-		case refusal != "":
-			e.site.Trace(&in.Message, trail.Refused, refusal)
+		case admission.Refusal != "":
+			e.site.Trace(&in.Message, trail.Refused, admission.Refusal)
 			err = e.site.Insist(func(tx *store.Tx) error { return remove(tx, []*input{in}) })
 		case stale(in):
 			err = e.site.Insist(func(tx *store.Tx) error { return e.parkStale(tx, in) })

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/router"
@@ -28,6 +30,7 @@ type run struct {
 	// digest is what the session will have been told once it has the prompt.
 	digest  string
 	outputs []*agentpb.Output
+	revoked atomic.Bool
 }
 
 func (r *run) run(ctx context.Context) {
@@ -43,6 +46,12 @@ func (r *run) run(ctx context.Context) {
 // execute takes the turn to its ending, unless the worker stops first.
 func (r *run) execute(ctx context.Context) (end ending, ok bool) {
 	t := r.turn
+	if t.Resumed {
+		r.admitted()
+	}
+	if r.hooks.Revocable {
+		r.site.Crew.Go(r.watchAccess)
+	}
 	for starts := 1; ; starts++ {
 		if starts > 1 || !t.Resumed {
 			if err := r.start(); err != nil {
@@ -51,11 +60,16 @@ func (r *run) execute(ctx context.Context) (end ending, ok bool) {
 		}
 		r.emit(t, chat.Event{Type: chat.Started, Resumed: t.Resumed})
 		result, err := r.follow(ctx)
-		if err != nil {
+		if err != nil && ctx.Err() != nil {
 			return ending{}, false
+		} else if err != nil {
+			r.site.Log.Error("the daemon refused a turn", "error", err)
+			return failed(err.Error(), "The turn broke off. The operator's log has the cause."), true
 		}
 		kind := result.GetFailure().GetKind()
-		lost := kind == agentpb.FailureKind_FAILURE_KIND_SESSION_LOST
+		// Nothing goes with a session that was never prompted, whatever keeps it from loading.
+		lost := kind == agentpb.FailureKind_FAILURE_KIND_SESSION_LOST ||
+			kind == agentpb.FailureKind_FAILURE_KIND_SESSION_NOT_LOADED && r.route.Session != "" && r.route.Used == 0
 		// An agent that died before it had the prompt has done nothing with it.
 		died := kind == agentpb.FailureKind_FAILURE_KIND_SESSION_DIED ||
 			kind == agentpb.FailureKind_FAILURE_KIND_AGENT_DIED && !result.GetPrompted()
@@ -71,6 +85,12 @@ func (r *run) execute(ctx context.Context) (end ending, ok bool) {
 // start prepares the prompt, and commits the started mark before it goes out.
 func (r *run) start() error {
 	t := r.turn
+	admission, err := r.hooks.Admit(t.Request)
+	if err != nil {
+		return err
+	} else if admission.Refusal != "" {
+		return Refusal("This did not run, since access has been revoked.")
+	}
 	if r.draft == nil {
 		r.draft = &Draft{}
 		for _, prepare := range r.hooks.Prepare {
@@ -95,6 +115,7 @@ func (r *run) start() error {
 	call := &agentpb.Turn{
 		Id: NewID(), Session: session, Prompt: compose(t, brief.Text, r.draft), Images: r.draft.Images,
 		ReadOnly: t.Origin == FromAside, Chat: string(t.Message.Reply.Chat), Sender: string(t.Message.Sender.ID),
+		Operator: admission.Operator,
 	}
 	if err := t.commit(); err != nil {
 		return err
@@ -118,7 +139,8 @@ func (r *run) start() error {
 	return nil
 }
 
-// follow streams the turn from the daemon. It fails only when the worker stops.
+// follow streams the turn from the daemon. It fails when the worker stops, or when
+// the daemon refuses the call itself.
 func (r *run) follow(ctx context.Context) (*agentpb.Result, error) {
 	t, call := r.turn, r.turn.currentCall()
 	passed := make(chan struct{})
@@ -161,14 +183,19 @@ func (r *run) passCancel(ctx context.Context, call *agentpb.Turn) {
 	})
 }
 
-// persist repeats an idempotent call to the daemon until it works or ctx is done.
+// persist repeats an idempotent call while the daemon is out of reach, until ctx is done.
 func (e *Engine) persist(ctx context.Context, call func() error) error {
 	err := call()
-	if err == nil || ctx.Err() != nil {
+	if !bridge.Transient(err) || ctx.Err() != nil {
 		return err
 	}
 	e.site.Log.Warn("a call to the daemon failed; trying again", "error", err)
-	_, err = backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, call() }, backoff.WithMaxElapsedTime(0))
+	_, err = backoff.Retry(ctx, func() (none struct{}, err error) {
+		if err = call(); !bridge.Transient(err) {
+			err = backoff.Permanent(err)
+		}
+		return none, err
+	}, backoff.WithMaxElapsedTime(0))
 	return err
 }
 
@@ -184,7 +211,9 @@ func (r *run) handle(event *agentpb.Event) {
 			ID: tool.GetId(), Title: tool.GetTitle(), Kind: tool.GetKind(), Status: tool.GetStatus(),
 		}})
 	case *agentpb.Event_Asked:
-		r.hooks.Asked(t, kind.Asked)
+		if r.admitted() {
+			r.hooks.Asked(t, kind.Asked)
+		}
 	case *agentpb.Event_Settled:
 		r.hooks.Settled(t, kind.Settled)
 	case *agentpb.Event_Output:

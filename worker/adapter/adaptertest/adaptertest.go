@@ -45,6 +45,7 @@ func Run(t *testing.T, subject Subject) {
 		"outage":             outage,
 		"rate limit":         rateLimit,
 		"error in HTTP 200":  errorIn200,
+		"error page":         errorPage,
 		"refusal":            refusal,
 		"lost answer":        lostAnswer,
 		"idempotency":        idempotency,

@@ -31,6 +31,15 @@ func outage(r *Rig) { r.WantFault(failOnce(r, fake.Fault{Kind: fake.Outage}), ch
 
 func refusal(r *Rig) { r.WantFault(failOnce(r, fake.Fault{Kind: fake.Forbidden}), chat.Refused) }
 
+// errorPage cannot happen on a socket, where the fake lets the send pass.
+func errorPage(r *Rig) {
+	to, _ := r.Open()
+	defer r.Platform.Inject(fake.Fault{Kind: fake.ErrorPage, Op: fake.Send})()
+	_, err := r.Send(to, chat.Part{Text: "answer"})
+	r.needs(err != nil, "sends over HTTP")
+	r.WantFault(err, chat.Passing)
+}
+
 func rateLimit(r *Rig) {
 	const wait = 2 * time.Second
 	got := r.WantFault(failOnce(r, fake.Fault{Kind: fake.RateLimit, Wait: wait}), chat.Limited)

@@ -88,11 +88,11 @@ func TestWorksWithoutMessageContent(t *testing.T) {
 	}
 }
 
-func TestForwardIsAQuoteAndWebhookABot(t *testing.T) {
+func TestForwardIsMarkedAndWebhookABot(t *testing.T) {
 	r, s := rig(t, api.Options{})
 	r.Start()
 	s.SayWith(s.Address(1, ""), api.Fields{"webhook_id": "5", "message_snapshots": []api.Fields{{"message": api.Fields{"content": "it broke"}}}})
-	if got := r.Next(); got.Quote == nil || got.Quote.Text != "it broke" || !got.Sender.Bot {
+	if got := r.Next(); len(got.Forwarded) != 1 || got.Forwarded[0].Text != "it broke" || !got.Sender.Bot {
 		t.Errorf("received %+v", got)
 	}
 }

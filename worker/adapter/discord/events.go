@@ -84,8 +84,8 @@ func (e *events) Closed(code int) (resumable bool, failure error) {
 
 func (e *events) Read(ctx context.Context, event string, data json.RawMessage) (gateway.Reading, error) {
 	switch event {
-	case "MESSAGE_CREATE":
-		envelope, err := e.readMessage(ctx, data)
+	case "MESSAGE_CREATE", "MESSAGE_UPDATE":
+		envelope, err := e.readMessage(ctx, data, event == "MESSAGE_UPDATE")
 		return gateway.Reading{Envelope: envelope}, err
 	case "INTERACTION_CREATE":
 		return e.readPress(ctx, data)

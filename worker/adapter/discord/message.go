@@ -45,6 +45,7 @@ type message struct {
 	Webhook     string         `json:"webhook_id"`
 	Content     string         `json:"content"`
 	Sent        time.Time      `json:"timestamp"`
+	Edited      string         `json:"edited_timestamp"`
 	Mentions    []user         `json:"mentions"`
 	Roles       []string       `json:"mention_roles"`
 	Attachments []struct {
@@ -60,13 +61,14 @@ type message struct {
 }
 
 // readMessage returns nil for a message that holds nothing for the bot.
-func (e *events) readMessage(ctx context.Context, data json.RawMessage) (*chat.Envelope, error) {
+func (e *events) readMessage(ctx context.Context, data json.RawMessage, edit bool) (*chat.Envelope, error) {
 	var m message
 	if err := wire.Decode(data, &m); err != nil {
 		return nil, err
 	}
 	blank := m.Content == "" && len(m.Attachments) == 0 && len(m.Forwarded) == 0
-	if blank || m.Author.ID == e.me || m.Type != ordinaryMessage && m.Type != replyMessage {
+	// An update with no time of editing is Discord's own, such as a link's preview.
+	if blank || edit && m.Edited == "" || m.Author.ID == e.me || m.Type != ordinaryMessage && m.Type != replyMessage {
 		return nil, nil
 	}
 	envelope, err := e.address(ctx, m.ID, m.origin, m.Author.sender(m.Member))
@@ -90,9 +92,10 @@ func (e *events) readMessage(ctx context.Context, data json.RawMessage) (*chat.E
 	}
 	for _, forwarded := range m.Forwarded {
 		envelope.Attachments = append(envelope.Attachments, forwarded.Message.files()...)
-		if text := forwarded.Message.Content; text != "" {
-			envelope.Quote = &chat.Quote{Text: text}
-		}
+		envelope.Forwarded = append(envelope.Forwarded, chat.Quote{Text: forwarded.Message.Content}) // Discord does not name the author.
+	}
+	if edit {
+		*envelope = wire.AsEdit(*envelope, m.Edited)
 	}
 	return envelope, nil
 }

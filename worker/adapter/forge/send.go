@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/marker"
 	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
@@ -34,19 +35,19 @@ func (a *Adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (cha
 	if offersCommand(part.Text) {
 		body += "\n\nTo give a command, put `@" + a.self.Login + "` before it on the same line."
 	}
+	mark := marker.For(part.Key)
 	if part.Key != "" {
-		marker := "<!-- chanfleet:" + part.Key + " -->"
 		earlier, err := a.site.Comments(ctx, address, a.api.Now().Add(-lookBack))
 		if err != nil {
 			return "", fmt.Errorf("read %s %s: %w", to.Chat, to.Thread, err)
 		}
 		for _, comment := range earlier {
-			if comment.Author == a.self.ID && strings.Contains(comment.Body, marker) {
+			if comment.Author == a.self.ID && strings.Contains(comment.Body, mark) {
 				return messageID(comment.ID), nil
 			}
 		}
-		body += "\n\n" + marker
 	}
+	body += "\n\n" + mark
 	id, err := a.site.Post(ctx, address, body)
 	if address.Discussion != "" && wire.Is(err, chat.Refused) { // It may have been deleted.
 		address.Discussion = ""

@@ -92,3 +92,15 @@ func TestTemplatesChooseActionsAndAddToThePrompt(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyItsAuthorsEditRuns(t *testing.T) {
+	r, s := start(t, nil)
+	for n, form := range []forge.Form{forge.Plain, forge.Description} {
+		rewritten, own := s.Address(2*n+1, "rewritten"), s.Address(2*n+2, "corrected")
+		s.Write(rewritten, forge.Detail{Form: form, Editor: "maintainer"})
+		s.Write(own, forge.Detail{Form: form, Editor: own.From.ID})
+		if got := r.Next().Text; got != "corrected" {
+			t.Errorf("%q ran in its author's name", got)
+		}
+	}
+}

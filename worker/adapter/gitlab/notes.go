@@ -32,6 +32,8 @@ type note struct {
 	Body         string    `json:"body"`
 	Author       user      `json:"author"`
 	Created      time.Time `json:"created_at"`
+	Updated      time.Time `json:"updated_at"`
+	System       bool      `json:"system"`
 	Internal     bool      `json:"internal"`
 	Confidential bool      `json:"confidential"` // the older name of Internal
 	Position     struct {

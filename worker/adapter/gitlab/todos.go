@@ -96,6 +96,13 @@ func (s *site) read(ctx context.Context, window forge.Window, t todo, at forge.A
 			s.api.Log.Debug("skipping a to-do item: its author's own text does not name the bot", "url", t.TargetURL)
 			return nil, nil
 		}
+		switch editor, err := s.lastEditor(ctx, at, said); {
+		case err != nil:
+			return nil, err
+		case !strings.EqualFold(editor, said.Author.Username):
+			s.api.Log.Warn("skipping a mention that someone else has edited", "url", t.TargetURL, "editor", editor)
+			return nil, nil
+		}
 		m.ID, m.Created, m.At.Internal, m.At.Discussion = id, said.Created, said.internal(), said.discussion
 		if line := said.Position; line.Path != "" {
 			place += " at " + strings.TrimSuffix(fmt.Sprintf("%s:%d", line.Path, line.Line), ":0")

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -36,7 +37,13 @@ type message struct {
 	TS           string        `json:"ts"`
 	Thread       chat.ThreadID `json:"thread_ts"`
 	ThreadAuthor chat.UserID   `json:"parent_user_id"`
-	Files        []struct {
+	Edited       struct {
+		TS string `json:"ts"`
+	} `json:"edited"`
+	// Changed and Previous are the two versions in a message_changed event.
+	Changed  *message `json:"message"`
+	Previous *message `json:"previous_message"`
+	Files    []struct {
 		ID       string `json:"id"`
 		Name     string `json:"name"`
 		MIME     string `json:"mimetype"`
@@ -61,6 +68,11 @@ func (r *reader) event(ctx context.Context, payload json.RawMessage) ([]chat.Env
 	// Other events give these names other types, and Unmarshal reads on past those.
 	err := json.Unmarshal(payload, &callback)
 	m := &callback.Event
+	// Slack also reports its own changes, such as a link's preview, which leave the text alone.
+	edit := m.Subtype == "message_changed" && m.Changed != nil && m.Previous != nil && m.Changed.Text != m.Previous.Text
+	if edit {
+		m.Changed.Conversation, m = m.Conversation, m.Changed
+	}
 	written := slices.Contains([]string{"", "file_share", "thread_broadcast", "me_message"}, m.Subtype)
 	switch {
 	case m.Type != "" && m.Type != "message" && m.Type != "app_mention", !written, m.User == r.me, m.Bot != "" && m.User == "":
@@ -69,6 +81,8 @@ func (r *reader) event(ctx context.Context, payload json.RawMessage) ([]chat.Env
 		return nil, err
 	case m.TS == "" || m.User == "" || m.Conversation == "":
 		return nil, errors.New("no ID, sender or channel")
+	case edit:
+		return []chat.Envelope{wire.AsEdit(r.message(ctx, m), m.Edited.TS)}, nil
 	}
 	return []chat.Envelope{r.message(ctx, m)}, nil
 }
@@ -94,7 +108,11 @@ func (r *reader) message(ctx context.Context, m *message) chat.Envelope {
 	for _, shared := range m.Attachments {
 		if shared.Shared && shared.Text != "" {
 			quoted, _ := spell(shared.Text, r.me)
-			e.Quote, e.Mentioned = &chat.Quote{Author: shared.AuthorName, Text: quoted}, e.Mentioned || shared.Author == r.me
+			if passedOn := (chat.Quote{Author: shared.AuthorName, Text: quoted}); shared.Author == r.me { // Slack's way to reply.
+				e.Quote, e.Mentioned = &passedOn, true
+			} else {
+				e.Forwarded = append(e.Forwarded, passedOn)
+			}
 		}
 	}
 	return e

@@ -54,6 +54,9 @@ func (c *client) call(ctx context.Context, token, method string, request wire.Re
 		if answer.Description != "" {
 			return classify(method, answer, r)
 		}
+		if failure != nil && failure.Fault != chat.Limited && r.Status != http.StatusRequestEntityTooLarge {
+			failure.Fault = chat.Passing // The Bot API describes each of its own refusals.
+		}
 		return cmp.Or(failure, &chat.Error{Fault: chat.Unconfirmed, Err: errors.New("the answer is not the Bot API's")})
 	}
 	if _, err := wire.Do(ctx, c.http, request, nil); err != nil {

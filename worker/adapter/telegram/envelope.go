@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf16"
 
 	"github.com/PaulSonOfLars/gotgbot/v2"
 
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -23,6 +25,8 @@ func translate(update *update, me *gotgbot.User) (e chat.Envelope, skip string) 
 	switch {
 	case update.CallbackQuery != nil:
 		return press(update.CallbackQuery)
+	case update.EditedMessage != nil:
+		return edited(update.EditedMessage, me)
 	case m == nil:
 		return e, "neither a message nor a press"
 	case m.MigrateToChatID != 0:
@@ -33,6 +37,16 @@ func translate(update *update, me *gotgbot.User) (e chat.Envelope, skip string) 
 		return e, "no sender"
 	}
 	return said(m, me)
+}
+
+// edited goes by the date and the text, since Telegram also reports changes that
+// nobody made, such as a new reaction or a live location's next position.
+func edited(m *message, me *gotgbot.User) (e chat.Envelope, skip string) {
+	if m.EditDate == 0 || m.Text == "" && len(attachments(m)) == 0 {
+		return e, "an edit of neither text nor file"
+	}
+	e, skip = said(m, me)
+	return wire.AsEdit(e, strconv.FormatInt(m.EditDate, 10)), skip
 }
 
 // moved gives the notices in the old and the new chat one ID, so that one counts.
@@ -64,9 +78,15 @@ func said(m *message, me *gotgbot.User) (e chat.Envelope, skip string) {
 		entities = m.CaptionEntities
 	}
 	words := address(units, entities, me)
+	words.text = cmp.Or(words.text, describe(m))
+	var forwarded []chat.Quote
+	if m.ForwardOrigin != nil {
+		forwarded = []chat.Quote{{Author: m.ForwardOrigin.name(), Text: cmp.Or(address(units, entities, &gotgbot.User{}).text, describe(m))}}
+		words = addressed{}
+	}
 	e = chat.Envelope{
 		ID: decimal[chat.MessageID](m.MessageID), Sender: author(m), ChatName: m.Chat.Title,
-		Text: cmp.Or(words.text, describe(m)), Mentioned: words.toUs, Attachments: attachments(m),
+		Text: words.text, Forwarded: forwarded, Mentioned: words.toUs, Attachments: attachments(m),
 		Partial: m.MediaGroupID != "" || len(units) >= cutText,
 	}
 	e.Reply = place(m, e.Sender)
@@ -77,7 +97,7 @@ func said(m *message, me *gotgbot.User) (e chat.Envelope, skip string) {
 	if words.toOther && e.Reply.Group {
 		return e, "a command for another bot"
 	}
-	if e.Text == "" && len(e.Attachments) == 0 && !words.toUs {
+	if e.Text == "" && len(e.Attachments) == 0 && forwarded == nil && !words.toUs {
 		return e, "no text or file"
 	}
 	if earlier := repliedTo(m); earlier != nil {

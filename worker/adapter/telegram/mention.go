@@ -1,10 +1,14 @@
 package telegram
 
 import (
+	"regexp"
 	"strings"
+	"sync"
 	"unicode/utf16"
 
 	"github.com/PaulSonOfLars/gotgbot/v2"
+
+	"github.com/chanfleet/chanfleet/worker/render"
 )
 
 // addressed is a text, and whom it is for.
@@ -42,6 +46,13 @@ func address(units []uint16, entities []gotgbot.MessageEntity, me *gotgbot.User)
 			} else if named && from == 0 {
 				a.toOther = true
 			}
+		case entity.Type == "pre":
+			text.WriteString(span(done, from) + fenced(span(from, to), entity.Language, units[:from], units[to:]))
+			done = to
+		// A command, or an ID for one, is often copied from a message that showed it as code.
+		case entity.Type == "code" && !commandPattern().MatchString(text.String()+span(done, min(len(units), done+40))):
+			text.WriteString(span(done, from) + inline(span(from, to), units[:from], units[to:]))
+			done = to
 		case entity.Type == "text_link":
 			text.WriteString(span(done, to) + " (" + entity.Url + ")")
 			done = to
@@ -52,4 +63,25 @@ func address(units []uint16, entities []gotgbot.MessageEntity, me *gotgbot.User)
 		a.text = strings.TrimSpace(a.text)
 	}
 	return a
+}
+
+var commandPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\s*/[\w-]+(\s|$)`) })
+
+// fenced writes a block of code as Markdown, on lines of its own.
+func fenced(code, language string, before, after []uint16) string {
+	block := strings.Replace(render.Code(code), "\n", language+"\n", 1)
+	if len(before) > 0 && before[len(before)-1] != '\n' {
+		block = "\n" + block
+	}
+	if len(after) > 0 && after[0] != '\n' {
+		block += "\n"
+	}
+	return block
+}
+
+func inline(code string, before, after []uint16) string {
+	if strings.Contains(code, "\n") {
+		return fenced(code, "", before, after)
+	}
+	return render.Span(code)
 }

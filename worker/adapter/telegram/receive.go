@@ -31,7 +31,7 @@ func (a *adapter) Receive(ctx context.Context, inbox chat.Inbox) error {
 			updates, err = a.poll(ctx, 0, 0)
 		}
 	}
-	for err == nil {
+	for idle := wire.NewIdler(a.timing.Poll); err == nil; {
 		inbox.Alive()
 		page := a.read(updates)
 		if len(page.envelopes) > 0 {
@@ -42,7 +42,12 @@ func (a *adapter) Receive(ctx context.Context, inbox chat.Inbox) error {
 		for _, id := range page.presses {
 			answers.Go(func() error { a.answerPress(ctx, id); return nil })
 		}
-		updates, err = a.poll(ctx, page.offset, a.timing.Poll)
+		began := time.Now()
+		if updates, err = a.poll(ctx, page.offset, a.timing.Poll); len(updates) > 0 {
+			idle.Reset()
+		} else if err == nil {
+			err = idle.Rest(ctx, began)
+		}
 	}
 	return wire.Harmless(err)
 }
@@ -50,7 +55,7 @@ func (a *adapter) Receive(ctx context.Context, inbox chat.Inbox) error {
 // poll leaves the updates undecoded, so that a bad one cannot take the rest down.
 func (a *adapter) poll(ctx context.Context, offset int64, hold time.Duration) ([]json.RawMessage, error) {
 	seconds := int64(math.Ceil(hold.Seconds()))
-	params := map[string]any{"timeout": seconds, "allowed_updates": []string{"message", "callback_query"}}
+	params := map[string]any{"timeout": seconds, "allowed_updates": []string{"message", "edited_message", "callback_query"}}
 	if offset != 0 {
 		params["offset"] = offset
 	}

@@ -41,7 +41,7 @@ func TestMentionsGoByEntity(t *testing.T) {
 		{"@demo_bot2 hi", "@demo_bot2 hi", nil, false},
 		{"/clear@demo_bot now", "/clear now", nil, true},
 		{"/clear", "/clear", nil, false},
-		{"@demo_bot", "@demo_bot", entity(api.Fields{"type": "code", "offset": 0, "length": 9}), false},
+		{"@demo_bot", "`@demo_bot`", entity(api.Fields{"type": "code", "offset": 0, "length": 9}), false},
 		{"Demo hi", "hi", entity(api.Fields{"type": "text_mention", "offset": 0, "length": 4, "user": api.Fields{"id": api.BotID}}), true},
 		{"see this", "see this (https://example.com)", entity(api.Fields{"type": "text_link", "offset": 4, "length": 4, "url": "https://example.com"}), false},
 		{"short", "short", entity(api.Fields{"type": "mention", "offset": 3, "length": 99}), false},

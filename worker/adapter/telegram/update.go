@@ -1,6 +1,7 @@
 package telegram
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"github.com/PaulSonOfLars/gotgbot/v2"
@@ -12,6 +13,7 @@ import (
 type update struct {
 	UpdateID      int64          `json:"update_id"`
 	Message       *message       `json:"message"`
+	EditedMessage *message       `json:"edited_message"`
 	CallbackQuery *callbackQuery `json:"callback_query"`
 }
 
@@ -33,6 +35,8 @@ type message struct {
 	IsTopicMessage     bool          `json:"is_topic_message"`
 	IsAutomaticForward bool          `json:"is_automatic_forward"`
 	MediaGroupID       string        `json:"media_group_id"`
+	EditDate           int64         `json:"edit_date"`
+	ForwardOrigin      *origin       `json:"forward_origin"`
 
 	Text            string                  `json:"text"`
 	Caption         string                  `json:"caption"`
@@ -55,6 +59,18 @@ type message struct {
 	ForumTopicCreated *gotgbot.ForumTopicCreated `json:"forum_topic_created"`
 	MigrateToChatID   int64                      `json:"migrate_to_chat_id"`
 	MigrateFromChatID int64                      `json:"migrate_from_chat_id"`
+}
+
+// origin has the fields of every kind of MessageOrigin.
+type origin struct {
+	User       gotgbot.User `json:"sender_user"`
+	UserName   string       `json:"sender_user_name"`
+	SenderChat room         `json:"sender_chat"`
+	Channel    room         `json:"chat"`
+}
+
+func (o *origin) name() string {
+	return cmp.Or(person(&o.User).Name, o.UserName, o.SenderChat.Title, o.Channel.Title)
 }
 
 type room struct {

@@ -96,7 +96,7 @@ func (s *scan) run(ctx context.Context) (Credentials, error) {
 	if err != nil {
 		return Credentials{}, err
 	}
-	idle, before := newIdler(usualHold/4), ""
+	idle, before := wire.NewIdler(usualHold/4), ""
 	for {
 		began := time.Now()
 		now, err := s.status(ctx, code)
@@ -108,7 +108,7 @@ func (s *scan) run(ctx context.Context) (Credentials, error) {
 			err = s.step(ctx, now, now.Status != before)
 		}
 		if err == nil && now.Status == before {
-			err = idle.rest(ctx, began)
+			err = idle.Rest(ctx, began)
 		}
 		if err != nil {
 			return Credentials{}, err

@@ -8,8 +8,6 @@ import (
 	"net/http/httptrace"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
-
 	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
@@ -26,7 +24,7 @@ type updates struct {
 
 // Receive acknowledges a page by polling with its cursor, once both are stored.
 func (a *adapter) Receive(ctx context.Context, inbox chat.Inbox) error {
-	cursor, hold, idle := inbox.Cursor(), a.timing.Poll, newIdler(a.timing.Poll)
+	cursor, hold, idle := inbox.Cursor(), a.timing.Poll, wire.NewIdler(a.timing.Poll)
 	for {
 		began := time.Now()
 		page, err := a.poll(ctx, cursor, hold, inbox.Alive)
@@ -45,7 +43,7 @@ func (a *adapter) Receive(ctx context.Context, inbox chat.Inbox) error {
 		}
 		if len(page.Messages) > 0 && next != cursor {
 			idle.Reset()
-		} else if err := idle.rest(ctx, began); err != nil {
+		} else if err := idle.Rest(ctx, began); err != nil {
 			return err
 		}
 		cursor = next
@@ -103,20 +101,4 @@ func (a *adapter) store(ctx context.Context, inbox chat.Inbox, page updates) err
 		}
 	}
 	return inbox.Accept(ctx, batch)
-}
-
-// idler spaces out long polls that the server answers at once with nothing new.
-// One that it held has used up its pause already.
-type idler struct{ backoff.ExponentialBackOff }
-
-func newIdler(hold time.Duration) *idler {
-	return &idler{backoff.ExponentialBackOff{InitialInterval: hold / 256, Multiplier: 2, MaxInterval: hold / 8}}
-}
-
-func (i *idler) rest(ctx context.Context, pollBegan time.Time) error {
-	select {
-	case <-time.After(i.NextBackOff() - time.Since(pollBegan)):
-	case <-ctx.Done():
-	}
-	return context.Cause(ctx)
 }

@@ -1,7 +1,9 @@
 package wire
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -36,6 +38,25 @@ func StatusError(status int, header http.Header) *chat.Error {
 		failure.Fault = chat.Passing
 	}
 	return failure
+}
+
+// isErrorPage reports whether an answer that would be final comes from something on
+// the way. No API answers in HTML, and one whose errors are refined refuses in JSON.
+func isErrorPage(answer *Response, failure *chat.Error, refined bool) bool {
+	html := isHTML(answer.Header) && bytes.HasPrefix(bytes.TrimSpace(answer.Body), []byte("<"))
+	if failure == nil {
+		return html
+	}
+	final := failure.Fault == chat.Refused || failure.Fault == chat.Unauthorized
+	return final && answer.Status != http.StatusRequestEntityTooLarge && (html || refined && !json.Valid(answer.Body))
+}
+
+func isHTML(header http.Header) bool {
+	return strings.HasPrefix(header.Get("Content-Type"), "text/html")
+}
+
+func intercepted(status int) *chat.Error {
+	return &chat.Error{Code: strconv.Itoa(status), Err: fmt.Errorf("HTTP %d %s: %w", status, http.StatusText(status), chat.ErrIntercepted)}
 }
 
 // RetryAfter reads that header, as seconds or a date. Without one it is a second.

@@ -77,6 +77,9 @@ func Do(ctx context.Context, client *http.Client, r Request, out any) (*Response
 		body := strings.ReplaceAll(string(answer.Body), req.URL.RequestURI(), "")
 		failure.Err = fmt.Errorf("%w: %s", failure.Err, excerpt([]byte(body)))
 	}
+	if isErrorPage(answer, failure, r.Refine != nil) {
+		return answer, intercepted(answer.Status)
+	}
 	if r.Refine != nil {
 		failure = r.Refine(answer, failure)
 	}
@@ -128,6 +131,9 @@ func Download(ctx context.Context, client *http.Client, url string, header http.
 	}
 	if failure := StatusError(resp.StatusCode, resp.Header); failure != nil {
 		resp.Body.Close()
+		if failure.Fault != chat.Limited && isHTML(resp.Header) {
+			failure = intercepted(resp.StatusCode)
+		}
 		return nil, failure
 	}
 	return resp.Body, nil
