@@ -11,7 +11,7 @@ TAGS := browser,interop,bench,install
 GOLANGCI_LINT ?= $(if $(shell command -v golangci-lint),golangci-lint,go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
 MODULES := $(dir $(wildcard test/vendorsdk/*/go.mod))
 
-.PHONY: build run test test-binaries lint proto check-mod chaos bench browser interop vendorsdk test-install install dist clean
+.PHONY: build run test test-binaries lint proto check-mod chaos bench browser interop agents record-agents vendorsdk test-install install dist clean
 
 build:
 	$(BUILD) -o bin/ ./cmd/...
@@ -55,6 +55,14 @@ browser: test-binaries
 # Needs Linux, npm, and Node 22 or later.
 interop: test-binaries
 	$(TEST) -tags=interop ./test/interop
+
+# Runs six real agents on a mock model. Needs Linux, ip, python3, npm and Node 24. AGENTS and SECTIONS narrow it.
+AGENTS ?= claude codex copilot gemini opencode qwen
+agents: test-binaries
+	failed=; for agent in $(AGENTS); do test/agents/run check $$agent bin/test $(SECTIONS) || failed=1; done; test -z "$$failed"
+
+record-agents: test-binaries
+	for agent in $(AGENTS); do test/agents/run record $$agent bin/test test/recorded/testdata || exit 1; done
 
 # Runs the vendors' own SDKs against the fake platforms.
 vendorsdk:

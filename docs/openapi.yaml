@@ -29,7 +29,7 @@ paths:
 
   /ready:
     get:
-      summary: Whether the daemon has booted and is not shutting down
+      summary: Whether the daemon has booted, is not shutting down, and has not lost every worker
       security: []
       responses:
         "200":
@@ -917,6 +917,7 @@ components:
         nextRestartAt: { type: string, format: date-time }
         lastHeartbeatAt: { type: string, format: date-time }
         staleHeartbeatAt: { type: string, format: date-time }
+        storeIncident: { type: string, description: What became of a store whose files were taken away under this worker. }
         startupFailures: { type: array, items: { $ref: "#/components/schemas/StartupFailure" } }
         startupFailuresTruncated: { type: boolean }
     Adapter:

@@ -219,8 +219,18 @@ func TestLongAnswerKeepsItsEndInView(t *testing.T) {
 	p.say(scripted.Do("say", strings.Repeat("A line.\n\n", 80)+"The end."))
 	p.see(".log .agent", "The end.")
 	const atEnd = "(v => v.scrollTop > 0 && v.scrollHeight - v.scrollTop - v.clientHeight < 2)(document.querySelector('.viewport'))"
+	const scrollUp = "document.querySelector('.viewport').scrollTo(0, 0)"
 	p.until(atEnd)
-	p.until("document.querySelector('.viewport').scrollTo(0, 0) ?? " + matches("button", "newest message") + ".length")
+	p.until(scrollUp + " ?? true")
+	p.click("button", "newest message")
+	p.until(atEnd)
+
+	// A jump to the end and a scroll up within one frame give a single scroll event.
+	p.until(scrollUp + " ?? true")
+	p.see("button", "newest message")
+	p.until(matches("button", "newest message") + "[0].click() ?? " + scrollUp +
+		" ?? requestAnimationFrame(() => requestAnimationFrame(() => { window.drawn = true }))")
+	p.until("window.drawn")
 	p.click("button", "newest message")
 	p.until(atEnd)
 }

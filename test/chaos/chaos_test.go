@@ -23,7 +23,11 @@ var (
 	seedFlag = flag.Uint64("seed", 0, "the seed of TestChaos's messages and faults; 0 picks one")
 )
 
-const chats = 100
+const (
+	chats = 100
+	// longRun is how many messages make a run long enough for the slow faults.
+	longRun = 5000
+)
 
 func TestMain(m *testing.M) { rig.Main(m) }
 

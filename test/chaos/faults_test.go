@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -163,13 +165,72 @@ func (s *storm) loseAnswers(b blow) bool {
 	return true
 }
 
-func (s *storm) takeDown(b blow) bool {
-	s.outages.Add(1)
-	lift := b.bot.Inject(fake.Fault{Kind: fake.Outage})
-	s.later(b, func() {
-		lift()
-		s.outages.Add(-1)
-	})
+func (s *storm) outage(kind fake.FaultKind) func(blow) bool {
+	return func(b blow) bool {
+		s.outages.Add(1)
+		lift := b.bot.Inject(fake.Fault{Kind: kind})
+		s.later(b, func() {
+			lift()
+			s.outages.Add(-1)
+		})
+		return true
+	}
+}
+
+// killInBoot kills the daemon, and then its successor while that starts its workers.
+func (s *storm) killInBoot(b blow) bool {
+	b.Repeats, b.Interrupts = true, []chaos.Notice{chaos.DaemonEnded}
+	s.fleet.Kill()
+	s.lasting.Wait()
+	s.fleet.Spawn()
+	time.Sleep(b.length / 5)
+	s.fleet.Kill()
+	b.end()
+	return s.boot()
+}
+
+// deleteStore comes while no other fault lasts, and asks for status, which has the
+// worker write its store again. One that is killed before it notices loses it.
+func (s *storm) deleteStore(b blow) bool {
+	s.lasting.Wait()
+	if s.fleet.Worker(b.bot.Name); time.Since(s.workerEnded) < echo {
+		return false
+	}
+	s.fleet.Reload() // This waits out a saved edit, which would replace the worker too.
+	s.fleet.Must(os.Rename(s.fleet.Home.State(b.bot.folder), filepath.Join(s.fleet.T.TempDir(), "gone")))
+	s.fleet.HTTP(http.MethodGet, "/daemon/status", "")
+	return true
+}
+
+// capMemory lets a worker have no more memory than it has, which it may not survive.
+func (s *storm) capMemory(b blow) bool {
+	w := s.fleet.Worker(b.bot.Name)
+	lift, capped := limitMemory(w.PID)
+	if capped {
+		b.Channels, b.Repeats, s.workerEnded = w.RequestedChannels, true, time.Now().Add(b.length)
+		s.later(b, lift)
+	}
+	return capped
+}
+
+// freezeAll stops the daemon, its workers and its agents for longer than a worker may
+// be silent, as a sleeping laptop does. That is too long for a short run.
+func (s *storm) freezeAll(b blow) bool {
+	if s.slept || *messages < longRun {
+		return false
+	}
+	s.slept = true
+	s.lasting.Wait()
+	before := s.fleet.Worker(b.bot.Name)
+	b.length, b.Repeats = 47*time.Second, true // A send's deadline passes meanwhile.
+	for _, pid := range processesIn(s.fleet.Workspaces) {
+		s.signal(blow{Fault: &chaos.Fault{}, length: b.length}, pid, syscall.SIGSTOP)
+	}
+	s.lasting.Wait()
+	b.end()
+	if after := s.fleet.Worker(b.bot.Name); !after.StaleHeartbeatAt.IsZero() || strings.Contains(s.fleet.Log(), "without a heartbeat") {
+		s.fleet.T.Errorf("waking killed the healthy worker %d", before.PID)
+	}
 	return true
 }
 

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chanfleet/chanfleet/test/fake"
 	"github.com/chanfleet/chanfleet/test/rig"
 	"github.com/chanfleet/chanfleet/test/scripted"
 )
@@ -89,8 +90,8 @@ func flood(f *rig.Fleet, bot *rig.Bot) {
 	for i, p := range people {
 		p.Sees(fmt.Sprintf("for-%d.", i))
 	}
-	reader.Sees("finis")
-	if got := reader.Transcript(); !slices.Equal(strings.Fields(got), strings.Fields(scripted.Chunks(pieces)+"finis")) {
+	whole := reader.Await("the long reply", func(m fake.Message) bool { return m.File != nil })
+	if got := string(whole.File.Data); !slices.Equal(strings.Fields(got), strings.Fields(scripted.Chunks(pieces)+"finis")) {
 		f.T.Errorf("the long reply is not whole: it has %d bytes", len(got))
 	}
 }

@@ -34,6 +34,8 @@ type storm struct {
 	outages atomic.Int32
 	// workerEnded is when a worker was last told to end.
 	workerEnded time.Time
+	// slept is set once the whole fleet has been frozen past the heartbeat.
+	slept bool
 }
 
 // blow is one fault's share of the dice, drawn whether it is needed or not, so
@@ -72,10 +74,15 @@ func (s *storm) deck() map[string]func(blow) bool {
 		"settings saved":        s.save,
 		"reload":                s.reload,
 		"channel deselected":    s.deselect,
-		"platform down":         s.takeDown,
+		"platform down":         s.outage(fake.Outage),
 		"sends get 5xx":         s.inject(fake.Fault{Kind: fake.Outage, Op: fake.Send}),
 		"sends get 429":         s.inject(fake.Fault{Kind: fake.RateLimit, Op: fake.Send, Wait: time.Second}),
 		"sends lose the answer": s.loseAnswers,
+		"proxy's error pages":   s.outage(fake.ErrorPage),
+		"daemon killed in boot": s.killInBoot,
+		"store deleted":         s.deleteStore,
+		"memory capped":         s.capMemory,
+		"all frozen for long":   s.freezeAll,
 		"links dropped":         func(b blow) bool { b.bot.DropLinks(); return true },
 		"messages redelivered":  s.redeliver,
 	}

@@ -46,6 +46,9 @@ func TestNewcomerGetsAnAnswerWithNoFileEdited(t *testing.T) {
 	add.shows("the agent qwen").shows("is logged in").shows("Now send @" + telegram.Username)
 	add.shows("intruder").answer("Is that you?", "")
 	add.shows("Waiting for you")
+	bot.Say(owner.Inbound("/help with a slip"))
+	add.shows("with a slip").answer("Is that you?", "")
+	add.shows("write to the bot again")
 	bot.Say(owner.Inbound("@@say(my first answer)"))
 	add.shows("my first answer").answer("Is that you?", "y")
 	add.exits(0).has(`To start it, run:\s+serve\s+$`).lacks("mistyped", "\x1b[2J")
@@ -212,4 +215,13 @@ func TestWeChatLogin(t *testing.T) {
 	if s.read(login) != "" {
 		t.Error("the login outlives its channel")
 	}
+}
+
+func TestAddTakesAVariableFromTheWorkspacesDotenv(t *testing.T) {
+	s := newShell(t)
+	s.Save()
+	bot := s.unconfigured(telegram.Start(telegram.Options{}))
+	s.write(filepath.Join(s.Workspaces[0], ".env"), "BOT="+setting(bot, "token")+"\n")
+	s.ok("add", "--type=telegram", "--trust", "--pair-later", "--set=baseUrl="+setting(bot, "baseUrl"), "--set=token=$BOT")
+	text{t, s.read(s.Home.Settings())}.has(`"token": "\$BOT"`)
 }

@@ -86,3 +86,18 @@ func TestDoctorLeavesARunningBotAlone(t *testing.T) {
 	s.standalone("corp")
 	examine("`channel start`")
 }
+
+func TestCommandsThatReadLeaveAnOlderStoreAsItIs(t *testing.T) {
+	s := newShell(t)
+	s.bot("bot", nil)
+	s.Save()
+	file, sample := filepath.Join(s.Home.State(s.Workspaces[0]), "store.db"), s.read("../e2e/testdata/format-1.db")
+	s.write(file, sample)
+	s.ok("trust")
+	s.ok("doctor").has("undelivered replies")
+	s.ok("outbox").has("waiting")
+	s.ok("contacts", "--days=365")
+	if s.read(file) != sample {
+		t.Error("the store has changed")
+	}
+}

@@ -112,7 +112,7 @@ func TestPermissionRequests(t *testing.T) {
 	contains(t, p.Transcript(), "Allowed: ", "allowed")
 	p.Press(request, "Deny")
 	p.Sees("expired or was answered")
-	for answer, want := range map[string]string{"/approve": "allowed", "/approve_always": "always", "/deny": "denied", "/cancel": "Stopped"} {
+	for answer, want := range map[string]string{"/approve": "allowed", "/approve_always": "allowed", "/deny": "denied", "/cancel": "Stopped"} {
 		p.Ask("@@ask(make)", "asks permission")
 		p = bot.Person(1)
 		p.Ask(answer, want)

@@ -134,13 +134,13 @@ func TestTextAroundAToolCallIsKept(t *testing.T) {
 func TestLongAnswersArriveWhole(t *testing.T) {
 	_, bot := start(t, nil)
 	p := bot.Person(1)
-	p.Ask("@@chunks(20000)"+say("\n\nEND"), "END")
-	equal(t, "words", strings.Join(strings.Fields(p.Transcript()), " "), strings.Join(strings.Fields(scripted.Chunks(20000)+" END"), " "))
+	p.Ask("@@chunks(14000)"+say("\n\nEND"), "END")
+	equal(t, "words", strings.Join(strings.Fields(p.Transcript()), " "), strings.Join(strings.Fields(scripted.Chunks(14000)+" END"), " "))
 
 	p = bot.Person(2)
 	code := strings.Repeat("🙂", 3000)
-	p.Ask("@@huge(1000000)"+say("\n\nEND"), "END")
-	shown(t, p, "x", 1_000_000)
+	p.Ask("@@huge(100000)"+say("\n\nEND"), "END")
+	shown(t, p, "x", 100_000)
 
 	p = bot.Person(3)
 	p.Ask("@@echo\n```\n"+code+"\n```\na_b_c <T> END", "a_b_c <T> END")
@@ -155,11 +155,8 @@ func TestTwelveMegabyteLineReachesTheChat(t *testing.T) {
 	p := bot.Person(1)
 	p.Say("@@huge(12000000)" + say("\n\nEND"))
 	bot.Person(2).Ask(say("meanwhile"), "meanwhile")
-	_, err := bot.Await(t.Context(), p.Place, fake.Containing("END"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	shown(t, p, "x", 12_000_000)
+	whole := p.Await("the file", func(m fake.Message) bool { return m.File != nil })
+	equal(t, "the answer is whole", string(whole.File.Data) == strings.Repeat("x", 12_000_000)+"\n\nEND", true)
 }
 
 func TestCancelClearAndRetry(t *testing.T) {

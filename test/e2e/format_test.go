@@ -56,11 +56,12 @@ func writeSample(t *testing.T) {
 	p.Say(say("queued"))
 	f.Kill()
 
-	db, err := store.Open(f.Home.State(f.Workspaces[0]))
+	db, err := store.Open(f.Home.State(f.Workspaces[0]), store.Owner)
 	f.Must(err)
 	defer db.Close()
 	// Old from the start, the queued message means the same on any day.
 	f.Must(db.Write(func(tx *store.Tx) error { return tx.Exec("UPDATE inbox SET at = at - 86400000") }))
+	f.Must(db.Write(func(tx *store.Tx) error { return tx.Exec("UPDATE accounts SET account = 'telegram:222'") })) // The bot of openSample.
 	f.Must(db.Read(func(tx *store.Tx) error { return tx.Exec("VACUUM INTO ?", *sampleName) }))
 }
 

@@ -21,7 +21,7 @@ func TestEachOutageOffersItsOwnBacklog(t *testing.T) {
 		p.Ask("/status", "Session")
 	}
 	sayLate(say("monday"))
-	db, err := store.Open(f.Home.State(f.Workspaces[0]))
+	db, err := store.Open(f.Home.State(f.Workspaces[0]), store.Guest)
 	f.Must(err)
 	f.Must(db.Write(func(tx *store.Tx) error {
 		return tx.Exec("UPDATE inbox SET parked = parked - ?", (24 * time.Hour).Milliseconds())

@@ -68,7 +68,7 @@ func TestQueuedMessagesPassTheNewGates(t *testing.T) {
 	f.Channels["bot"]["deniedUsers"] = ids(bot, 1)
 	f.Reload()
 	f.Agent.Open("running")
-	removed.Sees("running")
+	removed.Sees("access has been revoked")
 	f.Stop()
 	ran(f, "queued", 0)
 }

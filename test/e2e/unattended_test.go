@@ -169,7 +169,7 @@ func TestManagementRoutesAddAChannelAndKeepComments(t *testing.T) {
 func sleepThrough(f *rig.Fleet, span time.Duration) {
 	f.T.Helper()
 	f.Stop()
-	db, err := store.Open(f.Home.State(f.Workspaces[0]))
+	db, err := store.Open(f.Home.State(f.Workspaces[0]), store.Guest)
 	f.Must(err)
 	f.Must(db.Write(func(tx *store.Tx) error {
 		return tx.Exec("UPDATE loops SET due = ? WHERE due IS NOT NULL", time.Now().Add(-span).UnixMilli())

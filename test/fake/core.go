@@ -29,6 +29,7 @@ type Spec struct {
 type Core struct {
 	spec   Spec
 	server *httptest.Server
+	life   context.Context
 	closed context.CancelFunc
 
 	mu     sync.Mutex
@@ -66,7 +67,7 @@ func NewCore(spec Spec) *Core {
 // Start serves the platform's API on loopback until Close.
 func (c *Core) Start(api http.Handler) {
 	ctx, cancel := context.WithCancel(context.Background())
-	c.server, c.closed = httptest.NewUnstartedServer(api), cancel
+	c.server, c.life, c.closed = httptest.NewUnstartedServer(api), ctx, cancel
 	c.server.Listener = listener{c.server.Listener}
 	c.server.Config.BaseContext = func(net.Listener) context.Context { return ctx }
 	c.server.Config.ConnContext = c.connected

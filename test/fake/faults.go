@@ -2,6 +2,7 @@ package fake
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -43,6 +44,10 @@ const (
 	ErrorIn200
 	// Forbidden refuses the request for good, as when the bot has left the chat.
 	Forbidden
+	// ErrorPage is a proxy's 403 in HTML; the request never reaches the platform.
+	ErrorPage
+	// Hang takes the request and answers nothing, until the fault is lifted.
+	Hang
 )
 
 // Fault makes requests fail. A zero Op, Chat or Times means any, or for ever.
@@ -76,11 +81,13 @@ func (c *Core) Inject(fault Fault) (lift func()) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.active = slices.DeleteFunc(c.active, func(f *Fault) bool { return f == &fault })
+		c.called.fire()
 	}
 }
 
 func (f *Fault) covers(op Op, in chat.ID) bool {
-	return (f.Op == "" || f.Op == op) && (f.Chat == "" || f.Chat == in)
+	silenced := f.Kind == Forbidden && f.Op == Send && op == Upload // A bot that may not write sends no file either.
+	return (f.Op == "" || f.Op == op || silenced) && (f.Chat == "" || f.Chat == in)
 }
 
 // Check counts a request and returns the fault that it meets, with Kind 0 for
@@ -106,13 +113,22 @@ func (c *Core) Check(op Op, in chat.ID) Fault {
 }
 
 // Serve answers a request with serve, unless it meets a fault. It carries out
-// LoseAnswer itself, and leaves the others to refuse, in the platform's format.
+// LoseAnswer, ErrorPage and Hang itself, and leaves the others to refuse, in the platform's format.
 func (c *Core) Serve(w http.ResponseWriter, op Op, in chat.ID, refuse func(Fault), serve func(http.ResponseWriter)) {
 	switch fault := c.Check(op, in); fault.Kind {
 	case 0:
 		serve(w)
 	case LoseAnswer:
 		serve(httptest.NewRecorder())
+		panic(http.ErrAbortHandler)
+	case ErrorPage:
+		w.Header().Set("Content-Type", "text/html")
+		w.WriteHeader(http.StatusForbidden)
+		fmt.Fprint(w, "<html><h1>Access denied</h1></html>")
+	case Hang:
+		_ = c.until(c.life, &c.called, func() bool {
+			return !slices.ContainsFunc(c.active, func(f *Fault) bool { return f.Kind == Hang })
+		})
 		panic(http.ErrAbortHandler)
 	default:
 		refuse(fault)

@@ -31,6 +31,22 @@ func (f *Fleet) Start(args ...string) {
 // Boot is Start on the settings that are on disk.
 func (f *Fleet) Boot(args ...string) {
 	f.T.Helper()
+	from := len(f.Log())
+	f.Spawn(args...)
+	// The link is printed once the channels have started.
+	link := regexp.MustCompile(`(https?://[^\s"]+)/#code=`)
+	if !f.log.await(f.daemon.ended, func(log string) bool { return link.MatchString(log[from:]) }) {
+		f.T.Fatal("serve did not start")
+	}
+	f.URL = link.FindStringSubmatch(f.Log()[from:])[1]
+	var err error
+	f.API, err = client.New(client.Config{URL: f.URL, Token: Token})
+	f.Must(err)
+}
+
+// Spawn is Boot without the wait.
+func (f *Fleet) Spawn(args ...string) {
+	f.T.Helper()
 	if len(args) == 0 {
 		for _, name := range slices.Sorted(maps.Keys(f.Channels)) {
 			args = append(args, "--channel="+name)
@@ -41,22 +57,12 @@ func (f *Fleet) Boot(args ...string) {
 	}
 	d := &daemon{f.Command("serve", append(args, "--trust", "--port=0", "--link")...), make(chan struct{})}
 	d.cmd.Stdout, d.cmd.Stderr = f.log, f.log
-	from := len(f.Log())
 	f.Must(d.cmd.Start())
 	f.daemon = d
 	go func() {
 		_ = d.cmd.Wait()
 		close(d.ended)
 	}()
-	// The link is printed once the channels have started.
-	link := regexp.MustCompile(`(https?://[^\s"]+)/#code=`)
-	if !f.log.await(d.ended, func(log string) bool { return link.MatchString(log[from:]) }) {
-		f.T.Fatal("serve did not start")
-	}
-	f.URL = link.FindStringSubmatch(f.Log()[from:])[1]
-	var err error
-	f.API, err = client.New(client.Config{URL: f.URL, Token: Token})
-	f.Must(err)
 }
 
 // PID is the daemon's.

@@ -4,6 +4,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -25,8 +26,11 @@ import (
 // Token is the daemon's bearer token.
 const Token = "canary-bearer-0123456789abcdef"
 
-// patience bounds every wait. Only a failing test spends it.
-const patience = 90 * time.Second
+// patience bounds every wait. Only a failing test spends it, so CHANFLEET_TEST_PATIENCE can shorten it.
+var patience = func() time.Duration {
+	chosen, _ := time.ParseDuration(os.Getenv("CHANFLEET_TEST_PATIENCE"))
+	return cmp.Or(chosen, 90*time.Second)
+}()
 
 // Keys is a JSON object of settings. A nil value removes a default.
 type Keys map[string]any

@@ -24,6 +24,7 @@ const (
 	promptLog     = "prompts.jsonl"
 	callLog       = "calls.jsonl"
 	loggedOutFile = "logged-out"
+	heldSuffix    = ".held"
 )
 
 func gatePath(dir, gate string) string  { return filepath.Join(dir, "gate-"+url.PathEscape(gate)) }
@@ -126,6 +127,9 @@ func (a *agent) greeting() acp.Greeting {
 func (a *agent) load(client server.Session, replay bool) error {
 	if !exists(sessionPath(a.dir, client.ID)) {
 		return unknownSession()
+	}
+	if exists(sessionPath(a.dir, client.ID) + heldSuffix) {
+		return errors.New("the session is in use")
 	}
 	if a.loadGate != "" {
 		_ = a.wait(context.Background(), a.loadGate) // That context never ends.

@@ -8,9 +8,12 @@
 //	@@echo           say the whole prompt
 //	@@chunks(N)      say Chunks(N), in N pieces
 //	@@huge(N)        say N times "x", on one line
+//	@@list(N)        say a list of N items
 //	@@tool(TITLE)    call a tool
 //	@@ask(COMMAND)   ask to run a command, and say "allowed", "always", "denied" or "cancelled"
 //	@@edit(PATH)     the same for an edit, which does not happen
+//	@@call(JSON)     the same for any tool call
+//	@@update(JSON)   send any update
 //	@@write(PATH=TEXT)  write a file, without asking
 //	@@wait(GATE)     wait for Agent.Open, or a cancel
 //	@@stuck(GATE)    wait for Agent.Open, and ignore a cancel
@@ -144,6 +147,13 @@ func (a *Agent) LogOut() { a.must(os.WriteFile(filepath.Join(a.Dir, loggedOutFil
 
 // LogIn undoes LogOut.
 func (a *Agent) LogIn() { a.must(os.Remove(filepath.Join(a.Dir, loggedOutFile))) }
+
+// Hold makes the agent refuse to load a session, as if a terminal had it, until release.
+func (a *Agent) Hold(session string) (release func()) {
+	held := sessionPath(a.Dir, session) + heldSuffix
+	a.must(os.WriteFile(held, nil, 0o600))
+	return func() { a.must(os.Remove(held)) }
+}
 
 // Lose makes a session impossible to load.
 func (a *Agent) Lose(session string) { a.must(os.Remove(sessionPath(a.Dir, session))) }

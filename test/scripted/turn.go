@@ -2,8 +2,10 @@ package scripted
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -65,6 +67,8 @@ func (t *turn) speak(verb, argument string) bool {
 		}
 	case "huge":
 		c.Say(strings.Repeat("x", n))
+	case "list":
+		c.Say(strings.Repeat("- a\n", n))
 	case "env":
 		c.Say(strings.Join(os.Environ(), "\n"))
 	case "image":
@@ -78,6 +82,8 @@ func (t *turn) speak(verb, argument string) bool {
 	case "usage":
 		t.stop.Usage = acp.Tokens{Input: int64(n), Output: int64(2 * n)}
 		c.Update(object{"sessionUpdate": acp.UpdateUsage, "used": 3 * n, "size": 10 * n})
+	case "update":
+		c.Update(json.RawMessage(argument))
 	case "stop":
 		t.stop.Reason = argument
 	case "mode":
@@ -95,6 +101,8 @@ func (t *turn) act(ctx context.Context, verb, argument string) error {
 	switch verb {
 	case "ask":
 		return t.ask(ctx, server.Tool{Title: "Run a command", Kind: "execute", Input: server.Input{Command: argument}})
+	case "call":
+		return t.askRaw(ctx, json.RawMessage(argument))
 	case "edit":
 		return t.ask(ctx, server.Tool{Title: "Edit a file", Kind: "edit", Locations: []server.Location{{Path: argument}}})
 	case "write":
@@ -152,6 +160,16 @@ func (t *turn) ask(ctx context.Context, tool server.Tool) error {
 		t.client.Say(choice.ID)
 	}
 	return ctx.Err()
+}
+
+// askRaw asks for a call that is given as JSON, and says the chosen option.
+func (t *turn) askRaw(ctx context.Context, call json.RawMessage) error {
+	var verdict acp.Verdict
+	err := t.client.Conn.Call(ctx, acp.MethodPermission, acp.Permission{SessionID: t.client.ID, ToolCall: call, Options: []acp.Option{
+		{ID: "always", Kind: acp.AllowAlways}, {ID: "allowed", Kind: acp.AllowOnce}, {ID: "denied", Kind: acp.RejectOnce},
+	}}, &verdict)
+	t.client.Say(cmp.Or(verdict.Outcome.OptionID, "cancelled"))
+	return err
 }
 
 func (t *turn) write(argument string) error {

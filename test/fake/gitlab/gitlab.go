@@ -52,6 +52,7 @@ func Start(options Options) *Server {
 	route("GET", thread+"/discussions", fake.Other, s.discussions)
 	route("POST", thread+"/notes", fake.Send, s.note)
 	route("POST", thread+"/discussions/{discussion}/notes", fake.Send, s.note)
+	routes.Handle("POST /api/graphql", s.Route(fake.Other, func(*http.Request) string { return "" }, refuse, s.graphQL))
 	s.Start(routes)
 	return s
 }
@@ -112,13 +113,13 @@ func (s *Server) todo(e fake.Event, state string) forge.Object {
 		description, _ = s.Read()
 		address += fmt.Sprint("#note_", c.ID)
 	}
-	action, by := "mentioned", c
+	action := "mentioned"
 	if e.Mention {
 		action = "directly_addressed"
 	}
-	by.Author.ID = cmp.Or(c.Editor, c.Author.ID)
+
 	return forge.Object{
-		"id": e.Seq, "action_name": cmp.Or(c.Action, action), "author": author(by), "body": c.Body, "state": state,
+		"id": e.Seq, "action_name": cmp.Or(c.Action, action), "author": author(c), "body": c.Body, "state": state,
 		"created_at": stamp(e.At), "project": forge.Object{"id": 7, "path_with_namespace": e.In.Chat},
 		"target_type": targetType, "target_url": address,
 		"target": forge.Object{

@@ -3,10 +3,12 @@ package gitlab
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/chanfleet/chanfleet/test/fake"
@@ -33,6 +35,9 @@ func (s *Server) places(r *http.Request) []fake.Place {
 func render(c forge.Comment) forge.Object {
 	_, _, internal := forge.Split(c.In)
 	note := forge.Object{"id": c.ID, "body": c.Body, "author": author(c), "created_at": stamp(c.Created), "internal": internal, "confidential": internal}
+	if note["updated_at"] = note["created_at"]; c.Editor != "" {
+		note["updated_at"] = stamp(c.Created.Add(time.Second))
+	}
 	if c.Form == forge.OnDiff {
 		note["type"], note["position"] = "DiffNote", forge.Object{"new_path": "main.go", "new_line": 7}
 	}
@@ -40,8 +45,13 @@ func render(c forge.Comment) forge.Object {
 }
 
 func (s *Server) discussions(w http.ResponseWriter, r *http.Request) {
-	_, comments := s.Read(s.places(r)...)
+	description, comments := s.Read(s.places(r)...)
 	var entries []forge.Object
+	if description.Editor != "" {
+		edit := render(forge.Comment{ID: description.ID, Author: fake.User{ID: description.Editor}, Body: "changed the description"})
+		edit["system"] = true
+		entries = append(entries, forge.Object{"id": "edit", "individual_note": true, "notes": []forge.Object{edit}})
+	}
 	for _, first := range comments {
 		if first.Parent != 0 {
 			continue
@@ -93,6 +103,19 @@ func (s *Server) note(w http.ResponseWriter, r *http.Request) {
 	}
 	s.runQuickActions(posted.Body)
 	forge.Reply(w, http.StatusCreated, render(s.Answer(in, posted.Body, parent)))
+}
+
+// graphQL answers one query: who last edited a note.
+func (s *Server) graphQL(w http.ResponseWriter, r *http.Request) {
+	var asked struct{ Query string }
+	_ = json.NewDecoder(r.Body).Decode(&asked) // No query finds no note.
+	var note forge.Object
+	for _, e := range s.Since(0) {
+		if c := forge.CommentOf(e); strings.Contains(asked.Query, fmt.Sprintf(`note(id: "gid://gitlab/Note/%d")`, c.ID)) {
+			note = forge.Object{"lastEditedBy": forge.Object{"username": c.Editor}}
+		}
+	}
+	forge.Reply(w, http.StatusOK, forge.Object{"data": forge.Object{"note": note}})
 }
 
 // runQuickActions is stricter than GitLab, which spares code blocks.

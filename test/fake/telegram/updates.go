@@ -38,6 +38,11 @@ func (s *Server) SayWith(in fake.Inbound, fields Fields) chat.MessageID {
 	return s.Push(fake.Event{Inbound: in, Native: fields})
 }
 
+// Rewrite is a person's edit of their message. Like Telegram, it keeps the message's ID.
+func (s *Server) Rewrite(id chat.MessageID, in fake.Inbound) chat.MessageID {
+	return s.SayWith(in, Fields{"message_id": integer(id), "edit_date": time.Now().Unix()})
+}
+
 // Migrate turns a group into a supergroup with a new ID, and tells the bot in both.
 func (s *Server) Migrate(from, to fake.Place) {
 	s.moved.Store(from.Chat, to.Chat)
@@ -109,6 +114,9 @@ func update(e fake.Event) Fields {
 	}
 	extra, _ := e.Native.(Fields)
 	maps.Copy(m, extra)
+	if m["edit_date"] != nil {
+		return Fields{"update_id": e.Seq, "edited_message": m}
+	}
 	return Fields{"update_id": e.Seq, "message": m}
 }
 

@@ -146,7 +146,7 @@ func refuse(w http.ResponseWriter, fault fake.Fault) {
 	case fake.RateLimit:
 		http.Error(w, "too many requests", http.StatusTooManyRequests)
 	case fake.Forbidden:
-		http.Error(w, "forbidden", http.StatusForbidden)
+		http.Error(w, `{"errmsg":"forbidden"}`, http.StatusForbidden)
 	default:
 		http.Error(w, "bad gateway", http.StatusBadGateway)
 	}
