@@ -127,7 +127,7 @@ func (f *fleet) restore(ctx context.Context) error {
 			missing = append(missing, f.slots[group.Workspace.Root])
 		}
 	}
-	return f.revive(ctx, missing)
+	return f.restartSlots(ctx, missing)
 }
 
 func (f *fleet) contested(group workspace.Group) bool {

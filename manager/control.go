@@ -58,7 +58,7 @@ func (m *Manager) reload(ctx context.Context, load func() (*workspace.Snapshot, 
 		if err != nil {
 			return err
 		}
-		f.library.read(snapshot)
+		f.settingsState.read(snapshot)
 		f.publish()
 		if _, err := f.choose(ctx, change{selection: f.selection, renew: renewAll}); err != nil {
 			return err

@@ -13,9 +13,9 @@ import (
 
 // fleet is the state that only work in the lane may touch.
 type fleet struct {
-	config *Config
-	lane   *lane
-	board  *board
+	config    *Config
+	lane      *lane
+	statusHub *statusHub
 
 	// selection and groups are what last committed; selection is nil when off.
 	selection *api.Selection
@@ -29,15 +29,15 @@ type fleet struct {
 
 	restarts map[string]int
 
-	library   library
-	unapplied unapplied
+	settingsState settingsState
+	unapplied     unapplied
 	// unrestored says why serve.channels did not start, until some selection has.
 	unrestored string
 }
 
-func newFleet(config *Config, lane *lane, board *board) *fleet {
+func newFleet(config *Config, lane *lane, statusHub *statusHub) *fleet {
 	return &fleet{
-		config: config, lane: lane, board: board, library: library{config: config},
+		config: config, lane: lane, statusHub: statusHub, settingsState: settingsState{config: config},
 		transition: api.Idle, slots: map[string]*slot{}, restarts: map[string]int{},
 	}
 }
@@ -57,7 +57,7 @@ func (f *fleet) ordered() []*slot {
 func (f *fleet) publish() {
 	v := view{
 		selection: f.selection, pending: f.pending, groups: f.groups, transition: f.transition,
-		restarts: maps.Clone(f.restarts), waiting: f.library.waiting, snapshot: f.library.sound, files: f.library.latest.Files(),
+		restarts: maps.Clone(f.restarts), waiting: f.settingsState.waiting, snapshot: f.settingsState.sound, files: f.settingsState.latest.Files(),
 	}
 	for _, problem := range []string{f.unrestored, f.unapplied.reason} {
 		if problem != "" {
@@ -67,7 +67,7 @@ func (f *fleet) publish() {
 	for _, slot := range f.ordered() {
 		v.slots = append(v.slots, *slot)
 	}
-	f.board.show(v)
+	f.statusHub.show(v)
 }
 
 func (f *fleet) takeLease() (err error) {

@@ -14,7 +14,7 @@ func (m *Manager) StartChannel(ctx context.Context, root, name string) error {
 	return m.mutate(ctx, func(ctx context.Context) error {
 		f := m.fleet
 		f.reread()
-		alone, err := f.library.resolve(named([]string{name}))
+		alone, err := f.settingsState.resolve(named([]string{name}))
 		if err != nil {
 			return err
 		}

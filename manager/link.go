@@ -24,7 +24,7 @@ type Link struct {
 // Links returns the workers that are running now, without waiting.
 func (m *Manager) Links() []Link {
 	var links []Link
-	for _, slot := range m.board.view().slots {
+	for _, slot := range m.statusHub.view().slots {
 		if slot.running() {
 			links = append(links, slot.link())
 		}
@@ -37,7 +37,7 @@ func (m *Manager) Links() []Link {
 func (m *Manager) Link(ctx context.Context, channel string) (Link, error) {
 	patience := time.After(m.config.Timeouts.Replacement)
 	for {
-		changed, view := m.board.changed(), m.board.view()
+		changed, view := m.statusHub.changed(), m.statusHub.view()
 		selected, ok := view.channel(channel)
 		if !ok && view.transition != api.Starting {
 			return Link{}, api.Errorf(api.CodeWorkerUnavailable, "channel %q is not running: select it with `channel set`", channel)
@@ -86,7 +86,7 @@ func (m *Manager) Store(ctx context.Context, root string, call func(context.Cont
 	worker := m.config.NewWorker(supervisor.Spec{Dir: root, Env: []string{
 		home.Env + "=" + m.config.Home.Dir, home.QwenEnv + "=" + m.config.Home.Qwen, home.WorkspaceEnv + "=" + root,
 	}})
-	defer m.fleet.dismiss(root, worker)
+	defer m.fleet.stopStoreWorker(root, worker)
 	if err := worker.Dial(ctx); err != nil {
 		return api.Errorf(api.CodeWorkerUnavailable, "%s", m.config.Secrets.String(err.Error()))
 	}
@@ -97,7 +97,7 @@ func (m *Manager) Store(ctx context.Context, root string, call func(context.Cont
 // would not see what another process did to its outbox.
 func (m *Manager) settledSlot(ctx context.Context, root string) (slot, error) {
 	for {
-		changed, view := m.board.changed(), m.board.view()
+		changed, view := m.statusHub.changed(), m.statusHub.view()
 		s := view.slot(root)
 		selected := slices.ContainsFunc(view.groups, func(g workspace.Group) bool { return g.Workspace.Root == root })
 		if s.running() || view.transition == api.Idle && s.phase != api.WorkerStarting || s.phase == "" && !selected {

@@ -74,19 +74,19 @@ type Worker interface {
 
 // Manager is the fleet's one controller. Its methods are safe for concurrent use.
 type Manager struct {
-	config *Config
-	lane   *lane
-	board  *board
-	fleet  *fleet // only for work in the lane
-	booted chan struct{}
+	config    *Config
+	lane      *lane
+	statusHub *statusHub
+	fleet     *fleet // only for work in the lane
+	booted    chan struct{}
 	// storeWorker has an element while a worker runs for Store alone.
 	storeWorker chan struct{}
 }
 
 // New returns a Manager whose changes wait for Run. It has read the settings.
 func New(config Config) *Manager {
-	m := &Manager{config: &config, lane: newLane(), board: newBoard(), booted: make(chan struct{}), storeWorker: make(chan struct{}, 1)}
-	m.fleet = newFleet(m.config, m.lane, m.board)
+	m := &Manager{config: &config, lane: newLane(), statusHub: newStatusHub(), booted: make(chan struct{}), storeWorker: make(chan struct{}, 1)}
+	m.fleet = newFleet(m.config, m.lane, m.statusHub)
 	m.fleet.reread()
 	return m
 }
@@ -98,32 +98,34 @@ func (m *Manager) Booted() <-chan struct{} { return m.booted }
 func (m *Manager) Draining() <-chan struct{} { return m.lane.closed }
 
 // State returns the fleet as it is now.
-func (m *Manager) State() api.State { return m.board.view().state() }
+func (m *Manager) State() api.State { return m.statusHub.view().state() }
 
 // Changed is closed at the next change of State. Call it before State, so that no
 // change falls between the two. Heartbeats do not count.
-func (m *Manager) Changed() <-chan struct{} { return m.board.changed() }
+func (m *Manager) Changed() <-chan struct{} { return m.statusHub.changed() }
 
 // Channels returns the settings of the selected channels, webhook routes included.
 // They change only when a change commits, and must not be modified.
-func (m *Manager) Channels() []config.Channel { return channelsOf(m.board.view().groups) }
+func (m *Manager) Channels() []config.Channel { return channelsOf(m.statusHub.view().groups) }
 
 // Channel returns one of Channels.
-func (m *Manager) Channel(name string) (config.Channel, bool) { return m.board.view().channel(name) }
+func (m *Manager) Channel(name string) (config.Channel, bool) {
+	return m.statusHub.view().channel(name)
+}
 
 // Snapshot returns the settings, with the earlier content of a file that is newly
 // missing or invalid. Unlike Channels, it may be ahead of the workers.
-func (m *Manager) Snapshot() *workspace.Snapshot { return m.board.view().snapshot }
+func (m *Manager) Snapshot() *workspace.Snapshot { return m.statusHub.view().snapshot }
 
 // AgentEnv returns the environment of a workspace's agents: that of the workers
 // which use the workspace, and for any other that of Snapshot.
-func (m *Manager) AgentEnv(root string) []string { return m.board.view().agentEnv(root) }
+func (m *Manager) AgentEnv(root string) []string { return m.statusHub.view().agentEnv(root) }
 
 // Restarts counts the restarts after a crash since the boot, by workspace root.
 // The map must not be modified.
-func (m *Manager) Restarts() map[string]int { return m.board.view().restarts }
+func (m *Manager) Restarts() map[string]int { return m.statusHub.view().restarts }
 
 // Events delivers every channel's lifecycle events, each a JSON object of
 // chat.Event, across worker restarts. It is closed when ctx ends, or when its
 // reader has fallen far behind.
-func (m *Manager) Events(ctx context.Context) <-chan []byte { return m.board.listen(ctx) }
+func (m *Manager) Events(ctx context.Context) <-chan []byte { return m.statusHub.listen(ctx) }

@@ -16,7 +16,7 @@ func (m *Manager) Watch(ctx context.Context) error {
 	case <-ctx.Done():
 		return nil
 	}
-	w, err := newWatcher(func() []string { return m.board.view().files })
+	w, err := newWatcher(func() []string { return m.statusHub.view().files })
 	if err != nil {
 		return err
 	}
@@ -27,17 +27,17 @@ func (m *Manager) Watch(ctx context.Context) error {
 }
 
 func (f *fleet) reread() {
-	f.library.read(f.config.Registry.Load())
+	f.settingsState.read(f.config.Registry.Load())
 	f.publish()
 }
 
 // choose applies a change, with the groups that the latest reading gives its selection.
 func (f *fleet) choose(ctx context.Context, c change) (touched bool, err error) {
-	if c.groups, err = f.library.resolve(c.selection); err != nil {
+	if c.groups, err = f.settingsState.resolve(c.selection); err != nil {
 		return false, err
 	}
 	if touched, err = f.apply(ctx, c); err == nil {
-		f.library.sound, f.library.inForce, f.unapplied = f.library.latest, f.library.latest, unapplied{}
+		f.settingsState.sound, f.settingsState.inForce, f.unapplied = f.settingsState.latest, f.settingsState.latest, unapplied{}
 		f.publish()
 	}
 	return touched, err
@@ -53,11 +53,11 @@ type unapplied struct {
 // saved follows a save that nobody waits for.
 func (f *fleet) saved(ctx context.Context) error {
 	f.reread()
-	if err := f.library.latest.Damage(f.library.inForce); err != nil {
-		f.salvage(ctx, f.selection)
+	if err := f.settingsState.latest.Damage(f.settingsState.inForce); err != nil {
+		f.applyEachFile(ctx, f.selection)
 		return f.refuse(err, nil)
 	}
-	if groups, _ := f.library.resolve(f.selection); len(groups) > 0 && slices.EqualFunc(groups, f.unapplied.groups, workspace.Group.Equal) {
+	if groups, _ := f.settingsState.resolve(f.selection); len(groups) > 0 && slices.EqualFunc(groups, f.unapplied.groups, workspace.Group.Equal) {
 		return nil // Trying the same again would only interrupt the old workers again.
 	}
 	return f.refresh(ctx, f.selection)
@@ -67,8 +67,8 @@ func (f *fleet) saved(ctx context.Context) error {
 func (f *fleet) refresh(ctx context.Context, selection *api.Selection) error {
 	touched, err := f.choose(ctx, change{selection: selection, renew: renewNone, lenient: true})
 	if err != nil && ctx.Err() == nil {
-		f.salvage(ctx, selection)
-		groups, _ := f.library.resolve(selection)
+		f.applyEachFile(ctx, selection)
+		groups, _ := f.settingsState.resolve(selection)
 		return f.refuse(err, groups)
 	}
 	if touched {
@@ -77,10 +77,10 @@ func (f *fleet) refresh(ctx context.Context, selection *api.Selection) error {
 	return err
 }
 
-// salvage follows a reading that cannot be applied as a whole. It tries each changed
+// applyEachFile follows a reading that cannot be applied as a whole. It tries each changed
 // file alone, so that a fault in one does not keep out the removal of a user in another.
-func (f *fleet) salvage(ctx context.Context, selection *api.Selection) {
-	l := &f.library
+func (f *fleet) applyEachFile(ctx context.Context, selection *api.Selection) {
+	l := &f.settingsState
 	files := l.latest.Changed(l.inForce)
 	if len(files) < 2 {
 		return // One file alone is what has just failed.

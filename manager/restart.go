@@ -59,12 +59,12 @@ func (f *fleet) restart(ctx context.Context, s *slot) {
 	s.restarts++
 	s.lastRestart = time.Now()
 	f.restarts[s.root()]++
-	_ = f.revive(ctx, []*slot{s}) // The slot shows a failure.
+	_ = f.restartSlots(ctx, []*slot{s}) // The slot shows a failure.
 }
 
-// revive starts workers on settings that have worked before. One that finds its
+// restartSlots starts workers on settings that have worked before. One that finds its
 // platform down stays and keeps trying; those that fail are left to the restart policy.
-func (f *fleet) revive(ctx context.Context, slots []*slot) error {
+func (f *fleet) restartSlots(ctx context.Context, slots []*slot) error {
 	errs := f.start(ctx, slots, outage)
 	for i, s := range slots {
 		if errs[i] == nil {

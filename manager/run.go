@@ -47,7 +47,7 @@ func (m *Manager) boot(ctx context.Context) error {
 // time, or if a worker may have been left behind.
 func (m *Manager) restore(ctx context.Context) error {
 	f := m.fleet
-	stored, skipped := f.library.latest.Startup()
+	stored, skipped := f.settingsState.latest.Startup()
 	for _, problem := range skipped {
 		m.config.Log.Warn("skipped in serve.channels", "error", problem)
 	}

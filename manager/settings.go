@@ -12,8 +12,8 @@ import (
 	"github.com/chanfleet/chanfleet/workspace"
 )
 
-// library is what the lane knows of the settings files.
-type library struct {
+// settingsState is what the lane knows of the settings files.
+type settingsState struct {
 	config *Config
 	// latest is the last reading, and sound the last that had no file newly damaged
 	// or that a person chose to use.
@@ -24,7 +24,7 @@ type library struct {
 }
 
 // read takes in a new reading, and logs what is new about it.
-func (l *library) read(now *workspace.Snapshot) {
+func (l *settingsState) read(now *workspace.Snapshot) {
 	l.config.Secrets.Add(now.Secrets()...)
 	var known []string
 	if l.latest != nil {
@@ -43,7 +43,7 @@ func (l *library) read(now *workspace.Snapshot) {
 	l.latest, l.waiting = now, l.waitingIn(now)
 }
 
-func (l *library) waitingIn(now *workspace.Snapshot) (edits []api.WaitingEdit) {
+func (l *settingsState) waitingIn(now *workspace.Snapshot) (edits []api.WaitingEdit) {
 	for _, w := range now.Workspaces() {
 		edit := api.WaitingEdit{WorkspaceCwd: w.Root, Since: time.Now().UTC()}
 		for _, file := range now.Waiting() {
@@ -73,7 +73,7 @@ func ownerOf(file string) string {
 }
 
 // resolve groups a selection by the latest reading.
-func (l *library) resolve(selection *api.Selection) ([]workspace.Group, error) {
+func (l *settingsState) resolve(selection *api.Selection) ([]workspace.Group, error) {
 	return resolve(l.latest, selection)
 }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/chanfleet/chanfleet/workspace"
 )
 
-// sideBySide does one job for each slot, and returns their errors in that order.
-func sideBySide(slots []*slot, do func(slot) error) []error {
+// inParallel does one job for each slot, and returns their errors in that order.
+func inParallel(slots []*slot, do func(slot) error) []error {
 	errs := make([]error, len(slots))
 	var jobs sync.WaitGroup
 	for i, slot := range slots {
@@ -36,15 +36,15 @@ func (f *fleet) start(ctx context.Context, slots []*slot, excused excuse) []erro
 		s.worker = f.config.NewWorker(supervisor.Spec{
 			Dir: s.root(), Env: s.group.Env, Channels: s.group.Channels,
 			BootID: agents.BootID(), Bridge: agents.Bridge(s.group.Channels),
-			OnChange: f.board.ring, OnEvent: f.board.emit,
+			OnChange: f.statusHub.notify, OnEvent: f.statusHub.emit,
 		})
 	}
 	f.publish()
-	errs := sideBySide(slots, func(s slot) error {
+	errs := inParallel(slots, func(s slot) error {
 		agents.Warm(s.group.Channels)
 		err := s.worker.Start(ctx)
 		if err == nil {
-			err = judge(s, excused)
+			err = checkConnected(s, excused)
 		}
 		if err != nil {
 			return fmt.Errorf("%s in %s could not start: %w", strings.Join(s.group.Names(), ", "), s.root(), err)
@@ -63,8 +63,8 @@ func (f *fleet) start(ctx context.Context, slots []*slot, excused excuse) []erro
 	return errs
 }
 
-// judge says why a worker that has started is not worth keeping.
-func judge(s slot, excused excuse) error {
+// checkConnected says why a worker that has started is not worth keeping.
+func checkConnected(s slot, excused excuse) error {
 	adapters := s.worker.Status().Adapters
 	if slices.ContainsFunc(adapters, func(a supervisor.Adapter) bool { return a.Connected() || excused(s.group, a) }) {
 		return nil
@@ -86,7 +86,7 @@ func (f *fleet) stop(roots []string) error {
 		slots = append(slots, f.slots[root])
 	}
 	f.publish()
-	errs := sideBySide(slots, func(s slot) error { return s.worker.Stop() })
+	errs := inParallel(slots, func(s slot) error { return s.worker.Stop() })
 	for i, s := range slots {
 		if errs[i] != nil {
 			errs[i] = f.hold(s, errs[i])
@@ -109,8 +109,8 @@ func (f *fleet) hold(s *slot, cause error) error {
 	return err
 }
 
-// dismiss ends a worker that ran no channel, and so holds no slot and no bot.
-func (f *fleet) dismiss(root string, worker Worker) {
+// stopStoreWorker ends a worker that ran no channel, and so holds no slot and no bot.
+func (f *fleet) stopStoreWorker(root string, worker Worker) {
 	if err := worker.Stop(); err != nil {
 		f.config.Log.Error("worker's exit is unconfirmed", "workspace", root, "error", err)
 	}

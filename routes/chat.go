@@ -61,10 +61,10 @@ func (p chatProxy) forward(w http.ResponseWriter, r *http.Request) error {
 		Path: "/" + name + "/" + rest, RawPath: "/" + url.PathEscape(name) + "/" + chi.URLParam(r, "*"),
 	})
 	if rest != "events" && !strings.Contains(r.Header.Get("Accept"), "text/event-stream") {
-		proxy.ServeHTTP(sse.Impatient(w), r)
+		proxy.ServeHTTP(sse.WithWriteDeadline(w), r)
 		return nil
 	}
-	return p.streams.Hold(r.Context(), func(ctx context.Context) { proxy.ServeHTTP(sse.Impatient(w), r.WithContext(ctx)) })
+	return p.streams.Hold(r.Context(), func(ctx context.Context) { proxy.ServeHTTP(sse.WithWriteDeadline(w), r.WithContext(ctx)) })
 }
 
 // proxy serves one request. It keeps no connection, which would outlive the worker.

@@ -28,7 +28,7 @@ func reply(w http.ResponseWriter, status int, value any) error {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
-	_, _ = sse.Impatient(w).Write(append(data, '\n')) // A client that has left or stalled needs no answer.
+	_, _ = sse.WithWriteDeadline(w).Write(append(data, '\n')) // A client that has left or stalled needs no answer.
 	return nil
 }
 

@@ -24,7 +24,7 @@ import (
 	"github.com/chanfleet/chanfleet/routes/metrics"
 	"github.com/chanfleet/chanfleet/test/scripted"
 	"github.com/chanfleet/chanfleet/workspace"
-	"github.com/chanfleet/chanfleet/workspace/session"
+	"github.com/chanfleet/chanfleet/workspace/agent"
 )
 
 func TestMain(m *testing.M) {
@@ -62,7 +62,7 @@ type rig struct {
 	server  *httptest.Server
 	client  *client.Client
 	fleet   *manager.Manager
-	agents  *session.Runtime
+	agents  *agent.Runtime
 	agent   *scripted.Agent
 	workers *workers
 	// shutDown begins the manager's shutdown.
@@ -85,8 +85,8 @@ func newRig(t *testing.T, options ...func(*Config)) *rig {
 
 	secrets, counts, log := &redact.Set{}, metrics.New(), slog.New(slog.DiscardHandler)
 	registry := must(workspace.NewRegistry(workspace.Options{Home: own, Folders: r.roots[:], Environ: []string{}, Token: token}))
-	r.agents = session.New(session.Config{
-		Home: own, Secrets: secrets, TurnEnded: counts.TurnEnded, Timings: session.Timings{CancelGrace: patience},
+	r.agents = agent.New(agent.Config{
+		Home: own, Secrets: secrets, TurnEnded: counts.TurnEnded, Timings: agent.Timings{CancelGrace: patience},
 		Environment: func(string, config.Agent) []string { return []string{"GORACE=atexit_sleep_ms=0"} },
 	})
 	timeouts := manager.DefaultTimeouts()
@@ -122,7 +122,7 @@ func newRig(t *testing.T, options ...func(*Config)) *rig {
 }
 
 // coldAgents starts no agent until a test needs one.
-type coldAgents struct{ *session.Runtime }
+type coldAgents struct{ *agent.Runtime }
 
 func (coldAgents) Warm([]config.Channel) {}
 

@@ -21,7 +21,7 @@ import (
 	"github.com/chanfleet/chanfleet/routes/internal/sse"
 	"github.com/chanfleet/chanfleet/routes/metrics"
 	"github.com/chanfleet/chanfleet/workspace"
-	"github.com/chanfleet/chanfleet/workspace/session"
+	"github.com/chanfleet/chanfleet/workspace/agent"
 )
 
 // Config is what the API serves, and to whom.
@@ -40,7 +40,7 @@ type Config struct {
 	Agents Agents
 	// Registry is for editing the settings files.
 	Registry *workspace.Registry
-	// Metrics must also be the agent runtime's session.Config.TurnEnded.
+	// Metrics must also be the agent runtime's agent.Config.TurnEnded.
 	Metrics *metrics.Metrics
 	Secrets *redact.Set
 	Log     *slog.Logger
@@ -93,12 +93,12 @@ type Operator interface {
 	Edit(context.Context, manager.Edit) error
 }
 
-// Agents is what a *session.Runtime does, which documents each method.
+// Agents is what a *agent.Runtime does, which documents each method.
 type Agents interface {
-	Turns() []session.TurnInfo
+	Turns() []agent.TurnInfo
 	StopTurn(channel, id string) bool
-	Problems() []session.Problem
-	Sessions() *session.Sessions
+	Problems() []agent.Problem
+	Sessions() *agent.Sessions
 }
 
 // Handler is the whole API.

@@ -9,11 +9,11 @@ import (
 
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/internal/sse"
-	"github.com/chanfleet/chanfleet/workspace/session"
-	"github.com/chanfleet/chanfleet/workspace/session/eventlog"
+	"github.com/chanfleet/chanfleet/workspace/agent"
+	"github.com/chanfleet/chanfleet/workspace/agent/eventlog"
 )
 
-func (s sessions) events(w http.ResponseWriter, r *http.Request, one *session.Session) error {
+func (s sessions) events(w http.ResponseWriter, r *http.Request, one *agent.Session) error {
 	earliest, last := one.Log.Bounds()
 	feed := sessionFeed{at: last}
 	if header := r.Header.Get(api.HeaderLastEventID); header != "" {

@@ -9,12 +9,12 @@ import (
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/internal/body"
-	"github.com/chanfleet/chanfleet/workspace/session"
+	"github.com/chanfleet/chanfleet/workspace/agent"
 )
 
 // sessionOpener creates and loads sessions.
 type sessionOpener struct {
-	open     *session.Sessions
+	open     *agent.Sessions
 	settings snapshots
 
 	// opening is held for reading from before a session is opened until it is in specs.
@@ -22,7 +22,7 @@ type sessionOpener struct {
 
 	mu sync.Mutex
 	// specs has what each open session was opened with.
-	specs map[*session.Session]session.Spec
+	specs map[*agent.Session]agent.Spec
 }
 
 func (s *sessionOpener) mount(r router) {
@@ -35,7 +35,7 @@ func (s *sessionOpener) create(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	_, joined, err := s.join(spec, func() (*session.Session, bool, error) { return s.open.Create(r.Context(), spec) })
+	_, joined, err := s.join(spec, func() (*agent.Session, bool, error) { return s.open.Create(r.Context(), spec) })
 	if err != nil {
 		return sessionRefusal(r, err)
 	}
@@ -47,7 +47,7 @@ func (s *sessionOpener) load(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	one, joined, err := s.join(spec, func() (*session.Session, bool, error) { return s.open.Load(r.Context(), spec, param(r, "session")) })
+	one, joined, err := s.join(spec, func() (*agent.Session, bool, error) { return s.open.Load(r.Context(), spec, param(r, "session")) })
 	if err != nil {
 		return sessionRefusal(r, err)
 	}
@@ -61,7 +61,7 @@ func (s *sessionOpener) load(w http.ResponseWriter, r *http.Request) error {
 
 // join opens a session and registers a client, unless the session is not what it
 // asked for: one who wants "plan" must not be handed another's "yolo".
-func (s *sessionOpener) join(asked session.Spec, open func() (one *session.Session, attached bool, err error)) (*session.Session, api.Session, error) {
+func (s *sessionOpener) join(asked agent.Spec, open func() (one *agent.Session, attached bool, err error)) (*agent.Session, api.Session, error) {
 	s.opening.RLock()
 	one, attached, err := open()
 	if err == nil && !attached {
@@ -86,10 +86,10 @@ func (s *sessionOpener) join(asked session.Spec, open func() (one *session.Sessi
 }
 
 // note also forgets the sessions that have closed.
-func (s *sessionOpener) note(one *session.Session, spec session.Spec) {
+func (s *sessionOpener) note(one *agent.Session, spec agent.Spec) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	specs := map[*session.Session]session.Spec{one: spec}
+	specs := map[*agent.Session]agent.Spec{one: spec}
 	for _, other := range s.open.List() {
 		if known, ok := s.specs[other]; ok {
 			specs[other] = known
@@ -98,34 +98,34 @@ func (s *sessionOpener) note(one *session.Session, spec session.Spec) {
 	s.specs = specs
 }
 
-func (s *sessionOpener) specOf(one *session.Session) (session.Spec, bool) {
+func (s *sessionOpener) specOf(one *agent.Session) (agent.Spec, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	spec, ok := s.specs[one]
 	return spec, ok
 }
 
-func (s *sessionOpener) readSpec(w http.ResponseWriter, r *http.Request) (session.Spec, error) {
+func (s *sessionOpener) readSpec(w http.ResponseWriter, r *http.Request) (agent.Spec, error) {
 	format := body.Format{Code: api.CodeInvalidRequest, Example: `{"cwd":"/srv/repo","sessionScope":"thread"}`}
 	var request api.SessionRequest
 	if err := format.Read(w, r, &request); err != nil {
-		return session.Spec{}, err
+		return agent.Spec{}, err
 	}
 	scope, mode := cmp.Or(request.SessionScope, api.ScopeSingle), config.ApprovalMode(request.ApprovalMode)
 	if scope != api.ScopeSingle && scope != api.ScopeThread {
-		return session.Spec{}, format.Refuse(`"sessionScope" must be "single" or "thread"`)
+		return agent.Spec{}, format.Refuse(`"sessionScope" must be "single" or "thread"`)
 	}
 	modes := []config.ApprovalMode{config.ApprovalPlan, config.ApprovalDefault, config.ApprovalAutoEdit, config.ApprovalAuto, config.ApprovalYolo}
 	if mode != "" && !slices.Contains(modes, mode) {
-		return session.Spec{}, format.Refuse(`"approvalMode" must be one of %q`, modes)
+		return agent.Spec{}, format.Refuse(`"approvalMode" must be one of %q`, modes)
 	}
 	root, err := s.settings.root(request.Cwd)
 	if err != nil {
-		return session.Spec{}, err
+		return agent.Spec{}, err
 	}
-	agent, err := s.settings().Agent(root)
+	setting, err := s.settings().Agent(root)
 	if err != nil {
-		return session.Spec{}, api.Errorf(api.CodeAgentFailed, "%v", err)
+		return agent.Spec{}, api.Errorf(api.CodeAgentFailed, "%v", err)
 	}
-	return session.Spec{Root: root, Agent: agent, ApprovalMode: mode, Model: request.ModelServiceID, Shared: scope == api.ScopeSingle}, nil
+	return agent.Spec{Root: root, Agent: setting, ApprovalMode: mode, Model: request.ModelServiceID, Shared: scope == api.ScopeSingle}, nil
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/internal/body"
 	"github.com/chanfleet/chanfleet/routes/internal/sse"
-	"github.com/chanfleet/chanfleet/workspace/acp"
-	"github.com/chanfleet/chanfleet/workspace/session"
-	"github.com/chanfleet/chanfleet/workspace/session/eventlog"
+	"github.com/chanfleet/chanfleet/workspace/agent"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/eventlog"
 )
 
 // maxPromptBytes leaves room for images.
@@ -19,19 +19,19 @@ const maxPromptBytes = 10 << 20
 
 // sessions lets a client drive an agent directly, with no channel.
 type sessions struct {
-	open    *session.Sessions
+	open    *agent.Sessions
 	streams *sse.Streams
 }
 
 // sessionHandler is given an open session that knows the caller.
-type sessionHandler func(http.ResponseWriter, *http.Request, *session.Session) error
+type sessionHandler func(http.ResponseWriter, *http.Request, *agent.Session) error
 
 func (s sessions) mount(r router) {
 	r.handle("POST /session/{session}/prompt", s.in(prompt))
 	r.handle("POST /session/{session}/cancel", s.in(cancelPrompt))
 	r.handle("GET /session/{session}/events", s.in(s.events))
 	r.handle("DELETE /session/{session}", s.in(closeSession))
-	r.handle("POST /session/{session}/permission/{request}", s.in(func(w http.ResponseWriter, r *http.Request, one *session.Session) error {
+	r.handle("POST /session/{session}/permission/{request}", s.in(func(w http.ResponseWriter, r *http.Request, one *agent.Session) error {
 		return vote(w, r, one.Vote)
 	}))
 	r.behind(s.requireKnownClient).handle("POST /permission/{request}", func(w http.ResponseWriter, r *http.Request) error {
@@ -49,7 +49,7 @@ func unknownClient() error {
 func (s sessions) requireKnownClient(next handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		client := clientOf(r)
-		if client != "" && !slices.ContainsFunc(s.open.List(), func(one *session.Session) bool { return one.Knows(client) }) {
+		if client != "" && !slices.ContainsFunc(s.open.List(), func(one *agent.Session) bool { return one.Knows(client) }) {
 			return unknownClient()
 		}
 		return next(w, r)
@@ -73,20 +73,20 @@ func (s sessions) in(h sessionHandler) handler {
 func sessionRefusal(r *http.Request, err error) error {
 	_, fromAgent := errors.AsType[*acp.Problem](err)
 	switch {
-	case errors.Is(err, session.ErrNotFound):
+	case errors.Is(err, agent.ErrNotFound):
 		id := param(r, "session")
 		return &api.Error{Code: api.CodeSessionNotFound, SessionID: id, Message: "there is no such session open; load it, or create a new one"}
-	case errors.Is(err, session.ErrNotPending):
+	case errors.Is(err, agent.ErrNotPending):
 		return api.Errorf(api.CodePermissionNotFound, "%v; it was answered, or has expired", err)
-	case errors.Is(err, session.ErrInvalidOption):
+	case errors.Is(err, agent.ErrInvalidOption):
 		return api.Errorf(api.CodeInvalidOption, "%v; send one of its optionId values", err)
-	case errors.Is(err, session.ErrInvalidPrompt):
+	case errors.Is(err, agent.ErrInvalidPrompt):
 		return api.Errorf(api.CodeInvalidRequest, "%v", err)
-	case errors.Is(err, session.ErrTooManySessions):
+	case errors.Is(err, agent.ErrTooManySessions):
 		return api.Errorf(api.CodeSessionLimit, "%v", err)
-	case errors.Is(err, session.ErrQueueFull):
+	case errors.Is(err, agent.ErrQueueFull):
 		return api.Errorf(api.CodePromptQueueFull, "%v", err)
-	case errors.Is(err, session.ErrDraining):
+	case errors.Is(err, agent.ErrDraining):
 		return api.Errorf(api.CodeDraining, "%v; try again when it is back", err)
 	case errors.Is(err, eventlog.ErrTooManySubscribers):
 		return api.Errorf(api.CodeTooManyStreams, "%v", err)
@@ -96,7 +96,7 @@ func sessionRefusal(r *http.Request, err error) error {
 	return err
 }
 
-func prompt(w http.ResponseWriter, r *http.Request, one *session.Session) error {
+func prompt(w http.ResponseWriter, r *http.Request, one *agent.Session) error {
 	var request struct {
 		Prompt json.RawMessage `json:"prompt"`
 	}
@@ -112,12 +112,12 @@ func prompt(w http.ResponseWriter, r *http.Request, one *session.Session) error 
 	})
 }
 
-func cancelPrompt(w http.ResponseWriter, _ *http.Request, one *session.Session) error {
+func cancelPrompt(w http.ResponseWriter, _ *http.Request, one *agent.Session) error {
 	one.Cancel()
 	return noContent(w, nil)
 }
 
-func closeSession(w http.ResponseWriter, r *http.Request, one *session.Session) error {
+func closeSession(w http.ResponseWriter, r *http.Request, one *agent.Session) error {
 	return noContent(w, one.Close(clientOf(r)))
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/client"
 	"github.com/chanfleet/chanfleet/test/scripted"
-	"github.com/chanfleet/chanfleet/workspace/session/eventlog"
+	"github.com/chanfleet/chanfleet/workspace/agent/eventlog"
 )
 
 type sseFrame[T any] struct {

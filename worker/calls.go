@@ -7,10 +7,10 @@ import (
 	"net/http"
 
 	"github.com/chanfleet/chanfleet/worker/chat"
-	"github.com/chanfleet/chanfleet/worker/outbox"
+	"github.com/chanfleet/chanfleet/worker/feature/webhook"
+	"github.com/chanfleet/chanfleet/worker/flow/outbox"
+	"github.com/chanfleet/chanfleet/worker/flow/turn"
 	"github.com/chanfleet/chanfleet/worker/store"
-	"github.com/chanfleet/chanfleet/worker/turn"
-	"github.com/chanfleet/chanfleet/worker/webhook"
 )
 
 // Why a message that nobody in the chat asked for is not taken.
@@ -38,7 +38,7 @@ func (w *Worker) pushable(channel string, to chat.Target) (*live, error) {
 		return nil, ErrNotRunning
 	case !c.adapter.Capabilities().CanPush(to):
 		return nil, ErrUnreachable
-	case c.flow.Outbox.Full(c.flow.Moves.First(to.Chat)):
+	case c.flow.Outbox.Full(c.flow.Aliases.First(to.Chat)):
 		return nil, ErrBacklog
 	default:
 		return c, nil
@@ -51,7 +51,7 @@ func (w *Worker) SubmitWebhook(channel string, task webhook.Task) error {
 	if err != nil {
 		return err
 	}
-	task.To.Chat = c.flow.Moves.First(task.To.Chat)
+	task.To.Chat = c.flow.Aliases.First(task.To.Chat)
 	return c.flow.Webhooks.Submit(task)
 }
 
@@ -61,7 +61,7 @@ func (w *Worker) Notify(ctx context.Context, channel string, to chat.Target, tex
 	if err != nil {
 		return 0, false, err
 	}
-	to.Chat = c.flow.Moves.First(to.Chat)
+	to.Chat = c.flow.Aliases.First(to.Chat)
 	reply := c.flow.Outbox.Render(outbox.Message{To: to, Text: text})
 	if reply.Empty() {
 		return 0, false, ErrBlank

@@ -9,12 +9,12 @@ import (
 	"sync/atomic"
 
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/worker/adapter/wire"
-	"github.com/chanfleet/chanfleet/worker/base"
 	"github.com/chanfleet/chanfleet/worker/chat"
-	"github.com/chanfleet/chanfleet/worker/crew"
-	"github.com/chanfleet/chanfleet/worker/link"
-	"github.com/chanfleet/chanfleet/worker/site"
+	"github.com/chanfleet/chanfleet/worker/flow"
+	"github.com/chanfleet/chanfleet/worker/flow/env"
+	"github.com/chanfleet/chanfleet/worker/flow/reconnect"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
@@ -22,7 +22,7 @@ import (
 type channel struct {
 	*Worker
 	settings *config.Channel
-	site     site.Site
+	env      env.Env
 	// connected is closed after the first successful Connect.
 	connected chan struct{}
 	// live is set once the flow has started.
@@ -34,7 +34,7 @@ type channel struct {
 }
 
 type live struct {
-	flow    *base.Channel
+	flow    *flow.Channel
 	adapter chat.Adapter
 }
 
@@ -46,8 +46,8 @@ func (e startError) Unwrap() error { return e.error }
 func newChannel(w *Worker, settings *config.Channel) *channel {
 	return &channel{
 		Worker: w, settings: settings, connected: make(chan struct{}),
-		site: site.Site{
-			Channel: settings.Name, DB: w.config.DB, Crew: crew.New(), Trail: w.trail,
+		env: env.Env{
+			Channel: settings.Name, DB: w.config.DB, Routines: routines.New(), Trail: w.trail,
 			Log: w.config.Log.With("channel", settings.Name), Secrets: w.config.Secrets,
 		},
 	}
@@ -57,7 +57,7 @@ func newChannel(w *Worker, settings *config.Channel) *channel {
 // that worked.
 func (c *channel) run(ctx context.Context, first chan<- error) error {
 	// The flow must stop sending as soon as the receive path stops, not after it.
-	defer context.AfterFunc(ctx, c.site.Crew.Stop)()
+	defer context.AfterFunc(ctx, c.env.Routines.Stop)()
 	defer c.close()
 	report := func(failure error) { c.config.Host.Changed(c.settings.Name, failure) }
 
@@ -68,7 +68,7 @@ func (c *channel) run(ctx context.Context, first chan<- error) error {
 		}
 	}
 	first <- failure
-	for pacer := link.NewPacer(); failure != nil; {
+	for pacer := reconnect.NewPacer(); failure != nil; {
 		if !pacer.Wait(ctx, failure) {
 			return nil
 		}
@@ -78,7 +78,7 @@ func (c *channel) run(ctx context.Context, first chan<- error) error {
 		var err error
 		if failure == nil {
 			err = c.begin(ctx, account)
-		} else if c.adapter != nil && link.Passing(failure) {
+		} else if c.adapter != nil && reconnect.Passing(failure) {
 			err = c.startFlow(ctx)
 		}
 		if err != nil {
@@ -86,9 +86,9 @@ func (c *channel) run(ctx context.Context, first chan<- error) error {
 		}
 		report(failure)
 	}
-	c.site.Log.Debug("connected", "account", account.Name)
-	link.Link{
-		Adapter: c.adapter, Flow: c.live.Load().flow, Log: c.site.Log, Report: report, Reset: c.client.CloseIdleConnections,
+	c.env.Log.Debug("connected", "account", account.Name)
+	reconnect.Receiver{
+		Adapter: c.adapter, Flow: c.live.Load().flow, Log: c.env.Log, Report: report, Reset: c.client.CloseIdleConnections,
 	}.Run(ctx, account.ID)
 	return nil
 }
@@ -99,7 +99,7 @@ func (c *channel) connect(ctx context.Context) (chat.Account, error) {
 			return chat.Account{}, err
 		}
 	}
-	account, err := link.Within(ctx, c.adapter.Connect)
+	account, err := reconnect.Within(ctx, c.adapter.Connect)
 	if err != nil {
 		c.client.CloseIdleConnections()
 	}
@@ -110,16 +110,16 @@ func (c *channel) connect(ctx context.Context) (chat.Account, error) {
 // under this channel's name.
 func (c *channel) begin(ctx context.Context, account chat.Account) error {
 	bot := c.settings.Type + ":" + account.ID
-	earlier, err := store.Query(c.site.DB, func(tx *store.Tx) (string, error) { return tx.Account(c.settings.Name) })
+	earlier, err := store.Query(c.env.DB, func(tx *store.Tx) (string, error) { return tx.Account(c.settings.Name) })
 	replaced := earlier != "" && earlier != bot
 	if replaced && c.live.Load() != nil {
-		c.site.Crew.Stop() // It holds the other bot's messages in memory.
+		c.env.Routines.Stop() // It holds the other bot's messages in memory.
 	}
 	if err == nil && earlier != bot {
-		err = c.site.DB.Write(func(tx *store.Tx) error { return tx.SetAccount(c.settings.Name, bot) })
+		err = c.env.DB.Write(func(tx *store.Tx) error { return tx.SetAccount(c.settings.Name, bot) })
 	}
 	if replaced && err == nil {
-		c.site.Log.Warn("this is another bot than before; the earlier one's pairings and undelivered messages are set aside until it returns", "earlier", earlier)
+		c.env.Log.Warn("this is another bot than before; the earlier one's pairings and undelivered messages are set aside until it returns", "earlier", earlier)
 		if c.live.Load() != nil {
 			err = errors.New("it is another bot than before, and has to be started again")
 		}
@@ -137,7 +137,7 @@ func (c *channel) build() (err error) {
 	}
 	adapter, err := c.config.Adapters(c.settings)(chat.Config{
 		Name: c.settings.Name, Options: c.settings.Options, HTTP: c.client, Proxy: c.settings.Proxy,
-		State: state{c.site}, Log: c.site.Log, Hide: c.site.Secrets.AddPassing,
+		State: state{c.env}, Log: c.env.Log, Hide: c.env.Secrets.AddPassing,
 	})
 	if err == nil {
 		c.adapter = adapter
@@ -149,8 +149,8 @@ func (c *channel) startFlow(ctx context.Context) error {
 	if c.live.Load() != nil {
 		return nil
 	}
-	flow := base.New(base.Config{
-		Site: c.site, Settings: c.settings, Adapter: c.adapter, Connected: c.connected,
+	flow := flow.New(flow.Config{
+		Env: c.env, Settings: c.settings, Adapter: c.adapter, Connected: c.connected,
 		Agents: c.config.Agents, BootID: c.config.BootID, Home: c.config.Home,
 		Received: c.received, Sent: c.sent, Publish: c.config.Host.Publish,
 	})
@@ -162,10 +162,10 @@ func (c *channel) startFlow(ctx context.Context) error {
 }
 
 func (c *channel) close() {
-	c.site.Crew.Stop()
+	c.env.Routines.Stop()
 	if closer, ok := c.adapter.(io.Closer); ok {
 		if err := closer.Close(); err != nil {
-			c.site.Log.Warn("the adapter did not close", "error", err)
+			c.env.Log.Warn("the adapter did not close", "error", err)
 		}
 	}
 	if c.client != nil {
@@ -174,12 +174,12 @@ func (c *channel) close() {
 }
 
 // state is chat.State, apart from the flow's own keys.
-type state struct{ site site.Site }
+type state struct{ env env.Env }
 
 func (s state) Get(_ context.Context, key string) ([]byte, error) {
-	return store.Query(s.site.DB, func(tx *store.Tx) ([]byte, error) { return tx.State(s.site.Channel, "adapter|"+key) })
+	return store.Query(s.env.DB, func(tx *store.Tx) ([]byte, error) { return tx.State(s.env.Channel, "adapter|"+key) })
 }
 
 func (s state) Put(_ context.Context, key string, value []byte) error {
-	return s.site.DB.Write(func(tx *store.Tx) error { return tx.SetState(s.site.Channel, "adapter|"+key, value) })
+	return s.env.DB.Write(func(tx *store.Tx) error { return tx.SetState(s.env.Channel, "adapter|"+key, value) })
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/store"
-	"github.com/chanfleet/chanfleet/workspace/session"
+	"github.com/chanfleet/chanfleet/workspace/agent"
 )
 
 func TestMain(m *testing.M) {
@@ -81,7 +81,7 @@ func (r *rig) must(err error) {
 func (r *rig) start() {
 	h := home.Home{Dir: r.t.TempDir()}
 	log, secrets, channels := slog.New(slog.NewTextHandler(r, nil)), new(redact.Set), []config.Channel{r.channel}
-	agents := session.New(session.Config{
+	agents := agent.New(agent.Config{
 		Home: h, Log: log, Secrets: secrets, Environment: func(string, config.Agent) []string { return os.Environ() },
 	})
 	var err error

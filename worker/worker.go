@@ -14,10 +14,10 @@ import (
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/internal/trail"
 	"github.com/chanfleet/chanfleet/worker/chat"
-	"github.com/chanfleet/chanfleet/worker/crew"
-	"github.com/chanfleet/chanfleet/worker/filestore"
+	"github.com/chanfleet/chanfleet/worker/flow/filestore"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
@@ -111,7 +111,7 @@ func (w *Worker) Run(ctx context.Context) error {
 	if err := host.Ready(); err != nil {
 		return err
 	}
-	for pause := firstSweep; crew.Sleep(ctx, pause); pause = sweepEvery {
+	for pause := firstSweep; routines.Sleep(ctx, pause); pause = sweepEvery {
 		if err := errors.Join(w.config.DB.Expire(time.Now()), w.received.Expire(time.Now()), w.sent.Expire(time.Now())); err != nil {
 			w.config.Log.Warn("old rows and files were not removed", "error", err)
 		}

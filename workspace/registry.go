@@ -17,8 +17,8 @@ import (
 	"strconv"
 
 	"github.com/chanfleet/chanfleet/internal/home"
+	"github.com/chanfleet/chanfleet/workspace/editguard"
 	"github.com/chanfleet/chanfleet/workspace/settings"
-	"github.com/chanfleet/chanfleet/workspace/vetting"
 )
 
 // Workspace is a registered folder.
@@ -52,7 +52,7 @@ type Registry struct {
 	workspaces []Workspace // Trusted only by Options.Trust
 	environ    map[string]string
 	token      string
-	guards     map[string]*vetting.Guard // by root
+	guards     map[string]*editguard.Guard // by root
 }
 
 // The files of a workspace, as indexes into what its guard returns.
@@ -78,7 +78,7 @@ func NewRegistry(options Options) (*Registry, error) {
 	if len(options.Folders) == 0 {
 		options.Folders = []string{"."}
 	}
-	r := &Registry{home: options.Home, environ: splitEnv(options.Environ), token: options.Token, guards: map[string]*vetting.Guard{}}
+	r := &Registry{home: options.Home, environ: splitEnv(options.Environ), token: options.Token, guards: map[string]*editguard.Guard{}}
 	for _, folder := range options.Folders {
 		root, err := Canonical(folder)
 		if err != nil {
@@ -91,7 +91,7 @@ func NewRegistry(options Options) (*Registry, error) {
 			ID: home.WorkspaceID(root), Root: root, Name: r.freeName(filepath.Base(root)),
 			Primary: len(r.workspaces) == 0, Trusted: options.Trust,
 		})
-		r.guards[root] = vetting.New(vetting.Config{
+		r.guards[root] = editguard.New(editguard.Config{
 			State: r.home.State(root), Paths: filesOf(root), Harmless: r.harmlessPart,
 			Log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		})

@@ -11,7 +11,7 @@ import (
 	"syscall"
 
 	"github.com/chanfleet/chanfleet/internal/version"
-	"github.com/chanfleet/chanfleet/worker/service"
+	"github.com/chanfleet/chanfleet/worker/rpc"
 )
 
 func main() {
@@ -20,7 +20,7 @@ func main() {
 		return
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
-	err := service.Serve(ctx)
+	err := rpc.Serve(ctx)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "channel-worker:", err)

@@ -9,9 +9,9 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/chanfleet/chanfleet/cli"
-	"github.com/chanfleet/chanfleet/workspace/acp"
-	"github.com/chanfleet/chanfleet/workspace/practice"
+	"github.com/chanfleet/chanfleet/internal/cli"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/practice"
 )
 
 func main() { os.Exit(run()) }

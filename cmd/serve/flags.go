@@ -10,7 +10,7 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/chanfleet/chanfleet/daemon"
+	"github.com/chanfleet/chanfleet/internal/daemon"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/supervisor"
 )

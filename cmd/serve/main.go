@@ -11,9 +11,9 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/chanfleet/chanfleet/daemon"
+	"github.com/chanfleet/chanfleet/internal/daemon"
 	"github.com/chanfleet/chanfleet/internal/version"
-	"github.com/chanfleet/chanfleet/workspace/practice"
+	"github.com/chanfleet/chanfleet/workspace/agent/practice"
 )
 
 func main() { os.Exit(run()) }

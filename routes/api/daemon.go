@@ -94,7 +94,7 @@ const (
 	IssueSettingsProblem IssueCode = "channel_settings_problem"
 	IssueWaitingEdit     IssueCode = "channel_settings_waiting"
 	IssueHeldReplies     IssueCode = "channel_replies_held"
-	IssueStoreIncident IssueCode = "channel_store_incident"
+	IssueStoreIncident   IssueCode = "channel_store_incident"
 	IssueAgentProblem    IssueCode = "agent_problem"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/routes/api"
-	"github.com/chanfleet/chanfleet/workspace/session"
+	"github.com/chanfleet/chanfleet/workspace/agent"
 )
 
 const namespace = "chanfleet"
@@ -36,8 +36,8 @@ func New() *Metrics {
 	}
 }
 
-// TurnEnded counts a turn. It is a session.Config.TurnEnded.
-func (m *Metrics) TurnEnded(turn session.TurnInfo, result *agentpb.Result) {
+// TurnEnded counts a turn. It is a agent.Config.TurnEnded.
+func (m *Metrics) TurnEnded(turn agent.TurnInfo, result *agentpb.Result) {
 	outcome := "completed"
 	if result.GetFailure() != nil {
 		outcome = "failed"

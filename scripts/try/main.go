@@ -19,7 +19,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/child"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/home"
-	"github.com/chanfleet/chanfleet/workspace/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 )
 
 const readme = "# Playground\n\nA scratch workspace for trying Chanfleet. It is removed when `make run` ends.\n"

@@ -43,7 +43,7 @@ func BenchmarkBoot(b *testing.B) {
 	}
 	b.Run("100000-finished-turns", func(b *testing.B) {
 		f, bots := fleetOf(b, 1)
-		db, err := store.Open(f.Home.State(f.Workspaces[0]))
+		db, err := store.Open(f.Home.State(f.Workspaces[0]), store.Guest)
 		f.Must(err)
 		// A finished turn leaves its message's key, and its conversation a route and a contact.
 		for _, fill := range []string{

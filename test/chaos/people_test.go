@@ -10,12 +10,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/test/chaos"
 	"github.com/chanfleet/chanfleet/test/fake"
 	"github.com/chanfleet/chanfleet/test/rig"
 	"github.com/chanfleet/chanfleet/test/scripted"
 	"github.com/chanfleet/chanfleet/worker/chat"
-	"github.com/chanfleet/chanfleet/worker/crew"
 )
 
 const (
@@ -46,7 +46,7 @@ func (p *person) talk(ctx context.Context, unsent *atomic.Int64, cue <-chan stru
 	burst, answered := 0, true
 	for unsent.Load() > 0 {
 		size := 1 + p.dice.IntN(3)
-		crew.Sleep(ctx, time.Duration(p.dice.Float64()*float64(longestPause)))
+		routines.Sleep(ctx, time.Duration(p.dice.Float64()*float64(longestPause)))
 		select {
 		case <-cue:
 		case <-ctx.Done():
@@ -62,7 +62,7 @@ func (p *person) talk(ctx context.Context, unsent *atomic.Int64, cue <-chan stru
 		}
 		for range size {
 			p.message(burst)
-			crew.Sleep(ctx, mostlyShort(p.dice, 80*time.Millisecond))
+			routines.Sleep(ctx, mostlyShort(p.dice, 80*time.Millisecond))
 		}
 		var heard bool
 		if answered, heard = p.await(ctx, notices); !heard {

@@ -6,23 +6,23 @@ import (
 	"testing"
 
 	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/internal/trail"
-	"github.com/chanfleet/chanfleet/worker/crew"
-	"github.com/chanfleet/chanfleet/worker/site"
+	"github.com/chanfleet/chanfleet/worker/flow/env"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
-// Site returns the surroundings of a channel named "bot", on a new store.
-func Site(t *testing.T) site.Site {
+// Env returns the surroundings of a channel named "bot", on a new store.
+func Env(t *testing.T) env.Env {
 	t.Helper()
 	dir, log, secrets := t.TempDir(), slog.New(slog.NewTextHandler(t.Output(), nil)), new(redact.Set)
 	db, err := store.Open(dir, store.Owner)
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := site.Site{Channel: "bot", DB: db, Crew: crew.New(), Log: log, Secrets: secrets, Trail: trail.NewWriter(dir, secrets, log)}
+	s := env.Env{Channel: "bot", DB: db, Routines: routines.New(), Log: log, Secrets: secrets, Trail: trail.NewWriter(dir, secrets, log)}
 	t.Cleanup(func() {
-		s.Crew.Stop()
+		s.Routines.Stop()
 		s.Trail.Flush()
 		if err := db.Close(); err != nil {
 			t.Error(err)

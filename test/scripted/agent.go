@@ -15,9 +15,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/chanfleet/chanfleet/workspace/acp"
-	"github.com/chanfleet/chanfleet/workspace/acp/jsonrpc"
-	"github.com/chanfleet/chanfleet/workspace/acp/server"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp/jsonrpc"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp/server"
 )
 
 const (

@@ -18,9 +18,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chanfleet/chanfleet/workspace/acp"
-	"github.com/chanfleet/chanfleet/workspace/acp/jsonrpc"
-	"github.com/chanfleet/chanfleet/workspace/acp/server"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp/jsonrpc"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp/server"
 )
 
 var directive = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`@@([a-z]+)(?:\(([^)]*)\))?`) })

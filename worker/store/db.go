@@ -164,10 +164,10 @@ func (db *DB) explain(err error) error {
 	return err
 }
 
-// Insist is Write for work that has been accepted and so must not fail. It tries
+// WriteRetrying is Write for work that has been accepted and so must not fail. It tries
 // again while the cause may pass, as a full disk does, until ctx is done. It tries
 // once even then, and logs what it gives up on.
-func (db *DB) Insist(ctx context.Context, log *slog.Logger, apply func(*Tx) error) error {
+func (db *DB) WriteRetrying(ctx context.Context, log *slog.Logger, apply func(*Tx) error) error {
 	err := db.Write(apply)
 	if transient(err) {
 		log.Error("the store cannot be written; trying until it can", "error", err)

@@ -50,7 +50,7 @@ func TestAWriteThatCanNeverSucceedIsNotRepeated(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	tries := 0
-	err := opened(t, t.TempDir()).Insist(ctx, slog.New(slog.DiscardHandler), func(tx *Tx) error {
+	err := opened(t, t.TempDir()).WriteRetrying(ctx, slog.New(slog.DiscardHandler), func(tx *Tx) error {
 		if tries++; tries > 1 {
 			cancel()
 		}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/chanfleet/chanfleet/internal/config"
-	"github.com/chanfleet/chanfleet/workspace/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 )
 
 // agent converts a checked agent setting.

@@ -79,7 +79,7 @@ func (s *Streams) Serve(w http.ResponseWriter, r *http.Request, next Source) err
 		w.Header().Set("Content-Type", "text/event-stream")
 		w.Header().Set("Cache-Control", "no-store")
 		w.Header().Set("X-Accel-Buffering", "no") // Else nginx holds events back.
-		out := Impatient(w)
+		out := WithWriteDeadline(w)
 		for text, more := []byte("retry: 3000\n\n"), true; ; text, more = wait(ctx, next) {
 			if _, err := out.Write(text); err != nil || out.FlushError() != nil || !more {
 				return

@@ -12,8 +12,8 @@ type Writer struct {
 	conn *http.ResponseController
 }
 
-// Impatient wraps w for a response that may be too long for the connection's buffers.
-func Impatient(w http.ResponseWriter) Writer {
+// WithWriteDeadline wraps w for a response that may be too long for the connection's buffers.
+func WithWriteDeadline(w http.ResponseWriter) Writer {
 	return Writer{ResponseWriter: w, conn: http.NewResponseController(w)}
 }
 

@@ -21,7 +21,7 @@ func (a *adapter) Download(ctx context.Context, attachment chat.Attachment) (io.
 	}
 	body := map[string]string{"robotCode": a.api.clientID, "downloadCode": attachment.Ref}
 	if err := a.api.call(ctx, http.MethodPost, "/v1.0/robot/messageFiles/download", body, &answer); err != nil {
-		return nil, wire.Harmless(err)
+		return nil, wire.AsRetryable(err)
 	}
 	return wire.Download(ctx, a.api.http, answer.URL, nil)
 }
@@ -65,5 +65,5 @@ func (a *api) upload(ctx context.Context, kind string, file chat.File) (string, 
 	if err == nil && answer.Media == "" {
 		err = errors.New("the upload's answer has no media ID")
 	}
-	return answer.Media, wire.Harmless(err)
+	return answer.Media, wire.AsRetryable(err)
 }

@@ -75,7 +75,7 @@ func (a *adapter) channelPath(ctx context.Context, to chat.Target) (string, erro
 		ID string `json:"id"`
 	}
 	err = a.api.call(ctx, http.MethodPost, "/users/@me/channels", map[string]string{"recipient_id": id}, &opened)
-	return "/channels/" + opened.ID, wire.Harmless(err)
+	return "/channels/" + opened.ID, wire.AsRetryable(err)
 }
 
 // inChannel makes a call at a path below the target's channel.

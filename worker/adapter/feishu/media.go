@@ -37,7 +37,7 @@ func (a *adapter) Upload(ctx context.Context, to chat.Target, file chat.File) er
 	}
 	m, err := a.deposit(ctx, file)
 	if err != nil {
-		return fmt.Errorf("upload the file: %w", wire.Harmless(err))
+		return fmt.Errorf("upload the file: %w", wire.AsRetryable(err))
 	}
 	if file.Caption != "" { // a file has none, so it goes ahead, under a key of its own
 		if _, err := a.Send(ctx, to, chat.Part{Text: file.Caption, Plain: true, Key: file.Key + "-caption"}); err != nil {

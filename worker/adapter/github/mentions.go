@@ -119,7 +119,7 @@ func (s *site) inOwnWords(ctx context.Context, p post) (bool, error) {
 	node := answer.Data.Node
 	switch {
 	case err != nil:
-		return false, wire.Harmless(err)
+		return false, wire.AsRetryable(err)
 	case len(answer.Errors) > 0 && answer.Errors[0].Type != "NOT_FOUND":
 		return false, &chat.Error{Fault: chat.Passing, Code: answer.Errors[0].Type, Err: errors.New("ask who edited a comment: " + answer.Errors[0].Message)}
 	case node != nil && node.Editor != nil && !strings.EqualFold(node.Editor.Login, p.User.Login):

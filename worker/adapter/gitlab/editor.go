@@ -33,7 +33,7 @@ func (s *site) lastEditor(ctx context.Context, at forge.Address, said note) (str
 	_, err := s.api.Do(ctx, wire.Request{URL: s.web + "/api/graphql", JSON: query}, &answer)
 	switch {
 	case err != nil:
-		return "", wire.Harmless(err)
+		return "", wire.AsRetryable(err)
 	case len(answer.Errors) > 0:
 		return "", errors.New("ask who edited a note: " + answer.Errors[0].Message)
 	case answer.Data.Note == nil:

@@ -129,7 +129,7 @@ func (a *adapter) Upload(ctx context.Context, to chat.Target, file chat.File) er
 	}
 	m := outgoing{Type: mediaMessage, Media: &media{}, Content: " "} // QQ wants some content
 	if err := a.api.call(ctx, chatPath(to)+"/files", wire.Request{JSON: upload, Timeout: uploadTimeout}, m.Media); err != nil {
-		return wire.Harmless(err)
+		return wire.AsRetryable(err)
 	}
 	m.Content = cmp.Or(render.Caption(file.Caption, a.Capabilities().Format).Plain, m.Content)
 	_, err = a.post(ctx, to, file.Key, m)

@@ -48,7 +48,7 @@ func (a *api) socketURL(ctx context.Context) (string, error) {
 		URL string `json:"url"`
 	}
 	err := a.callAs(ctx, a.appToken, "appToken", "apps.connections.open", nil, &opened)
-	return opened.URL, wire.Harmless(err)
+	return opened.URL, wire.AsRetryable(err)
 }
 
 // refine reads the body, where Slack reports nearly every failure under HTTP 200.

@@ -23,7 +23,7 @@ func (a *adapter) Download(ctx context.Context, attachment chat.Attachment) (io.
 		} `json:"file"`
 	}
 	if err := a.api.call(ctx, "files.info", url.Values{"file": {attachment.Ref}}, &info); err != nil {
-		return nil, wire.Harmless(err)
+		return nil, wire.AsRetryable(err)
 	}
 	if !ownHost(a.api.base, info.File.URL) {
 		return nil, &chat.Error{Fault: chat.Refused, Err: errors.New("the file is not stored at Slack")}
@@ -55,10 +55,10 @@ func (a *adapter) Upload(ctx context.Context, to chat.Target, file chat.File) er
 	}
 	arguments := url.Values{"filename": {file.Name}, "length": {strconv.FormatInt(file.Size, 10)}}
 	if err := a.api.call(ctx, "files.getUploadURLExternal", arguments, &slot); err != nil {
-		return wire.Harmless(err)
+		return wire.AsRetryable(err)
 	}
 	if _, err := wire.Do(ctx, a.api.http, wire.Request{URL: slot.URL, Form: &wire.Form{Field: "file", File: file}}, nil); err != nil {
-		return wire.Harmless(err)
+		return wire.AsRetryable(err)
 	}
 	arguments = url.Values{"channel_id": {conversation}, "files": {encode([]sharedFile{{slot.ID, file.Name}})}}
 	if to.Thread != "" {

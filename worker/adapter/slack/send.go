@@ -79,7 +79,7 @@ func (a *adapter) conversation(ctx context.Context, to chat.Target) (string, err
 		} `json:"channel"`
 	}
 	err := a.api.call(ctx, "conversations.open", url.Values{"users": {string(to.Chat)}}, &opened)
-	return opened.Channel.ID, wire.Harmless(err)
+	return opened.Channel.ID, wire.AsRetryable(err)
 }
 
 func (a *adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (chat.MessageID, error) {
@@ -127,7 +127,7 @@ func (a *adapter) findSent(ctx context.Context, conversation string, thread chat
 	}
 	// Where the app may not read, a part shown twice is better than none.
 	if err := a.api.call(ctx, method, arguments, &latest); err != nil && chat.Classify(err).Fault != chat.Refused {
-		return "", wire.Harmless(err)
+		return "", wire.AsRetryable(err)
 	}
 	for _, m := range latest.Messages {
 		if found := (mark{}); json.Unmarshal(m.Mark, &found) == nil && found == wanted {

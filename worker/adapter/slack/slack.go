@@ -81,7 +81,7 @@ func (a *adapter) Connect(ctx context.Context) (chat.Account, error) {
 		Team string      `json:"team_id"`
 	}
 	if err := a.api.call(ctx, "auth.test", nil, &me); err != nil {
-		return chat.Account{}, wire.Harmless(err)
+		return chat.Account{}, wire.AsRetryable(err)
 	}
 	// This checks the other token. Nothing is delivered until a socket is opened.
 	if _, err := a.api.socketURL(ctx); err != nil {

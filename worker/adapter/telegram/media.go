@@ -36,7 +36,7 @@ func attachments(m *message) []chat.Attachment {
 func (a *adapter) Download(ctx context.Context, attachment chat.Attachment) (io.ReadCloser, error) {
 	file, err := a.bot.GetFileWithContext(ctx, attachment.Ref, nil)
 	if err != nil {
-		return nil, wire.Harmless(err)
+		return nil, wire.AsRetryable(err)
 	}
 	if file == nil || file.FilePath == "" {
 		return nil, &chat.Error{Fault: chat.Refused, Err: errors.New("getFile: the file is not available")}

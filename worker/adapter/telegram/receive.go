@@ -49,7 +49,7 @@ func (a *adapter) Receive(ctx context.Context, inbox chat.Inbox) error {
 			err = idle.Rest(ctx, began)
 		}
 	}
-	return wire.Harmless(err)
+	return wire.AsRetryable(err)
 }
 
 // poll leaves the updates undecoded, so that a bad one cannot take the rest down.

@@ -73,7 +73,7 @@ func (*adapter) Capabilities() chat.Capabilities {
 func (a *adapter) Connect(ctx context.Context) (chat.Account, error) {
 	me, err := a.bot.GetMeWithContext(ctx, nil)
 	if err != nil {
-		return chat.Account{}, wire.Harmless(err)
+		return chat.Account{}, wire.AsRetryable(err)
 	}
 	if me == nil {
 		return chat.Account{}, errors.New(`getMe named no bot: check "baseUrl"`)

@@ -47,7 +47,7 @@ func (a *adapter) Upload(ctx context.Context, to chat.Target, file chat.File) er
 	}
 	return a.connected(func(c *conn) error {
 		if err := c.upload(ctx, m.Kind, file, uploaded); err != nil {
-			return wire.Harmless(err)
+			return wire.AsRetryable(err)
 		}
 		if err := c.deliver(ctx, to, m); err != nil || file.Caption == "" {
 			return err

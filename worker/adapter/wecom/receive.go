@@ -72,7 +72,7 @@ func (a *adapter) open(ctx context.Context) (*conn, error) {
 	subscribe := newCommand("aibot_subscribe", map[string]string{"bot_id": a.options.BotID, "secret": a.options.Secret})
 	if err := c.call(ctx, subscribe, nil); err != nil {
 		c.close()
-		return nil, fmt.Errorf("subscribe: %w", wire.Harmless(err))
+		return nil, fmt.Errorf("subscribe: %w", wire.AsRetryable(err))
 	}
 	a.conn.Store(c)
 	return c, nil

@@ -98,7 +98,7 @@ func (a *adapter) Upload(ctx context.Context, to chat.Target, file chat.File) er
 		body.Name, body.Length = file.Name, digits(strconv.Itoa(len(data)))
 	}
 	if body.Media, err = a.deposit(ctx, to.Chat, kind, data); err != nil {
-		return wire.Harmless(err)
+		return wire.AsRetryable(err)
 	}
 	if _, err := a.send(ctx, to, file.Key, it); err != nil || file.Caption == "" {
 		return err

@@ -29,7 +29,7 @@ func (a *adapter) Receive(ctx context.Context, inbox chat.Inbox) error {
 		began := time.Now()
 		page, err := a.poll(ctx, cursor, hold, inbox.Alive)
 		if err != nil {
-			return wire.Harmless(err)
+			return wire.AsRetryable(err)
 		}
 		inbox.Alive()
 		if page.HoldMs > 0 {

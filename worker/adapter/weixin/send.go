@@ -66,7 +66,7 @@ func (a *adapter) Typing(ctx context.Context, to chat.Target) error {
 		ticket = nil // it may have expired
 	}
 	a.ticket.Store(ticket)
-	return wire.Harmless(err)
+	return wire.AsRetryable(err)
 }
 
 func (a *adapter) ticketFor(ctx context.Context, person chat.ID) (*typingTicket, error) {

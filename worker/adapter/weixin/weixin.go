@@ -94,5 +94,5 @@ func (a *adapter) Connect(ctx context.Context) (chat.Account, error) {
 		a.log.Debug("the start notice was not taken", "error", err)
 		err = nil
 	}
-	return a.account, wire.Harmless(err)
+	return a.account, wire.AsRetryable(err)
 }

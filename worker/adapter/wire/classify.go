@@ -92,12 +92,12 @@ func SignInError(err error, remedy string) error {
 	if Is(err, chat.Refused, chat.Unauthorized) {
 		return Reclassify(err, chat.Unauthorized, remedy)
 	}
-	return Harmless(err)
+	return AsRetryable(err)
 }
 
-// Harmless makes an Unconfirmed error Passing. It is for a step that shows
+// AsRetryable makes an Unconfirmed error Passing. It is for a step that shows
 // nothing in a chat, so that its lost answer is not taken for a lost send.
-func Harmless(err error) error {
+func AsRetryable(err error) error {
 	if known, ok := errors.AsType[*chat.Error](err); ok && known.Fault == chat.Unconfirmed {
 		return &chat.Error{Fault: chat.Passing, Code: known.Code, Err: known.Err}
 	}

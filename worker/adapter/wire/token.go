@@ -62,7 +62,7 @@ func (t *Token) other(ctx context.Context, rejected string) (string, error) {
 		err = errors.New(`the answer has no token: check "baseUrl"`)
 	}
 	if err != nil {
-		return "", fmt.Errorf("get an access token: %w", Harmless(err))
+		return "", fmt.Errorf("get an access token: %w", AsRetryable(err))
 	}
 	t.hide(value)
 	// Round drops the monotonic clock, which stands still while a laptop sleeps.

@@ -1,0 +1,164 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"slices"
+
+	"github.com/chanfleet/chanfleet/internal/catalog"
+	"github.com/chanfleet/chanfleet/internal/cli/bot"
+	"github.com/chanfleet/chanfleet/internal/cli/local"
+	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/workspace"
+)
+
+func (e *exam) channels(ctx context.Context) {
+	wanted := func(name string) bool { return ctx.Err() == nil && (e.Only == "" || e.Only == name) }
+	about := func(name string) func(Finding) {
+		return func(f Finding) {
+			f.Channel = name
+			e.Report(f)
+		}
+	}
+	for _, ch := range slices.Concat(e.Setup.Channels(), e.Setup.Unread()) {
+		if wanted(ch.Name) {
+			e.channel(ctx, ch, about(ch.Name))
+		}
+	}
+	ownerless := e.Setup.Ownerless()
+	for _, name := range slices.Sorted(maps.Keys(ownerless)) {
+		if wanted(name) {
+			about(name)(fault("ownership", "%v", ownerless[name]))
+		}
+	}
+}
+
+func (e *exam) channel(ctx context.Context, ch workspace.Channel, report func(Finding)) {
+	runs := e.Setup.Runs(ch)
+	// A running service has its own environment and flags, which may mend either fault.
+	serious := fault
+	if runs {
+		serious = func(check, format string, args ...any) Finding {
+			return warning(check, format+"\nThe running service was started with what this shell lacks, or runs on earlier settings.", args...)
+		}
+	}
+	if ch.Err != nil {
+		report(serious("settings", "%v", ch.Err))
+	} else {
+		report(ok("settings", "%s, from %s", ch.Type, ch.File))
+	}
+	report(ok("ownership", "works in %s", ch.Owner.Root))
+	_, untrusted := e.Setup.Settings.Find(ch.Owner.Root)
+	if untrusted != nil {
+		report(serious("trust", "%v", untrusted))
+	} else {
+		report(ok("trust", "that folder is trusted"))
+	}
+	if runs {
+		report(e.liveState(ch.Name))
+	} else if e.Setup.Service != nil {
+		report(warning("service", "the running service does not have this channel: add it with `channel set`, or restart"))
+	}
+	if ch.Err != nil || untrusted != nil {
+		return
+	}
+	for _, other := range e.Setup.Channels() {
+		if other.Name != ch.Name && bot.Same(&ch.Channel, &other.Channel) {
+			report(warning("settings", "%q is the same bot, so the two cannot run together: give each its own", other.Name))
+		}
+	}
+	report(access(&ch.Channel))
+	if proxy := cmp.Or(ch.Proxy, bot.Proxies(e.Setup, ch.Cwd).HTTPSProxy); proxy != "" {
+		report(reach(ctx, proxy))
+	}
+	if !runs {
+		report(e.credentials(ctx, &ch.Channel))
+	}
+	report(e.agent(ctx, &ch.Channel))
+}
+
+func access(ch *config.Channel) Finding {
+	switch typ, _ := catalog.Find(ch.Type); {
+	case typ.OwnerOnly:
+		return ok("access", "whoever has the daemon's token")
+	case ch.SenderPolicy == config.Open:
+		return warning("access", `anyone who finds the bot can run the agent: set "senderPolicy" to "pairing"`)
+	case ch.SenderPolicy == config.Allowlist && len(ch.AllowedUsers)+len(ch.Operators) == 0:
+		return warning("access", `nobody is let in: fill "allowedUsers", or set "senderPolicy" to "pairing"`)
+	}
+	return ok("access", "senders: %s, groups: %s, operators: %d", ch.SenderPolicy, ch.GroupPolicy, len(ch.Operators))
+}
+
+func reach(ctx context.Context, proxy string) Finding {
+	u, err := url.Parse(proxy)
+	if err != nil || u.Host == "" {
+		if u, err = url.Parse("http://" + proxy); err != nil { // A variable may leave the scheme out.
+			return fault("proxy", "HTTPS_PROXY must be a URL, such as http://127.0.0.1:8080")
+		}
+	}
+	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme], "1080")
+	conn, err := (&net.Dialer{Timeout: answerTime}).DialContext(ctx, "tcp", net.JoinHostPort(u.Hostname(), port))
+	if err != nil {
+		return fault("proxy", `%v: start the proxy, or correct "proxy" or HTTPS_PROXY`, err)
+	}
+	_ = conn.Close()
+	return ok("proxy", "%s takes connections", u.Host)
+}
+
+// liveState stands in for a connection, which could evict the running bot.
+func (e *exam) liveState(name string) Finding {
+	for _, worker := range e.live.Workers {
+		if !slices.Contains(worker.RequestedChannels, name) {
+			continue
+		}
+		i := slices.IndexFunc(worker.Adapters, func(a api.Adapter) bool { return a.Name == name })
+		switch {
+		case worker.State == api.WorkerStarting:
+			return warning("credentials", "the running service is still connecting: try again in a moment")
+		case worker.State != api.WorkerRunning || i < 0:
+			return fault("credentials", "its worker is %s (%s): run `channel reload`", worker.State, worker.Error)
+		case worker.Adapters[i].State != api.AdapterConnected:
+			return fault("credentials", "the running service is not connected: %s\nMend that, then run `channel reload`", worker.Adapters[i].Error)
+		}
+		return ok("credentials", "the running service is connected")
+	}
+	return warning("credentials", "not checked, because the service runs this bot and does not say how it is doing")
+}
+
+func (e *exam) credentials(ctx context.Context, ch *config.Channel) Finding {
+	typ, _ := catalog.Find(ch.Type)
+	if typ.OwnerOnly {
+		return ok("credentials", "it needs none")
+	}
+	if twin, found := bot.Twin(e.Setup, ch); found {
+		return warning("credentials", "not checked, because the running channel %q may be the same bot: give each its own", twin)
+	}
+	connected, err := bot.Connect(ctx, e.Setup, ch, e.Secrets)
+	if err != nil {
+		return fault("credentials", "%v\n%s", err, typ.Setup)
+	}
+	defer connected.Close()
+	return ok("credentials", "connected as %s", connected.Account.Name)
+}
+
+func (e *exam) agent(ctx context.Context, ch *config.Channel) Finding {
+	command, err := e.Setup.ResolveAgent(ch.Cwd, ch.Agent)
+	if err != nil {
+		return fault("agent", "%v", err)
+	}
+	key := fmt.Sprintf("%q %q", ch.Cwd, command)
+	verdict, tried := e.agents[key]
+	if !tried {
+		verdict = ok("agent", "%s (%s) starts and is logged in", command.Name, command.Path)
+		if _, err := local.ProbeAgent(ctx, command, ch.Cwd, e.Secrets); err != nil {
+			verdict = fault("agent", "%v", err)
+		}
+		e.agents[key] = verdict
+	}
+	return verdict
+}

@@ -1,0 +1,89 @@
+package wizard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/chanfleet/chanfleet/internal/cli/bot"
+	"github.com/chanfleet/chanfleet/internal/cli/local"
+	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/worker"
+	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/store"
+)
+
+// replyTime is how long the reply to a command, such as /start, may take. After
+// that it waits in the outbox.
+const replyTime = 2 * time.Second
+
+// handOver queues the owner's first messages for the service's next start, since not
+// every platform sends them again. A worker does it, and starts no turn; so they pass
+// the usual gates, and a redelivery is known as one.
+func handOver(ctx context.Context, setup *local.Setup, secrets *redact.Set, connected *bot.Bot, ch *config.Channel, messages []chat.Envelope) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	log, channels := slog.New(slog.DiscardHandler), []config.Channel{*ch}
+	agents := setup.Agents(log, secrets)
+	defer agents.Close()
+
+	var w *worker.Worker
+	stored := errors.New("interrupted")
+	recording := replay{Adapter: connected.Adapter, account: connected.Account, play: func(inbox chat.Inbox) {
+		defer stop()
+		patience, cancel := context.WithTimeout(ctx, replyTime)
+		defer cancel()
+		w.Drain(patience)
+		stored = inbox.Accept(ctx, chat.Batch{Envelopes: messages})
+		w.Drain(patience)
+	}}
+	err := local.WithStore(setup.Home.State(ch.Cwd), store.Owner, func(db *store.DB) error {
+		w = worker.New(worker.Config{
+			Home: setup.Home, Root: ch.Cwd, DB: db, Channels: channels, Log: log, Secrets: secrets, Host: unwatched{},
+			Agents: agents.Bridge(channels), BootID: agents.BootID(),
+			Adapters: func(*config.Channel) chat.Factory {
+				return func(chat.Config) (chat.Adapter, error) { return recording, nil }
+			},
+		})
+		if err := w.Run(ctx); err != nil {
+			return err
+		}
+		return stored
+	})
+	if err != nil {
+		return fmt.Errorf("keep your first message: %w", err)
+	}
+	return nil
+}
+
+// replay is a connected adapter that sends text, and receives from play alone.
+type replay struct {
+	chat.Adapter
+	account chat.Account
+	play    func(chat.Inbox)
+}
+
+func (r replay) Capabilities() chat.Capabilities {
+	can := r.Adapter.Capabilities()
+	can.EditEvery, can.TypingEvery, can.MaxDownload, can.MaxUpload = 0, 0, 0, 0
+	return can
+}
+
+func (r replay) Connect(context.Context) (chat.Account, error) { return r.account, nil }
+
+func (r replay) Receive(_ context.Context, inbox chat.Inbox) error {
+	r.play(inbox)
+	return nil
+}
+
+// unwatched is a worker.Host with nobody to tell.
+type unwatched struct{}
+
+func (unwatched) Connecting(string)                        {}
+func (unwatched) Connected(context.Context, string, error) {}
+func (unwatched) Ready() error                             { return nil }
+func (unwatched) Changed(string, error)                    {}
+func (unwatched) Publish(chat.Event)                       {}

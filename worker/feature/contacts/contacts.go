@@ -1,0 +1,79 @@
+// Package contacts remembers where admitted senders were seen, so that an
+// operator can find the IDs to send to.
+package contacts
+
+import (
+	"sync"
+	"time"
+
+	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/flow/prompttext"
+	"github.com/chanfleet/chanfleet/worker/store"
+)
+
+const (
+	// precision spares most messages a write.
+	precision = 30 * time.Second
+	maxListed = 10_000
+)
+
+// Contact is a sender in one chat or thread.
+type Contact struct {
+	Channel              string
+	Chat                 chat.ID
+	Thread               chat.ThreadID
+	Group                bool
+	Sender               chat.UserID
+	ChatName, SenderName string
+}
+
+// Sighting is when a contact was last seen, in Unix milliseconds.
+type Sighting struct {
+	Contact
+	At int64
+}
+
+// Recorder records one channel's contacts.
+type Recorder struct {
+	channel string
+
+	mu     sync.Mutex
+	since  time.Time
+	recent map[Contact]bool
+}
+
+// NewRecorder returns the recorder of a channel.
+func NewRecorder(channel string) *Recorder { return &Recorder{channel: channel} }
+
+// Observe notes the sender of an admitted message.
+func (r *Recorder) Observe(tx *store.Tx, message *chat.Envelope) error {
+	to := message.Reply
+	c := Contact{r.channel, to.Chat, to.Thread, to.Group, message.Sender.ID, message.ChatName, message.Sender.Name}
+	if message.Pressed || r.known(c) {
+		return nil
+	}
+	tx.OnCommit(func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.recent[c] = true
+	})
+	return tx.Exec("INSERT OR REPLACE INTO contacts VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+		c.Channel, c.Chat, c.Thread, c.Sender, c.Group, prompttext.Cut(c.ChatName, 128), prompttext.Cut(c.SenderName, 128), store.Now())
+}
+
+func (r *Recorder) known(c Contact) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Since(r.since) > precision {
+		r.since, r.recent = time.Now(), map[Contact]bool{}
+	}
+	return r.recent[c]
+}
+
+// List returns the contacts of all channels seen since then, latest first.
+func List(tx *store.Tx, since time.Time) ([]Sighting, error) {
+	return store.All(tx, func(s *Sighting) []any {
+		return []any{&s.Channel, &s.Chat, &s.Thread, &s.Sender, &s.Group, &s.ChatName, &s.SenderName, &s.At}
+	}, `SELECT channel, chat, thread, sender, is_group, chat_name, sender_name, at FROM contacts
+		WHERE at >= ? ORDER BY at DESC LIMIT ?`, since.UnixMilli(), maxListed)
+}

@@ -1,0 +1,163 @@
+package media
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/chanfleet/chanfleet/internal/confine"
+	"github.com/chanfleet/chanfleet/internal/home"
+	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/worker/flow/env"
+	"github.com/chanfleet/chanfleet/worker/flow/filestore"
+	"github.com/chanfleet/chanfleet/worker/flow/outbox"
+	"github.com/chanfleet/chanfleet/worker/flow/turn"
+	"github.com/chanfleet/chanfleet/worker/render"
+)
+
+// Sender encloses the files that an answer points to. It copies each one, so that
+// what is sent is what was checked.
+type Sender struct {
+	Env   env.Env
+	Files *filestore.Store
+	Home  home.Home
+	// Root is the channel's own workspace.
+	Root string
+	// Limit is the platform's; 0 if it takes no files.
+	Limit int64
+}
+
+// AttachFiles adds the files to an answer, and a line for each that cannot go.
+func (s Sender) AttachFiles(t *turn.Turn, answer *outbox.Message, outputs []*agentpb.Output) {
+	var paths []string
+	answer.Text, paths = references(answer.Text)
+	var images [][]byte
+	for _, output := range outputs {
+		if len(output.GetData()) > 0 {
+			images = append(images, output.GetData())
+		} else if path, ok := localPath(output.GetUri()); ok {
+			paths = append(paths, path)
+		}
+	}
+	var refused []string
+	note := func(name string, err error) {
+		if err != nil {
+			refused = append(refused, fmt.Sprintf("%s was not sent: %s.", render.Span(name), explain(s.Env, err, "it could not be read")))
+		}
+	}
+	for i, path := range paths {
+		if len(refused) < maxFiles && slices.Index(paths, path) == i {
+			note(filepath.Base(path), s.addFile(t, answer, path))
+		}
+	}
+	for _, image := range images {
+		note("An image", s.add(t, answer, "image", bytes.NewReader(image)))
+	}
+	if len(refused) > 0 {
+		answer.Text += "\n\n" + strings.Join(refused, "\n")
+	}
+}
+
+func (s Sender) addFile(t *turn.Turn, answer *outbox.Message, path string) error {
+	folder := t.Conversation.Folder(s.Root)
+	resolved, err := confine.Resolve(s.Home, folder, path)
+	if err != nil {
+		return reason(err.Error())
+	}
+	root, err := os.OpenRoot(folder)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	inner, err := filepath.Rel(folder, resolved)
+	if err != nil {
+		return err
+	}
+	// The root holds even if a link is swapped in now, and a FIFO must not block.
+	file, err := root.OpenFile(inner, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return reason("there is no such file")
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return reason("it is not a file")
+	}
+	return s.add(t, answer, filepath.Base(path), file)
+}
+
+func (s Sender) add(t *turn.Turn, answer *outbox.Message, name string, content io.Reader) error {
+	switch {
+	case s.Limit == 0:
+		return reason("this platform takes no files")
+	case len(answer.Files) == maxFiles:
+		return errTooMany
+	}
+	path := s.Files.Path(name, s.Env.Channel, t.ID, strconv.Itoa(len(answer.Files)))
+	content = s.Env.Secrets.Guard(content, reason("it holds one of Chanfleet's secrets"))
+	content = redact.Forbid(content, confine.PrivateKeyMarks(), reason("it holds a private key"))
+	if err := s.Files.Save(path, content, min(s.Limit, filestore.MaxFileSize)); err != nil {
+		return err
+	}
+	file, err := filestore.Describe(path)
+	if err != nil {
+		return err
+	}
+	if file.Size == 0 {
+		return reason("it is empty")
+	}
+	if kind, isImage := strings.CutPrefix(file.MIME, "image/"); isImage && filepath.Ext(file.Name) == "" {
+		file.Name += "." + kind
+	}
+	answer.Files = append(answer.Files, file)
+	return nil
+}
+
+// references finds the files that a text asks to send: an image with a local
+// path, or a line "[FILE: path]" or "[IMAGE: path]", which is taken out. A plain
+// link is not one, since agents link to source files all the time.
+func references(text string) (rest string, paths []string) {
+	if strings.Contains(text, "![") {
+		for _, link := range render.Links(text) {
+			if path, ok := localPath(link.Dest); ok && link.Image {
+				paths = append(paths, path)
+			}
+		}
+	}
+	if !strings.Contains(text, "[FILE:") && !strings.Contains(text, "[IMAGE:") {
+		return text, paths
+	}
+	var kept strings.Builder
+	inCode := false
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(strings.TrimSpace(line), "```") {
+			inCode = !inCode
+		}
+		marker, path, _ := strings.Cut(strings.TrimRight(line, " \r\n"), ":")
+		if path, closed := strings.CutSuffix(path, "]"); closed && !inCode && (marker == "[FILE" || marker == "[IMAGE") {
+			paths = append(paths, strings.TrimSpace(path))
+		} else {
+			kept.WriteString(line)
+		}
+	}
+	return kept.String(), paths
+}
+
+func localPath(reference string) (string, bool) {
+	parsed, err := url.Parse(reference)
+	if err != nil || parsed.Host != "" || parsed.Scheme != "" && parsed.Scheme != "file" {
+		return "", false
+	}
+	return parsed.Path, parsed.Path != ""
+}

@@ -1,0 +1,138 @@
+package progress
+
+import (
+	"context"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/flow/outbox"
+	"github.com/chanfleet/chanfleet/worker/flow/prompttext"
+	"github.com/chanfleet/chanfleet/worker/flow/turn"
+	"github.com/chanfleet/chanfleet/worker/render"
+	"github.com/chanfleet/chanfleet/worker/store"
+)
+
+// view is the progress of one turn.
+type view struct {
+	*Display
+	turn  *turn.Turn
+	timer *time.Timer
+	over  chan struct{}
+	tool  chat.Tool // guarded by Display.mu
+
+	message chat.MessageID
+	shown   string
+	// broken is set when another try could leave a second preview behind.
+	broken bool
+}
+
+func (v *view) run(ctx context.Context) {
+	var typing, editing <-chan time.Time
+	if v.typist != nil {
+		typing = time.After(0)
+	}
+	if v.editor != nil {
+		editing = time.After(min(previewAfter, v.can.EditEvery) - typingAfter)
+	}
+	to := v.turn.Message.Reply
+	for {
+		select {
+		case <-typing:
+			_ = v.outbox.BestEffort(ctx, to, v.unlessOver(v.typist.Typing)) // The next signal is its retry.
+			typing = time.After(v.can.TypingEvery)
+		case <-editing:
+			v.refresh(ctx)
+			if editing = time.After(v.can.EditEvery); v.broken {
+				editing = nil
+			}
+		case <-v.over:
+			if v.message != "" {
+				v.remove(ctx, preview{v.turn.ID, to, v.message})
+			}
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (v *view) unlessOver(request outbox.Request) outbox.Request {
+	return func(ctx context.Context, to chat.Target) error {
+		select {
+		case <-v.over:
+			return outbox.ErrNotNow
+		default:
+			return request(ctx, to)
+		}
+	}
+}
+
+func (v *view) refresh(ctx context.Context) {
+	part := v.draw()
+	if part.Text == v.shown {
+		return
+	}
+	first := v.message == ""
+	err := v.outbox.BestEffort(ctx, v.turn.Message.Reply, v.unlessOver(func(ctx context.Context, to chat.Target) (err error) {
+		if first {
+			v.message, err = v.sender.Send(ctx, to, part)
+			return err
+		}
+		return v.editor.Edit(ctx, to, v.message, part)
+	}))
+	if err != nil {
+		fault := chat.Classify(err).Fault
+		v.broken = fault == chat.Refused || fault == chat.Held || first && fault == chat.Unconfirmed
+		return
+	}
+	v.shown, v.broken = part.Text, v.message == ""
+	if first && !v.broken {
+		_ = v.env.WriteRetrying(func(tx *store.Tx) error {
+			return tx.Exec("INSERT OR REPLACE INTO previews VALUES (?, ?, ?, ?, ?)",
+				v.env.Channel, v.turn.ID, store.AsJSON(&v.turn.Message.Reply), v.message, store.Now())
+		})
+	}
+}
+
+// draw renders the end of the text so far, and what the agent is doing.
+func (v *view) draw() chat.Part {
+	v.mu.Lock()
+	tool := v.tool
+	v.mu.Unlock()
+	doing := "Working…"
+	if tool.Title != "" && tool.Status != "completed" && tool.Status != "failed" {
+		doing = "Working: " + render.Span(prompttext.Cut(strings.Join(strings.Fields(v.env.Secrets.String(tool.Title)), " "), 100))
+	}
+	part := chat.Part{Preview: true, Key: v.turn.ID + "preview00000"}
+	if v.can.Buttons {
+		part.Buttons = []chat.Button{{Label: "Stop", Command: "/cancel " + v.turn.ID}}
+	}
+	text := doing + "\n\n" + v.tail(v.turn.Text(), min(v.can.Format.Limit/2, 16<<10))
+	part.Text = render.Split(text, v.turn.Conversation.Label, v.can.Format)[0].Text
+	return part
+}
+
+// tail returns about the last size bytes of text, masked.
+func (v *view) tail(text string, size int) string {
+	// A secret that is still being written cannot be recognised yet. Secrets are
+	// ASCII, and other scripts may have no spaces to stop at.
+	text = strings.TrimRightFunc(text, func(r rune) bool { return r < unicode.MaxASCII && !unicode.IsSpace(r) })
+	const margin = 4 << 10 // for a secret that straddles the cut
+	cut := max(0, len(text)-size-margin)
+	fences := strings.Count(text[:cut], "```")
+	text = v.env.Secrets.String(text[cut:])
+	if len(text) <= size && cut == 0 {
+		return text
+	}
+	cut = max(0, len(text)-size)
+	if i := strings.IndexByte(text[cut:], '\n'); i >= 0 && i < size/2 {
+		cut += i + 1
+	}
+	lead := "…\n"
+	if fences += strings.Count(text[:cut], "```"); fences%2 == 1 {
+		lead += "```\n" // The cut is inside a code block.
+	}
+	return lead + strings.ToValidUTF8(text[cut:], "")
+}

@@ -1,0 +1,116 @@
+package flow
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/chanfleet/chanfleet/internal/trail"
+	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/feature/identity"
+	"github.com/chanfleet/chanfleet/worker/flow/command"
+	"github.com/chanfleet/chanfleet/worker/flow/conversation"
+	"github.com/chanfleet/chanfleet/worker/flow/env"
+	"github.com/chanfleet/chanfleet/worker/flow/gate"
+	"github.com/chanfleet/chanfleet/worker/flow/outbox"
+	"github.com/chanfleet/chanfleet/worker/render"
+	"github.com/chanfleet/chanfleet/worker/store"
+)
+
+const staleCommand = "A command came while I was away, too long ago to run. Send it again if you still want it."
+
+// commands runs chat commands. Each is stored until its reply is, so that a crash
+// in between loses neither.
+type commands struct {
+	env    env.Env
+	table  command.Table
+	gate   *gate.Gate
+	route  routeFunc
+	outbox *outbox.Outbox
+}
+
+type storedCommand struct {
+	id, at  int64
+	message chat.Envelope
+}
+
+func withHelp(resident identity.Resident, table command.Table) command.Table {
+	help := func(_ context.Context, call command.Call) (command.Reply, error) {
+		return command.Say("I am %s. Write to me, and a coding agent answers.\n\n%s\nOther commands go to the agent.",
+			render.Escape(resident.Identity.DisplayName), table.Help(call.Operator))
+	}
+	table = append(table, command.Spec{Name: "help", Aliases: []string{"start"}, Help: "Show this list", Run: help})
+	return table
+}
+
+func (c commands) match(message *chat.Envelope) bool {
+	_, _, ok := c.table.Find(message.Text)
+	return ok
+}
+
+func (c commands) save(tx *store.Tx, stored *storedCommand) error {
+	return tx.Exec("INSERT INTO commands VALUES (?, ?, ?, ?)", stored.id, c.env.Channel, store.AsJSON(&stored.message), store.Now())
+}
+
+// recover runs the commands that an earlier worker did not finish.
+func (c commands) recover(ctx context.Context, maxAge time.Duration) error {
+	left, err := store.Query(c.env.DB, func(tx *store.Tx) ([]storedCommand, error) {
+		return store.All(tx, func(s *storedCommand) []any { return []any{&s.id, &s.at, store.AsJSON(&s.message)} },
+			"SELECT id, at, envelope FROM commands WHERE channel = ? ORDER BY id", c.env.Channel)
+	})
+	for _, stored := range left {
+		refusal, err := c.gate.Refusal(&stored.message)
+		switch {
+		case err != nil:
+			return err
+		case refusal != "" || !c.match(&stored.message):
+			c.finish(ctx, &stored, command.Reply{}, nil)
+		case maxAge > 0 && time.Since(time.UnixMilli(stored.at)) > maxAge:
+			c.finish(ctx, &stored, command.Reply{Text: staleCommand}, nil)
+		default:
+			c.run(ctx, &stored)
+		}
+	}
+	return err
+}
+
+func (c commands) run(ctx context.Context, stored *storedCommand) {
+	message := &stored.message
+	spec, args, _ := c.table.Find(message.Text)
+	c.env.Trace(message, trail.Command, "/"+spec.Name)
+	conversation, err := store.Query(c.env.DB, func(tx *store.Tx) (conversation.Conversation, error) { return c.route(tx, message) })
+	var reply command.Reply
+	if err == nil {
+		reply, err = spec.Call(ctx, command.Call{
+			Message: *message, Args: args, Conversation: conversation, Operator: c.gate.Operator(message.Sender.ID),
+			Key: store.Key("command", strconv.FormatInt(stored.id, 10)),
+		})
+	}
+	if err != nil || reply.Then == nil {
+		c.finish(ctx, stored, reply, err)
+		return
+	}
+	c.env.Routines.Go(func(ctx context.Context) {
+		reply, err := reply.Then(ctx)
+		c.finish(ctx, stored, reply, err)
+	})
+}
+
+func (c commands) finish(ctx context.Context, stored *storedCommand, reply command.Reply, failure error) {
+	if failure != nil && ctx.Err() != nil {
+		return // The next worker runs it.
+	}
+	if failure != nil {
+		c.env.Log.Error("a command failed", "error", failure)
+		reply = command.Reply{Text: "That command failed. The operator's log has the cause."}
+	}
+	if c.outbox.Full(stored.message.Reply.Chat) {
+		c.env.Trace(&stored.message, trail.Refused, "the command ran, but too many replies wait for this chat to add its own")
+		reply = command.Reply{}
+	}
+	rendered := c.outbox.Render(outbox.Message{To: stored.message.Reply, Text: reply.Text, Buttons: reply.Buttons})
+	_ = c.env.WriteRetrying(func(tx *store.Tx) error {
+		return errors.Join(c.outbox.Post(tx, rendered), tx.Exec("DELETE FROM commands WHERE id = ?", stored.id))
+	})
+}

@@ -1,0 +1,56 @@
+package flow
+
+import (
+	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/feature/identity"
+	"github.com/chanfleet/chanfleet/worker/feature/notes"
+	"github.com/chanfleet/chanfleet/worker/flow/env"
+	"github.com/chanfleet/chanfleet/worker/flow/gate"
+	"github.com/chanfleet/chanfleet/worker/flow/turn"
+)
+
+// briefer lets a turn go ahead without notes that cannot be read; the next turn
+// then repeats the whole briefing.
+func briefer(s env.Env, resident identity.Resident, notes notes.Store) func(*turn.Turn) turn.Brief {
+	return func(t *turn.Turn) turn.Brief {
+		recalled, err := notes.Recall(t.Message.Reply.Chat)
+		if err != nil {
+			s.Log.Warn("the chat's notes could not be read", "error", err)
+		}
+		return turn.Brief{Text: resident.Brief(recalled), Incomplete: err != nil}
+	}
+}
+
+func publisher(resident identity.Resident, publish func(chat.Event)) turn.Watcher {
+	return func(_ *turn.Turn, event chat.Event) { publish(resident.Stamp(event)) }
+}
+
+// observer calls the adapter's lifecycle hook, if it has one.
+func observer(s env.Env, resident identity.Resident, adapter chat.Adapter) turn.Watcher {
+	hook, ok := adapter.(chat.Observer)
+	return func(_ *turn.Turn, event chat.Event) {
+		if !ok {
+			return
+		}
+		if err := hook.OnTaskLifecycle(masked(s, resident.Stamp(event))); err != nil {
+			s.Log.Warn("the lifecycle hook failed", "event", event.Type, "error", err)
+		}
+	}
+}
+
+func masked(s env.Env, event chat.Event) chat.Event {
+	event.Chunk, event.Tool.Title = s.Secrets.String(event.Chunk), s.Secrets.String(event.Tool.Title)
+	return event
+}
+
+// admitter puts a stored request through the present gates. A webhook's task was let
+// in by its secret instead.
+func admitter(gates *gate.Gate) func(*turn.Request) (turn.Admission, error) {
+	return func(r *turn.Request) (turn.Admission, error) {
+		if r.Origin == turn.FromWebhook {
+			return turn.Admission{}, nil
+		}
+		refusal, err := gates.Refusal(&r.Message)
+		return turn.Admission{Refusal: refusal, Operator: gates.Operator(r.Message.Sender.ID)}, err
+	}
+}

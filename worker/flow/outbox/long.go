@@ -1,0 +1,50 @@
+package outbox
+
+import (
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/render"
+)
+
+const (
+	// maxInline is the most text that goes as messages, where a file is possible.
+	maxInline = 100 << 10
+	// beginningSize is how much of a longer text the chat shows.
+	beginningSize = 3 << 10
+)
+
+// split renders a message's text. A very long one becomes its beginning and a file.
+func (o *Outbox) split(m Message) (pieces []render.Piece, whole []chat.File) {
+	text := o.env.Secrets.String(m.Text)
+	if len(text) > maxInline {
+		if file, ok := o.asFile("message.md", text); ok {
+			beginning := strings.ToValidUTF8(text[:beginningSize], "")
+			note := fmt.Sprintf("That is only the beginning. The file %s has all %s.", render.Span(file.Name), humanize.IBytes(uint64(len(text))))
+			// Rendered apart, so that a code block which the cut left open cannot swallow the note.
+			return slices.Concat(render.Split(beginning, m.Label, o.can.Format), render.Split(note+"\n\n"+m.Footer, m.Label, o.can.Format)), []chat.File{file}
+		}
+	}
+	if m.Footer != "" {
+		text += "\n\n" + m.Footer
+	}
+	return render.Split(text, m.Label, o.can.Format), nil
+}
+
+// asFile stores a text for sending, if the platform takes a file of that size.
+func (o *Outbox) asFile(name, text string) (chat.File, bool) {
+	if int64(len(text)) > o.can.MaxUpload {
+		return chat.File{}, false
+	}
+	path := o.files.Path(name, o.env.Channel, rand.Text())
+	if err := o.files.Save(path, strings.NewReader(text), o.can.MaxUpload); err != nil {
+		o.env.Log.Warn("a text could not be stored as a file", "error", err)
+		return chat.File{}, false
+	}
+	return chat.File{Path: path, Name: name, MIME: "text/plain", Size: int64(len(text))}, true
+}

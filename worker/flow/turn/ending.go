@@ -1,0 +1,223 @@
+package turn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/flow/conversation"
+	"github.com/chanfleet/chanfleet/worker/flow/outbox"
+	"github.com/chanfleet/chanfleet/worker/render"
+	"github.com/chanfleet/chanfleet/worker/store"
+)
+
+// disposition is what becomes of a turn's inputs.
+type disposition int
+
+const (
+	consumed disposition = iota
+	parked               // for /retry
+	requeued             // the agent never saw them
+)
+
+// ending is how a turn ends, and what its chat is told.
+type ending struct {
+	event       chat.Event
+	disposition disposition
+	// answered is true if the agent's text goes out; notice follows it.
+	answered bool
+	notice   string
+	result   *agentpb.Result
+}
+
+func failed(cause, notice string) ending {
+	return ending{event: chat.Event{Type: chat.Failed, Error: cause}, disposition: parked, answered: true, notice: notice}
+}
+
+// ended interprets the daemon's result.
+func (r *run) ended(result *agentpb.Result) (end ending) {
+	reason := cmp.Or(r.turn.cancelReason(), result.GetCancelled())
+	switch failure := result.GetFailure(); {
+	case !r.admitted():
+		end = ending{event: cancelled(agentpb.CancelReason_CANCEL_REASON_REVOKED), notice: "This was stopped, since access has been revoked."}
+	case reason != agentpb.CancelReason_CANCEL_REASON_UNSPECIFIED:
+		end = cancellation(reason, result)
+	case failure.GetKind() == agentpb.FailureKind_FAILURE_KIND_SESSION_NOT_LOADED:
+		end = failed(failure.GetMessage(), render.Escape(failure.GetMessage())+
+			"\n\nThe conversation could not be loaded just now, and is kept. If this goes on, /clear starts a new one.")
+	case failure != nil:
+		end = failed(failure.GetMessage(), render.Escape(failure.GetMessage()))
+	default:
+		end = ending{event: chat.Event{Type: chat.Completed}, answered: true, notice: stopNotice(result)}
+	}
+	end.result = result
+	return end
+}
+
+func cancellation(reason agentpb.CancelReason, result *agentpb.Result) ending {
+	// An agent that finished before the cancel reached it has a whole answer.
+	end := ending{event: cancelled(reason), answered: result.GetStopReason() == "end_turn"}
+	switch reason {
+	case agentpb.CancelReason_CANCEL_REASON_STEER:
+		if !result.GetPrompted() {
+			end.disposition = requeued
+		}
+	case agentpb.CancelReason_CANCEL_REASON_CLEAR: // The command has answered.
+	case agentpb.CancelReason_CANCEL_REASON_TIMEOUT:
+		end.disposition, end.answered, end.notice = parked, true, "This ran past the channel's time limit and was stopped."
+	case agentpb.CancelReason_CANCEL_REASON_STOPPED:
+		end.disposition, end.answered, end.notice = parked, true, "This was interrupted because the channel was stopped."
+	default:
+		end.answered, end.notice = true, "Stopped."
+	}
+	return end
+}
+
+func stopNotice(result *agentpb.Result) string {
+	if result.GetTruncated() {
+		return "The answer was too long, and is cut off here."
+	}
+	switch result.GetStopReason() {
+	case "max_tokens", "max_turn_requests":
+		return "The agent stopped at its own limit. Ask it to go on."
+	case "refusal":
+		return "The agent declined to go on."
+	default:
+		return ""
+	}
+}
+
+// conclude stores the reply and the inputs' disposition in one transaction, frees the
+// conversation, and reports the outcome.
+func (r *run) conclude(ctx context.Context, end ending) {
+	t := r.turn
+	replies, err := r.store(end)
+	if err != nil && ctx.Err() == nil {
+		// The next worker would fail on the same answer, and so would every one after it.
+		end = failed(err.Error(), "The answer could not be stored. The operator's log has the cause.")
+		end.answered = false
+		replies, err = r.store(end)
+	}
+	if err != nil {
+		r.finishTurn(t, nil, false)
+		return
+	}
+	if call := t.currentCall(); call != nil {
+		r.releases.add(call.GetId())
+		if t.Origin == FromAside {
+			r.closeSession(call.GetSession())
+		}
+	}
+	if end.disposition == requeued {
+		r.finishTurn(t, t.inputs, t.afterSteer)
+	} else {
+		r.finishTurn(t, nil, end.event.Reason == chat.BySteer && !end.answered)
+	}
+	r.emit(t, r.await(ctx, replies, end.event))
+}
+
+// store commits the ending. An answer that makes rendering panic is an error.
+func (r *run) store(end ending) (replies []*outbox.Reply, err error) {
+	if !r.recoverPanic(func() { replies = r.replies(end) }) {
+		return nil, errors.New("the answer could not be rendered")
+	}
+	return replies, r.env.WriteRetrying(func(tx *store.Tx) error {
+		for _, reply := range replies {
+			if err := r.outbox.Post(tx, reply); err != nil {
+				return err
+			}
+		}
+		return errors.Join(r.settleInputs(tx, end.disposition), r.settleRoute(tx, end.result))
+	})
+}
+
+// replies keeps the notice apart, so that an open code fence in a broken-off
+// answer cannot swallow it.
+func (r *run) replies(end ending) []*outbox.Reply {
+	t := r.turn
+	var replies []*outbox.Reply
+	if end.answered {
+		answer := t.Answer(t.Text())
+		r.hooks.AttachFiles(t, &answer, r.outputs)
+		if end.event.Type == chat.Completed && end.notice == "" && strings.TrimSpace(answer.Text) == "" && len(answer.Files) == 0 {
+			answer.Text = "The agent finished without an answer."
+		}
+		replies = append(replies, r.outbox.Render(answer))
+	}
+	switch {
+	case end.disposition == parked:
+		replies = append(replies, r.outbox.Render(offerRetry(t.Request, t.ID, end.notice)))
+	case end.notice != "":
+		replies = append(replies, r.outbox.Render(t.Answer(end.notice)))
+	}
+	return slices.DeleteFunc(replies, (*outbox.Reply).Empty)
+}
+
+func (r *run) settleInputs(tx *store.Tx, disposition disposition) error {
+	switch disposition {
+	case parked:
+		return markParked(tx, r.turn.inputs, r.turn.ID)
+	case requeued:
+		return markQueued(tx, r.turn.inputs)
+	default:
+		return remove(tx, r.turn.inputs)
+	}
+}
+
+func (r *run) settleRoute(tx *store.Tx, result *agentpb.Result) error {
+	t := r.turn
+	if t.Origin == FromAside {
+		return r.routes.Forget(tx, t.Conversation)
+	}
+	if !result.GetPrompted() {
+		return nil
+	}
+	record := func(route *conversation.Route) {
+		if route.Session != t.currentCall().GetSession().GetId() {
+			return // It was cleared meanwhile.
+		}
+		route.Used = conversation.Today()
+		switch {
+		case result.GetFailure().GetKind() == agentpb.FailureKind_FAILURE_KIND_AGENT_DIED:
+			route.Brief = ""
+		case result.GetFailure() == nil: // An agent may not keep a prompt that failed.
+			route.Brief = r.digest
+		}
+		usage := result.GetUsage()
+		route.Usage = conversation.Usage{
+			Input:       route.Usage.Input + usage.GetInputTokens(),
+			Output:      route.Usage.Output + usage.GetOutputTokens(),
+			ContextUsed: cmp.Or(usage.GetContextUsed(), route.Usage.ContextUsed),
+			ContextSize: cmp.Or(usage.GetContextSize(), route.Usage.ContextSize),
+		}
+	}
+	after := r.route
+	if record(&after); after.Session != "" && after == r.route {
+		return nil // The turn has brought no news.
+	}
+	_, err := r.routes.Update(tx, t.Conversation, record)
+	return err
+}
+
+// await turns a completion into a failure if the platform refuses the reply for good.
+func (r *run) await(ctx context.Context, replies []*outbox.Reply, event chat.Event) chat.Event {
+	if len(replies) == 0 {
+		return event
+	}
+	switch err := replies[0].Outcome(ctx); {
+	case err == nil:
+		r.turn.setOutcome(Outcome{event.Type, Delivered})
+	case errors.Is(err, outbox.ErrWaiting):
+		r.turn.setOutcome(Outcome{event.Type, Waiting})
+	default:
+		r.turn.setOutcome(Outcome{event.Type, Refused})
+		if event.Type == chat.Completed {
+			return chat.Event{Type: chat.Failed, Error: "the platform refused the reply: " + err.Error()}
+		}
+	}
+	return event
+}

@@ -1,0 +1,239 @@
+// Package turn runs a channel's conversations: it queues stored requests,
+// applies the dispatch mode, and takes each turn from its prompt to a stored
+// reply, whichever worker started it.
+package turn
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/chanfleet/chanfleet/internal/bridge"
+	"github.com/chanfleet/chanfleet/internal/trail"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/worker/flow/conversation"
+	"github.com/chanfleet/chanfleet/worker/flow/env"
+	"github.com/chanfleet/chanfleet/worker/flow/outbox"
+	"github.com/chanfleet/chanfleet/worker/store"
+)
+
+// How many requests may wait before Room refuses more.
+const (
+	MaxWaiting        = 100
+	MaxChannelWaiting = 20_000
+)
+
+// Engine owns one channel's queues. Nothing waits or does I/O under its lock, so
+// a cancellation always gets through.
+type Engine struct {
+	env      env.Env
+	agents   bridge.Bridge
+	bootID   string
+	outbox   *outbox.Outbox
+	routes   conversation.Routes
+	hooks    *Hooks
+	releases releaser
+
+	mu      sync.Mutex
+	queues  map[string]*queue // only conversations with something to do
+	waiting int
+	// running counts turns until their replies are posted.
+	running  sync.WaitGroup
+	draining bool
+}
+
+type queue struct {
+	active  *Turn
+	waiting []*input
+	steered bool
+	timer   *time.Timer
+}
+
+// New returns an engine. Features need the engine and the engine needs their
+// hooks, so those may be filled in until Recover.
+func New(s env.Env, agents bridge.Bridge, bootID string, out *outbox.Outbox, hooks *Hooks) *Engine {
+	return &Engine{
+		env: s, agents: agents, bootID: bootID, outbox: out, routes: conversation.Routes(s.Channel), hooks: hooks,
+		releases: releaser{env: s, agents: agents},
+		queues:   map[string]*queue{},
+	}
+}
+
+// Submit stores requests, which join their conversations when tx commits. It is
+// the one way to a turn.
+func (e *Engine) Submit(tx *store.Tx, requests ...Request) error {
+	inputs := make([]*input, len(requests))
+	for i, request := range requests {
+		inputs[i] = &input{Request: request, id: e.env.DB.NextID(), received: time.Now()}
+		if err := insert(tx, e.env.Channel, inputs[i]); err != nil {
+			return err
+		}
+	}
+	tx.OnCommit(func() {
+		for _, in := range inputs {
+			e.env.Trace(&in.Message, trail.Queued, string(in.Origin))
+		}
+		e.enqueue(inputs, true)
+	})
+	return nil
+}
+
+// enqueue adds all inputs before it starts any, so that a batch does not steer itself.
+func (e *Engine) enqueue(inputs []*input, steer bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.waiting += len(inputs)
+	for _, in := range inputs {
+		q := e.queueLocked(in.Conversation.Key)
+		q.waiting = append(q.waiting, in)
+		if steer && q.active != nil && !e.draining && steers(&in.Request, q.active.Request) {
+			q.active.Cancel(agentpb.CancelReason_CANCEL_REASON_STEER)
+		}
+	}
+	for _, in := range inputs {
+		e.advanceLocked(in.Conversation.Key)
+	}
+}
+
+func (e *Engine) queueLocked(key string) *queue {
+	q := e.queues[key]
+	if q == nil {
+		q = &queue{}
+		e.queues[key] = q
+	}
+	return q
+}
+
+// advanceLocked starts a conversation's next turn if it is due.
+func (e *Engine) advanceLocked(key string) {
+	q := e.queues[key]
+	if q == nil || q.active != nil || e.draining {
+		return
+	}
+	if q.timer != nil {
+		q.timer.Stop()
+	}
+	if len(q.waiting) == 0 {
+		delete(e.queues, key)
+		return
+	}
+	count, due := nextTurn(q.waiting)
+	if early := time.Until(due); early > 0 {
+		q.timer = e.env.Routines.After(early, func(context.Context) {
+			e.mu.Lock()
+			defer e.mu.Unlock()
+			e.advanceLocked(key)
+		})
+		return
+	}
+	t := newTurn(e.env.Routines.Context(), NewID(), q.waiting[:count:count])
+	t.afterSteer, q.steered = q.steered, false
+	q.waiting = q.waiting[count:]
+	e.waiting -= count
+	e.launchLocked(q, &run{Engine: e, turn: t})
+}
+
+func (e *Engine) launchLocked(q *queue, r *run) {
+	q.active = r.turn
+	e.running.Add(1)
+	e.env.Routines.Go(r.run)
+}
+
+// finishTurn frees a conversation for its next turn. Inputs that the agent never saw
+// go back to the front.
+func (e *Engine) finishTurn(t *Turn, unseen []*input, steered bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	q := e.queues[t.Conversation.Key]
+	q.active, q.steered = nil, steered
+	if len(unseen) > 0 {
+		q.waiting = append(unseen, q.waiting...)
+		e.waiting += len(unseen)
+	}
+	e.advanceLocked(t.Conversation.Key)
+	e.running.Done()
+}
+
+// Room is how many more requests a conversation takes.
+func (e *Engine) Room(c conversation.Conversation) int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	room := MaxWaiting
+	if q := e.queues[c.Key]; q != nil {
+		room -= len(q.waiting)
+	}
+	return min(room, MaxChannelWaiting-e.waiting)
+}
+
+// State returns a conversation's running turn, or nil, and how many requests wait.
+func (e *Engine) State(c conversation.Conversation) (active *Turn, waiting int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if q := e.queues[c.Key]; q != nil {
+		return q.active, len(q.waiting)
+	}
+	return nil, 0
+}
+
+// Active lists the running turns that match.
+func (e *Engine) Active(match func(*Turn) bool) []*Turn {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	var turns []*Turn
+	for _, q := range e.queues {
+		if q.active != nil && match(q.active) {
+			turns = append(turns, q.active)
+		}
+	}
+	return turns
+}
+
+// Count counts the running turns and the waiting requests that match.
+func (e *Engine) Count(match func(*Request) bool) (running, waiting int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, q := range e.queues {
+		if q.active != nil && match(q.active.Request) {
+			running++
+		}
+		for _, in := range q.waiting {
+			if match(&in.Request) {
+				waiting++
+			}
+		}
+	}
+	return running, waiting
+}
+
+// Drain starts no further turn, and waits until the running ones have posted
+// their replies. Requests are still stored, for the next start.
+func (e *Engine) Drain(ctx context.Context) {
+	e.mu.Lock()
+	e.draining = true
+	e.mu.Unlock()
+	for _, t := range e.Active(func(*Turn) bool { return true }) {
+		t.withdraw()
+	}
+	idle := make(chan struct{})
+	go func() { // It outlives a drain that times out, but not the process, which is ending.
+		e.running.Wait()
+		close(idle)
+	}()
+	select {
+	case <-idle:
+	case <-ctx.Done():
+	}
+}
+
+// Answer passes on a decision, and reports whether the request was still pending.
+func (e *Engine) Answer(ctx context.Context, t *Turn, request string, decision agentpb.Decision) (bool, error) {
+	return e.agents.Answer(ctx, &agentpb.AnswerRequest{
+		Channel: e.env.Channel, Turn: t.currentCall().GetId(), Request: request, Decision: decision,
+	})
+}
+
+func (e *Engine) isDraining() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.draining
+}

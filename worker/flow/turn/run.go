@@ -1,0 +1,270 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/chanfleet/chanfleet/internal/bridge"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/flow/conversation"
+	"github.com/chanfleet/chanfleet/worker/store"
+)
+
+// maxStarts allows for a session that died, then could not be loaded.
+const maxStarts = 3
+
+// run is the goroutine of one turn.
+type run struct {
+	*Engine
+	turn *Turn
+
+	draft *Draft
+	// route is the conversation's as the turn began; zero if it was resumed.
+	route conversation.Route
+	// digest is what the session will have been told once it has the prompt.
+	digest  string
+	outputs []*agentpb.Output
+	revoked atomic.Bool
+}
+
+func (r *run) run(ctx context.Context) {
+	end, ok := r.execute(ctx)
+	r.turn.cleanUp()
+	if !ok {
+		r.finishTurn(r.turn, nil, false) // The store has it, for the next worker.
+		return
+	}
+	r.conclude(ctx, end)
+}
+
+// execute takes the turn to its ending, unless the worker stops first.
+func (r *run) execute(ctx context.Context) (end ending, ok bool) {
+	t := r.turn
+	if t.Resumed {
+		r.admitted()
+	}
+	if r.hooks.Revocable {
+		r.env.Routines.Go(r.watchAccess)
+	}
+	for starts := 1; ; starts++ {
+		if starts > 1 || !t.Resumed {
+			if err := r.start(); err != nil {
+				return r.notStarted(ctx, err)
+			}
+		}
+		r.emit(t, chat.Event{Type: chat.Started, Resumed: t.Resumed})
+		result, err := r.follow(ctx)
+		if err != nil && ctx.Err() != nil {
+			return ending{}, false
+		} else if err != nil {
+			r.env.Log.Error("the daemon refused a turn", "error", err)
+			return failed(err.Error(), "The turn broke off. The operator's log has the cause."), true
+		}
+		kind := result.GetFailure().GetKind()
+		// Nothing goes with a session that was never prompted, whatever keeps it from loading.
+		lost := kind == agentpb.FailureKind_FAILURE_KIND_SESSION_LOST ||
+			kind == agentpb.FailureKind_FAILURE_KIND_SESSION_NOT_LOADED && r.route.Session != "" && r.route.Used == 0
+		// An agent that died before it had the prompt has done nothing with it.
+		died := kind == agentpb.FailureKind_FAILURE_KIND_SESSION_DIED ||
+			kind == agentpb.FailureKind_FAILURE_KIND_AGENT_DIED && !result.GetPrompted()
+		if !lost && !died || starts == maxStarts {
+			return r.ended(result), true
+		}
+		if err := r.resetSession(lost); err != nil {
+			return r.notStarted(ctx, err)
+		}
+	}
+}
+
+// start prepares the prompt, and commits the started mark before it goes out.
+func (r *run) start() error {
+	t := r.turn
+	admission, err := r.hooks.Admit(t.Request)
+	if err != nil {
+		return err
+	} else if admission.Refusal != "" {
+		return Refusal("This did not run, since access has been revoked.")
+	}
+	if r.draft == nil {
+		r.draft = &Draft{}
+		for _, prepare := range r.hooks.Prepare {
+			if err := prepare(t.ctx, t, r.draft); err != nil {
+				return err
+			}
+		}
+	}
+	session, route, err := r.Session(t.ctx, t.Conversation)
+	if err != nil {
+		return err
+	}
+	r.route = route
+	var brief Brief
+	if route.Brief != r.hooks.Digest {
+		brief = r.hooks.Brief(t)
+	}
+	if r.digest = r.hooks.Digest; brief.Incomplete {
+		r.digest = ""
+	}
+	// Each start has its own ID, since the daemon remembers the last one's result.
+	call := &agentpb.Turn{
+		Id: NewID(), Session: session, Prompt: compose(t, brief.Text, r.draft), Images: r.draft.Images,
+		ReadOnly: t.Origin == FromAside, Chat: string(t.Message.Reply.Chat), Sender: string(t.Message.Sender.ID),
+		Operator: admission.Operator,
+	}
+	if err := t.commit(); err != nil {
+		return err
+	}
+	err = r.env.WriteRetrying(func(tx *store.Tx) error {
+		for _, commit := range r.draft.Commit {
+			if err := commit(tx); err != nil {
+				return err
+			}
+		}
+		return markStarted(tx, t, r.bootID, call, r.digest)
+	})
+	if err != nil {
+		return err
+	}
+	r.draft.Commit = nil
+	if earlier := t.currentCall(); earlier != nil {
+		r.releases.add(earlier.GetId())
+	}
+	t.setCall(call)
+	return nil
+}
+
+// follow streams the turn from the daemon. It fails when the worker stops, or when
+// the daemon refuses the call itself.
+func (r *run) follow(ctx context.Context) (*agentpb.Result, error) {
+	t, call := r.turn, r.turn.currentCall()
+	passed := make(chan struct{})
+	unhook := context.AfterFunc(t.ctx, func() {
+		defer close(passed)
+		r.passCancel(ctx, call)
+	})
+	defer func() {
+		if !unhook() {
+			<-passed // A cancel that came after the release would be remembered for good.
+		}
+	}()
+
+	var result *agentpb.Result
+	err := r.callRetrying(ctx, func() error {
+		t.setCall(call)
+		r.outputs = nil
+		return r.agents.Run(ctx, call, func(step *agentpb.Progress) error {
+			for _, event := range step.GetEvents() {
+				r.handle(event)
+			}
+			result = step.GetResult()
+			return nil
+		})
+	})
+	return result, err
+}
+
+func (r *run) passCancel(ctx context.Context, call *agentpb.Turn) {
+	reason := r.turn.cancelReason()
+	if reason == agentpb.CancelReason_CANCEL_REASON_UNSPECIFIED {
+		return // The worker is stopping, which leaves the turn running.
+	}
+	r.emit(r.turn, cancelled(reason))
+	// Someone asked for this, so a stopping worker still tries it once.
+	_ = r.callRetrying(ctx, func() error {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+		defer cancel()
+		return r.agents.Cancel(ctx, &agentpb.CancelRequest{Channel: r.env.Channel, Turn: call.GetId(), Reason: reason})
+	})
+}
+
+// callRetrying repeats an idempotent call while the daemon is out of reach, until ctx is done.
+func (e *Engine) callRetrying(ctx context.Context, call func() error) error {
+	err := call()
+	if !bridge.Transient(err) || ctx.Err() != nil {
+		return err
+	}
+	e.env.Log.Warn("a call to the daemon failed; trying again", "error", err)
+	_, err = backoff.Retry(ctx, func() (none struct{}, err error) {
+		if err = call(); !bridge.Transient(err) {
+			err = backoff.Permanent(err)
+		}
+		return none, err
+	}, backoff.WithMaxElapsedTime(0))
+	return err
+}
+
+func (r *run) handle(event *agentpb.Event) {
+	t := r.turn
+	switch kind := event.GetKind().(type) {
+	case *agentpb.Event_Text:
+		t.write(kind.Text)
+		r.emit(t, chat.Event{Type: chat.TextChunk, Chunk: kind.Text})
+	case *agentpb.Event_Tool:
+		tool := kind.Tool
+		r.emit(t, chat.Event{Type: chat.ToolCall, Tool: chat.Tool{
+			ID: tool.GetId(), Title: tool.GetTitle(), Kind: tool.GetKind(), Status: tool.GetStatus(),
+		}})
+	case *agentpb.Event_Asked:
+		if r.admitted() {
+			r.hooks.Asked(t, kind.Asked)
+		}
+	case *agentpb.Event_Settled:
+		r.hooks.Settled(t, kind.Settled)
+	case *agentpb.Event_Output:
+		r.outputs = append(r.outputs, kind.Output)
+	}
+}
+
+// resetSession updates the route of a session that died, or that the agent has lost, so
+// that the turn can start again.
+func (r *run) resetSession(lost bool) error {
+	t := r.turn
+	session := t.currentCall().GetSession().GetId()
+	var used bool
+	err := r.env.WriteRetrying(func(tx *store.Tx) error {
+		// The agent never had the prompt, so a stop before the next start interrupts nothing.
+		if err := markQueued(tx, t.inputs); err != nil {
+			return err
+		}
+		_, err := r.routes.Update(tx, t.Conversation, func(route *conversation.Route) {
+			if used = route.Session == session && route.Used != 0; route.Session != session {
+				return
+			}
+			route.Brief = ""
+			if lost && (!used || t.Conversation.Task == "") {
+				*route = conversation.Route{Model: route.Model, Mode: route.Mode}
+			}
+		})
+		if err != nil || !lost || !used || t.Conversation.Task != "" {
+			return err
+		}
+		return r.outbox.EnqueueTx(tx, t.Answer("The agent could not load this conversation's earlier session, so a new one begins."))
+	})
+	if err == nil && lost && used && t.Conversation.Task != "" {
+		return Refusal(fmt.Sprintf("The agent could not load the session of the task `%s`, and it was not replaced. "+
+			"/clear starts the task afresh.", t.Conversation.Task))
+	}
+	return err
+}
+
+// notStarted is the ending of a turn whose prompt did not go out.
+func (r *run) notStarted(ctx context.Context, err error) (end ending, ok bool) {
+	if reason := r.turn.cancelReason(); reason != agentpb.CancelReason_CANCEL_REASON_UNSPECIFIED {
+		return r.ended(&agentpb.Result{Cancelled: reason}), true
+	}
+	if ctx.Err() != nil || errors.Is(err, context.Canceled) || r.isDraining() {
+		return ending{}, false
+	}
+	refusal, ok := errors.AsType[Refusal](err)
+	if !ok {
+		r.env.Log.Error("a turn could not start", "error", err)
+		refusal = "This could not be started. The operator's log has the cause."
+	}
+	return failed(string(refusal), string(refusal)), true
+}

@@ -1,0 +1,92 @@
+package acp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/chanfleet/chanfleet/workspace/agent/acp/jsonrpc"
+)
+
+// Open creates a session that works in dir.
+func (a *Agent) Open(ctx context.Context, dir string) (id string, state State, err error) {
+	answer, err := a.enter(ctx, MethodNew, "", dir)
+	if id = own(answer.Get("sessionId")); err == nil && id == "" {
+		err = errors.New("it gave the session no ID")
+	}
+	return id, ParseState(answer), a.explain(err)
+}
+
+// Restore brings a session back. The agent may replay its history as updates
+// before this returns; it is spared that, if it can be, unless replay is set.
+func (a *Agent) Restore(ctx context.Context, id, dir string, replay bool) (State, error) {
+	lost := &Problem{Kind: Lost, Message: fmt.Sprintf("The agent %s no longer has this conversation.", a.name())}
+	if !a.Capabilities.Restores() {
+		return State{}, lost
+	}
+	method := MethodResume
+	if a.Capabilities.Load && (replay || a.Capabilities.Session.Resume == nil) {
+		method = MethodLoad
+	}
+	answer, err := a.enter(ctx, method, id, dir)
+	err = a.explain(err)
+	switch problem, _ := errors.AsType[*Problem](err); {
+	case Is(err, Unloaded):
+		lost.Detail = err.Error()
+		return State{}, lost
+	case Is(err, Refused):
+		problem.Kind = NotLoaded
+	}
+	return ParseState(answer), err
+}
+
+func (a *Agent) enter(ctx context.Context, method, id, dir string) (gjson.Result, error) {
+	var answer json.RawMessage
+	err := a.conn.Call(ctx, method, SessionParams{SessionID: id, Cwd: dir, MCPServers: []struct{}{}, Meta: sessionMeta(a.Info)}, &answer)
+	return gjson.ParseBytes(answer), err
+}
+
+// Leave lets the agent free a session, if it offers to. The history stays.
+func (a *Agent) Leave(ctx context.Context, id string) error {
+	if a.Capabilities.Session.Close == nil {
+		return nil
+	}
+	return a.explain(a.conn.Call(ctx, MethodClose, SessionParams{SessionID: id}, nil))
+}
+
+// SetMode chooses from a session's menu of modes.
+func (a *Agent) SetMode(ctx context.Context, id string, menu Menu, mode string) error {
+	return a.set(ctx, menu, mode, MethodSetMode, SessionParams{SessionID: id, ModeID: mode})
+}
+
+// SetModel chooses from a session's menu of models.
+func (a *Agent) SetModel(ctx context.Context, id string, menu Menu, model string) error {
+	return a.set(ctx, menu, model, MethodSetModel, SessionParams{SessionID: id, ModelID: model})
+}
+
+func (a *Agent) set(ctx context.Context, menu Menu, value, method string, params SessionParams) error {
+	if menu.option != "" {
+		method, params = MethodSetOption, SessionParams{SessionID: params.SessionID, ConfigID: menu.option, Value: value}
+	}
+	return a.explain(a.conn.Call(ctx, method, params, nil))
+}
+
+// Prompt starts a turn with an array of content blocks, and does not block. The
+// channel gets one answer, for Stopped. With an error, nothing was sent.
+func (a *Agent) Prompt(id string, blocks json.RawMessage) (<-chan jsonrpc.Response, error) {
+	return a.conn.Start(MethodPrompt, SessionParams{SessionID: id, Prompt: blocks})
+}
+
+// Stopped reads the answer to a prompt.
+func (a *Agent) Stopped(answer jsonrpc.Response) (Stop, error) {
+	var stop Stop
+	err := answer.Decode(&stop)
+	return stop, a.explain(err)
+}
+
+// Cancel asks the agent to end a session's turn, and does not block. The turn is
+// over only when its prompt is answered.
+func (a *Agent) Cancel(id string) { a.conn.Notify(MethodCancel, SessionParams{SessionID: id}) }

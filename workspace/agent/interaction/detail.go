@@ -1,0 +1,53 @@
+package interaction
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+)
+
+// The arguments that are understood. Any other may change what a call does or where.
+var (
+	proseArguments  = []string{"description", "justification", "instruction"}
+	folderArguments = []string{"cwd", "directory", "workdir", "dir_path"}
+	// editArguments say only what is written into the named files.
+	editArguments = []string{
+		"content", "file_text", "diff", "edits", "old_string", "new_string", "oldString", "newString", "old_str", "new_str",
+		"replace_all", "replaceAll", "allow_multiple", "expected_replacements", "insert_line", "insert_text",
+		"cell_id", "cell_type", "edit_mode", "new_source",
+	}
+)
+
+// unexplained returns the arguments that a call's command or files do not account for.
+func (p Policy) unexplained(tool acp.Tool) []acp.Argument {
+	edits := tool.Kind == "edit" && len(tool.Paths) > 0
+	return slices.DeleteFunc(slices.Clone(tool.Arguments), func(a acp.Argument) bool {
+		return aboutFiles(tool) && a.NamesFile() ||
+			edits && slices.Contains(editArguments, a.Name) ||
+			(edits || tool.Command != "") && slices.Contains(proseArguments, a.Name) ||
+			a.Value == p.Dir && slices.Contains(folderArguments, a.Name)
+	})
+}
+
+func aboutFiles(tool acp.Tool) bool {
+	return tool.Command == "" && len(tool.Paths) > 0 && slices.Contains([]string{"read", "edit", "delete", "move"}, tool.Kind)
+}
+
+// detail is all that is known of what a call would do. Nothing in it is cut.
+func (p Policy) detail(tool acp.Tool) string {
+	var lines []string
+	switch {
+	case tool.Command != "":
+		lines = []string{tool.Command}
+	case aboutFiles(tool):
+		lines = slices.Clone(tool.Paths)
+	case len(tool.Arguments) == 0 || tool.Kind == "execute":
+		// An agent that sends no input has the command in the title, and the folder in its prose.
+		lines = append([]string{tool.Title, tool.Description}, tool.Paths...)
+	}
+	for _, a := range p.unexplained(tool) {
+		lines = append(lines, strings.TrimPrefix(a.Name+": "+a.Value, ": "))
+	}
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
+}

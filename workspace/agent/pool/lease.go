@@ -1,0 +1,278 @@
+package pool
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+)
+
+// Ref names a session, and says how to bring it back.
+type Ref struct {
+	Target
+	// Dir is the folder that it works in.
+	Dir string
+	ID  string
+}
+
+// Lease is the sole right to use a session, until Release. It is for one
+// goroutine. Calls to the agent take no context: a load that its caller walked away
+// from would replay into the next turn.
+type Lease struct {
+	pool     *Pool
+	ref      Ref
+	session  *session
+	process  *process // in use since Load
+	prompted bool
+}
+
+// Open creates a session in dir, and returns its ID.
+func (p *Pool) Open(ctx context.Context, target Target, dir string) (string, error) {
+	proc, err := p.use(ctx, target)
+	if err != nil {
+		return "", err
+	}
+	l := &Lease{pool: p, ref: Ref{Target: target, Dir: dir}, process: proc}
+	defer l.Release()
+	calling, cancel := l.callContext()
+	defer cancel()
+	id, state, err := proc.agent.Open(calling, dir)
+	p.note(target, err)
+	if err != nil {
+		return "", l.Check(err)
+	}
+	if l.session, err = p.hold(ctx, sessionKey{target.Root, id}); err != nil {
+		return "", err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	l.session.attachLocked(proc, dir)
+	l.session.state, l.session.initial, l.session.died = state, state, false
+	return id, nil
+}
+
+// Acquire waits until the session is free. It starts and loads nothing.
+func (p *Pool) Acquire(ctx context.Context, ref Ref) (*Lease, error) {
+	s, err := p.hold(ctx, sessionKey{ref.Root, ref.ID})
+	if err != nil {
+		return nil, err
+	}
+	return &Lease{pool: p, ref: ref, session: s}, nil
+}
+
+// Peek is like Acquire, but does not wait for a turn: if the session is or becomes
+// prompted, it returns the state and no lease.
+func (p *Pool) Peek(ctx context.Context, ref Ref) (*Lease, acp.State, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s, err := p.claimLocked(sessionKey{ref.Root, ref.ID})
+	if err != nil {
+		return nil, acp.State{}, err
+	}
+	if !p.waitLocked(ctx, s, s.prompted) {
+		return nil, s.state, ctx.Err()
+	}
+	return &Lease{pool: p, ref: ref, session: s}, acp.State{}, nil
+}
+
+func (p *Pool) hold(ctx context.Context, key sessionKey) (*session, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s, err := p.claimLocked(key)
+	if err == nil && !p.waitLocked(ctx, s, nil) {
+		return nil, ctx.Err()
+	}
+	return s, err
+}
+
+// waitLocked turns a claim into a hold, or gives it up. It unlocks while it waits.
+func (p *Pool) waitLocked(ctx context.Context, s *session, giveUp <-chan struct{}) (held bool) {
+	p.mu.Unlock()
+	select {
+	case s.held <- struct{}{}:
+		held = true
+	case <-giveUp:
+	case <-ctx.Done():
+	}
+	p.mu.Lock()
+	if !held {
+		p.unclaimLocked(s)
+	}
+	return held
+}
+
+// Release ends the lease.
+func (l *Lease) Release() {
+	l.pool.mu.Lock()
+	defer l.pool.mu.Unlock()
+	if l.prompted {
+		l.session.prompted = make(chan struct{})
+	}
+	if l.session != nil {
+		<-l.session.held
+		l.pool.unclaimLocked(l.session)
+	}
+	if l.process != nil {
+		l.process.unuseLocked()
+	}
+}
+
+// TakeDeath reports, once, that the session's process has crashed.
+func (l *Lease) TakeDeath() bool {
+	l.pool.mu.Lock()
+	defer l.pool.mu.Unlock()
+	died := l.session.died
+	l.session.died = false
+	return died
+}
+
+// Load makes the session live in its target's current process, unless it is. Only
+// the wait for that process to start ends with ctx. History goes to the listener,
+// or with nil to nobody. Call Load once, before the methods below.
+func (l *Lease) Load(ctx context.Context, history acp.Listener) error {
+	p, s := l.pool, l.session
+	proc, err := p.use(ctx, l.ref.Target)
+	if err != nil {
+		return err
+	}
+	l.process = proc
+	p.mu.Lock()
+	live := s.process == proc && s.dir == l.ref.Dir
+	s.listener = nil
+	p.mu.Unlock()
+	if live {
+		return nil
+	}
+
+	p.unload(s)
+	p.mu.Lock()
+	s.attachLocked(proc, l.ref.Dir)
+	s.listener = history
+	p.mu.Unlock()
+	calling, cancel := l.callContext()
+	defer cancel()
+	state, err := proc.agent.Restore(calling, l.ref.ID, l.ref.Dir, history != nil)
+	if !acp.Is(err, acp.Lost) && !acp.Is(err, acp.NotLoaded) { // Those concern one session, not the agent.
+		p.note(l.ref.Target, err)
+	}
+	err = l.Check(err)
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err != nil {
+		s.detachLocked()
+		return err
+	}
+	s.initial = acp.State{Modes: recall(state.Modes, s.state.Modes), Models: recall(state.Models, s.state.Models)}
+	s.state, s.listener = s.initial, nil
+	return nil
+}
+
+// recall fills in a menu that an agent offers for a new session, but not for a loaded one.
+func recall(offered, before acp.Menu) acp.Menu {
+	if len(offered.Choices) > 0 {
+		return offered
+	}
+	before.Current = ""
+	return before
+}
+
+// Agent is the agent in which the session lives.
+func (l *Lease) Agent() *acp.Agent { return l.process.agent }
+
+// State is what the session offers, and has chosen.
+func (l *Lease) State() acp.State {
+	l.pool.mu.Lock()
+	defer l.pool.mu.Unlock()
+	return l.session.state
+}
+
+// Choose sets the mode and the model, by their IDs. Empty means the one that the
+// session began with.
+func (l *Lease) Choose(mode, model string) error {
+	l.pool.mu.Lock()
+	state, initial := l.session.state, l.session.initial
+	l.pool.mu.Unlock()
+	err := l.set(cmp.Or(model, initial.Models.Current), state.Models, &l.session.state.Models, l.Agent().SetModel)
+	if err != nil {
+		return err
+	}
+	return l.set(cmp.Or(mode, initial.Modes.Current), l.State().Modes, &l.session.state.Modes, l.Agent().SetMode)
+}
+
+func (l *Lease) set(id string, menu acp.Menu, kept *acp.Menu, call func(context.Context, string, acp.Menu, string) error) error {
+	if id == "" || id == menu.Current {
+		return nil
+	}
+	ctx, cancel := l.callContext()
+	defer cancel()
+	if err := call(ctx, l.ref.ID, menu, id); err != nil {
+		return l.Check(err)
+	}
+	l.pool.mu.Lock()
+	defer l.pool.mu.Unlock()
+	kept.Current = id
+	return nil
+}
+
+// Listen sends the session's updates and requests to a listener, or with nil to
+// nobody. That outlasts the lease.
+func (l *Lease) Listen(listener acp.Listener) {
+	l.pool.mu.Lock()
+	defer l.pool.mu.Unlock()
+	l.session.listener = listener
+}
+
+// Begin is Listen for a turn, which lasts until Release. Call it at most once.
+func (l *Lease) Begin(turn acp.Listener) {
+	l.pool.mu.Lock()
+	defer l.pool.mu.Unlock()
+	l.session.listener = turn
+	l.prompted, l.process.prompted = true, true
+	close(l.session.prompted)
+}
+
+// Abandon gives up on a process that does not obey. New turns get a fresh one, and
+// the channel is closed when this one has ended, after its other turns.
+func (l *Lease) Abandon() <-chan struct{} {
+	l.pool.mu.Lock()
+	defer l.pool.mu.Unlock()
+	l.process.retireLocked()
+	return l.process.gone
+}
+
+// Check draws the consequences of an error from the agent, and returns the error
+// to report. A death counts as reported from then on.
+func (l *Lease) Check(err error) error {
+	switch {
+	case acp.Is(err, acp.LoggedOut):
+		l.pool.note(l.ref.Target, err)
+		l.Abandon() // A fresh process reads the credentials again.
+	case acp.Is(err, acp.Unloaded):
+		l.pool.mu.Lock()
+		defer l.pool.mu.Unlock()
+		if l.session != nil {
+			l.session.detachLocked() // The next turn loads it.
+		}
+	case acp.Is(err, acp.Silent):
+		l.Abandon()
+	case acp.Is(err, acp.Died):
+		<-l.process.gone
+		l.pool.mu.Lock()
+		defer l.pool.mu.Unlock()
+		if l.session != nil {
+			l.session.died = false
+		}
+		if l.pool.closed {
+			return shuttingDown()
+		}
+	}
+	return err
+}
+
+// Crashed waits until a process that has stopped listening is gone.
+func (l *Lease) Crashed() { <-l.process.gone }
+
+func (l *Lease) callContext() (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.Background(), l.pool.config.Call)
+}

@@ -1,0 +1,63 @@
+package pool
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+)
+
+// Target is an agent setting in a workspace.
+type Target struct {
+	Root  string
+	agent config.Agent
+	key   string
+}
+
+// NewTarget returns the target for the workspace with that canonical root.
+func NewTarget(root string, agent config.Agent) Target {
+	return Target{Root: root, agent: agent, key: fmt.Sprintf("%q %q", root, agent)}
+}
+
+// fingerprint is equal for commands that can share a process.
+type fingerprint [sha256.Size]byte
+
+type command struct {
+	acp.Command
+	fingerprint fingerprint
+}
+
+// commands remembers what targets resolve to, so that a turn searches no PATH.
+type commands struct {
+	environment func(root string, agent config.Agent) []string
+
+	mu    sync.Mutex
+	known map[string]*command
+}
+
+func (c *commands) resolve(target Target) (*command, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if known := c.known[target.key]; known != nil {
+		return known, nil
+	}
+	found, err := acp.Resolve(target.agent, target.Root, c.environment(target.Root, target.agent))
+	if err != nil {
+		return nil, err
+	}
+	identity := fmt.Appendf(nil, "%q %q %q %q", target.Root, found.Path, found.Args, slices.Sorted(slices.Values(found.Env)))
+	if c.known == nil {
+		c.known = map[string]*command{}
+	}
+	c.known[target.key] = &command{found, sha256.Sum256(identity)}
+	return c.known[target.key], nil
+}
+
+func (c *commands) forget() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	clear(c.known)
+}

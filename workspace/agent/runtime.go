@@ -1,0 +1,194 @@
+// Package agent is the agent runtime. It owns every turn, so that a turn goes on
+// while the worker that asked for it is replaced. Chats reach it through a
+// Bridge, and the HTTP API through Sessions.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"path/filepath"
+	"time"
+
+	"github.com/chanfleet/chanfleet/internal/child"
+	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/home"
+	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
+	"github.com/chanfleet/chanfleet/workspace/agent/pool"
+)
+
+// MaxSessions bounds the sessions that are loaded. The longest idle makes room.
+const MaxSessions = 10_000
+
+// Config is what a Runtime needs.
+type Config struct {
+	Home    home.Home
+	Log     *slog.Logger
+	Secrets *redact.Set
+	// Environment returns the whole environment of an agent in a workspace, with
+	// agent.Env applied and secrets removed. It is asked again after each call of
+	// Bridge, Warm and Retain; a changed answer means a new process.
+	Environment func(root string, agent config.Agent) []string
+	// Busy, if set, hears when a workspace gets its first running turn, before the
+	// prompt is sent, and when its last has ended, before the result is out. Calls
+	// for one workspace never overlap.
+	Busy func(root string, busy bool)
+	// TurnEnded, if set, hears of each turn's end. It must not block.
+	TurnEnded func(TurnInfo, *agentpb.Result)
+	Timings   Timings
+}
+
+// Timings are the runtime's waits. A zero field takes the default in its comment.
+type Timings struct {
+	// Call (2 min) bounds an agent's start, and every call to it but a prompt.
+	Call time.Duration
+	// Hold (25 ms) is how long text and tool news wait for more.
+	Hold time.Duration
+	// Permission (10 min) is how long a request waits for an answer.
+	Permission time.Duration
+	// CancelGrace (5 s) is how long a turn may ignore a cancel.
+	CancelGrace time.Duration
+	// StopGrace (1 s) follows the closing of an agent's input, and again SIGTERM.
+	StopGrace time.Duration
+	// Idle (30 min) is how long an unused session or agent is kept.
+	Idle time.Duration
+	// LongIdle (24 h) replaces Idle for an agent that cannot load sessions.
+	LongIdle time.Duration
+}
+
+func (t Timings) withDefaults() Timings {
+	return Timings{
+		Call:        cmp.Or(t.Call, 2*time.Minute),
+		Hold:        cmp.Or(t.Hold, 25*time.Millisecond),
+		Permission:  cmp.Or(t.Permission, 10*time.Minute),
+		CancelGrace: cmp.Or(t.CancelGrace, 5*time.Second),
+		StopGrace:   cmp.Or(t.StopGrace, time.Second),
+		Idle:        cmp.Or(t.Idle, 30*time.Minute),
+		LongIdle:    cmp.Or(t.LongIdle, 24*time.Hour),
+	}
+}
+
+// Runtime runs the agents of all workspaces. Its methods are safe for concurrent use.
+type Runtime struct {
+	bootID   string
+	engine   *engine
+	chats    *chatTurns
+	sessions *Sessions
+}
+
+// New returns a Runtime that has started nothing yet. The caller must close it.
+func New(c Config) *Runtime {
+	c.Timings = c.Timings.withDefaults()
+	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	e := &engine{config: c, ids: interaction.NewIDs(), busy: busyCount{notify: c.Busy}, pool: pool.New(pool.Config{
+		Environment: c.Environment, Secrets: c.Secrets, Log: c.Log,
+		Ledger: child.Ledger{Dir: filepath.Join(c.Home.Dir, "agents")},
+		Call:   c.Timings.Call, StopGrace: c.Timings.StopGrace,
+		Idle: c.Timings.Idle, LongIdle: c.Timings.LongIdle, MaxSessions: MaxSessions,
+	})}
+	return &Runtime{bootID: rand.Text(), engine: e, chats: &chatTurns{}, sessions: newSessions(e)}
+}
+
+// BootID tells this runtime from every other. Turn IDs are known only under it.
+func (r *Runtime) BootID() string { return r.bootID }
+
+// Sessions is the engine of the HTTP session API.
+func (r *Runtime) Sessions() *Sessions { return r.sessions }
+
+// Sweep ends the agents that a killed predecessor left behind. Call it before
+// serving; otherwise it happens before the first agent starts.
+func (r *Runtime) Sweep() error { return r.engine.pool.Sweep() }
+
+// Warm starts the channels' agents in their owning workspaces, and does not wait.
+// What goes wrong is logged, and shows in Problems.
+func (r *Runtime) Warm(channels []config.Channel) {
+	r.engine.pool.Refresh()
+	for _, channel := range channels {
+		r.engine.pool.Warm(pool.NewTarget(channel.Cwd, channel.Agent))
+	}
+}
+
+// Retain takes all channels of a committed selection. It cancels the turns of every
+// other channel and keeps their results, applies changed approval modes to the
+// turns that go on, and retires the agents that nothing needs any more.
+func (r *Runtime) Retain(channels []config.Channel) {
+	modes := map[channelKey]config.ApprovalMode{}
+	targets := r.sessions.targets()
+	for _, channel := range channels {
+		modes[channelKey{channel.Cwd, channel.Name}] = channel.ApprovalMode
+		for _, workspace := range workspacesOf(channel) {
+			targets = append(targets, pool.NewTarget(workspace.Dir, channel.Agent))
+		}
+	}
+	for _, t := range r.engine.running.list() {
+		if mode, kept := modes[channelKey{t.info.Owner, t.info.Channel}]; kept {
+			t.desk.Adopt(mode)
+		} else if t.info.Channel != "" {
+			t.cancel(agentpb.CancelReason_CANCEL_REASON_STOPPED)
+		}
+	}
+	r.engine.pool.Refresh()
+	r.engine.pool.Retain(targets)
+}
+
+// TurnInfo describes a turn.
+type TurnInfo struct {
+	ID string
+	// Owner is the root of the channel's workspace, and Root that of the one in
+	// which the turn works.
+	Owner, Root string
+	// Channel, Chat and Sender are empty for a turn of the HTTP API.
+	Channel, Chat, Sender string
+	Session               string
+	Started               time.Time
+	// Waiting says that a permission request is pending.
+	Waiting bool
+}
+
+// Turns lists the running turns, oldest first.
+func (r *Runtime) Turns() []TurnInfo {
+	turns := r.engine.running.list()
+	infos := make([]TurnInfo, len(turns))
+	for i, t := range turns {
+		infos[i] = t.info
+		infos[i].Waiting = t.desk.Waiting()
+	}
+	return infos
+}
+
+// StopTurn cancels a turn as /cancel does, and reports whether it was running.
+func (r *Runtime) StopTurn(channel, id string) bool {
+	for _, t := range r.engine.running.list() {
+		if t.info.Channel == channel && t.info.ID == id {
+			t.cancel(agentpb.CancelReason_CANCEL_REASON_COMMAND)
+			return true
+		}
+	}
+	return false
+}
+
+// Problem is why a workspace's agent last failed to start or to open a session.
+type Problem = pool.Problem
+
+// Problems lists the agents that are not working. An entry goes once its agent does.
+func (r *Runtime) Problems() []Problem { return r.engine.pool.Problems() }
+
+// Drain refuses further prompts over HTTP, and waits until no turn runs or ctx
+// ends. Workers hold back their own.
+func (r *Runtime) Drain(ctx context.Context) error {
+	r.sessions.drain()
+	return r.engine.running.wait(ctx)
+}
+
+// Close ends all agents and waits for them. Running turns fail with
+// FAILURE_KIND_AGENT_DIED, and results can still be read.
+func (r *Runtime) Close() error {
+	r.sessions.drain()
+	err := r.engine.pool.Close()
+	_ = r.engine.running.wait(context.Background()) // No turn outlives its agent.
+	r.sessions.closeAll()
+	return err
+}
