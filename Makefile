@@ -11,7 +11,7 @@ TAGS := browser,interop,bench,install
 GOLANGCI_LINT ?= $(if $(shell command -v golangci-lint),golangci-lint,go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
 MODULES := $(dir $(wildcard test/vendorsdk/*/go.mod))
 
-.PHONY: build run test test-binaries lint proto check-mod chaos bench browser interop agents record-agents vendorsdk test-install install dist clean
+.PHONY: build run test test-binaries lint proto check-proto check-mod chaos bench browser interop agents record-agents vendorsdk test-install install dist clean
 
 build:
 	$(BUILD) -o bin/ ./cmd/...
@@ -34,6 +34,10 @@ lint:
 
 proto:
 	go -C tools tool buf generate
+
+# Fails if the generated code is not what `make proto` would write.
+check-proto:
+	out=$$(mktemp -d) && trap 'rm -r "$$out"' EXIT && go -C tools tool buf generate -o "$$out/tools" && diff -r -x '*.proto' -x '*.yaml' "$$out/proto" proto
 
 # Fails if go.mod or go.sum is not what `go mod tidy` would make it.
 check-mod:

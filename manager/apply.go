@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/chanfleet/chanfleet/internal/config"
-	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/manager/fleetstate"
 	"github.com/chanfleet/chanfleet/supervisor"
 	"github.com/chanfleet/chanfleet/workspace"
 )
@@ -15,7 +15,7 @@ import (
 // change is a wish for the fleet.
 type change struct {
 	// selection is nil to turn the channels off.
-	selection *api.Selection
+	selection *fleetstate.Selection
 	groups    []workspace.Group
 	// renew picks the slots that get a new worker although their group is the same.
 	renew func(slot) bool
@@ -54,19 +54,19 @@ func (f *fleet) apply(ctx context.Context, c change) (touched bool, err error) {
 	return !steps.empty(), nil
 }
 
-func transitionOf(from, to *api.Selection) api.Transition {
+func transitionOf(from, to *fleetstate.Selection) fleetstate.Transition {
 	switch {
 	case to == nil:
-		return api.Stopping
+		return fleetstate.Stopping
 	case from == nil:
-		return api.Starting
+		return fleetstate.Starting
 	}
-	return api.Reconciling
+	return fleetstate.Reconciling
 }
 
 func (f *fleet) perform(ctx context.Context, steps steps, lenient bool) error {
 	if err := f.stop(steps.stop); err != nil {
-		failure := &api.Error{Code: api.CodeStopFailed, Message: err.Error()}
+		failure := &Error{Reason: StopFailed, Message: err.Error()}
 		if err := f.restore(ctx); err != nil {
 			failure.RollbackError = err.Error()
 		}
@@ -84,13 +84,13 @@ func (f *fleet) perform(ctx context.Context, steps steps, lenient bool) error {
 	if err == nil {
 		return nil
 	}
-	failure := &api.Error{Code: api.CodeStartFailed, Message: err.Error()}
+	failure := &Error{Reason: StartFailed, Message: err.Error()}
 	for _, slot := range fresh {
 		status := slot.worker.Status()
 		failure.StartupFailures = append(failure.StartupFailures, failuresOf(status, slot.root())...)
 		failure.StartupFailuresTruncated = failure.StartupFailuresTruncated || status.Truncated
 	}
-	f.transition = api.RollingBack
+	f.transition = fleetstate.RollingBack
 	if err = errors.Join(f.stop(roots), f.restore(ctx)); err != nil {
 		failure.RollbackError = err.Error()
 	}

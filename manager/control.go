@@ -6,13 +6,13 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/manager/fleetstate"
 	"github.com/chanfleet/chanfleet/workspace"
 )
 
 // Set makes selection the one that runs, for the life of this process. Names are
 // trimmed and deduplicated. Running workers whose settings stay the same are kept.
-func (m *Manager) Set(ctx context.Context, selection api.Selection) (result api.SetResult, err error) {
+func (m *Manager) Set(ctx context.Context, selection fleetstate.Selection) (result fleetstate.SetResult, err error) {
 	chosen, err := normalize(selection)
 	if err != nil {
 		return result, err
@@ -22,36 +22,36 @@ func (m *Manager) Set(ctx context.Context, selection api.Selection) (result api.
 		m.fleet.reread()
 		touched, err := m.fleet.choose(ctx, change{selection: chosen, renew: renewDead})
 		same := reflect.DeepEqual(before, chosen)
-		result = api.SetResult{Created: before == nil, Changed: touched || !same, Replaced: before != nil && !same, State: m.State()}
-		result.Partial = slices.ContainsFunc(result.State.Workers, func(w api.Worker) bool { return len(w.Channels) < len(w.RequestedChannels) })
+		result = fleetstate.SetResult{Created: before == nil, Changed: touched || !same, Replaced: before != nil && !same, State: m.State()}
+		result.Partial = slices.ContainsFunc(result.State.Workers, func(w fleetstate.Worker) bool { return len(w.Channels) < len(w.RequestedChannels) })
 		return err
 	})
 	return result, err
 }
 
 // Stop ends every worker and gives up the lease. It is idempotent.
-func (m *Manager) Stop(ctx context.Context) (result api.StopResult, err error) {
+func (m *Manager) Stop(ctx context.Context) (result fleetstate.StopResult, err error) {
 	err = m.mutate(ctx, func(ctx context.Context) error {
 		wasOn := m.fleet.selection != nil
 		touched, err := m.fleet.apply(ctx, change{renew: renewNone})
-		result = api.StopResult{Changed: wasOn || touched, State: m.State()}
+		result = fleetstate.StopResult{Changed: wasOn || touched, State: m.State()}
 		return err
 	})
 	return result, err
 }
 
 // Reload rereads the settings, lets waiting edits in and replaces every worker.
-// With channels off it does the first two, and fails with api.CodeWorkerNotEnabled.
-func (m *Manager) Reload(ctx context.Context) (api.ReloadResult, error) {
+// With channels off it does the first two, and fails with WorkerNotEnabled.
+func (m *Manager) Reload(ctx context.Context) (fleetstate.ReloadResult, error) {
 	return m.reload(ctx, m.config.Registry.Reload)
 }
 
 // Renew is Reload for a request that may not be a person's: waiting edits stay out.
-func (m *Manager) Renew(ctx context.Context) (api.ReloadResult, error) {
+func (m *Manager) Renew(ctx context.Context) (fleetstate.ReloadResult, error) {
 	return m.reload(ctx, func() (*workspace.Snapshot, error) { return m.config.Registry.Load(), nil })
 }
 
-func (m *Manager) reload(ctx context.Context, load func() (*workspace.Snapshot, error)) (result api.ReloadResult, err error) {
+func (m *Manager) reload(ctx context.Context, load func() (*workspace.Snapshot, error)) (result fleetstate.ReloadResult, err error) {
 	err = m.mutate(ctx, func(ctx context.Context) error {
 		f := m.fleet
 		snapshot, err := load()
@@ -64,9 +64,9 @@ func (m *Manager) reload(ctx context.Context, load func() (*workspace.Snapshot, 
 			return err
 		}
 		if f.selection == nil {
-			return api.Errorf(api.CodeWorkerNotEnabled, "the settings were read again, but no channel is running: select some with `channel set`")
+			return refuse(WorkerNotEnabled, "the settings were read again, but no channel is running: select some with `channel set`")
 		}
-		result = api.ReloadResult{Reloaded: true, Worker: m.State().Workers[0]}
+		result = fleetstate.ReloadResult{Reloaded: true, Worker: m.State().Workers[0]}
 		return nil
 	})
 	return result, err
@@ -81,7 +81,7 @@ func (m *Manager) mutate(ctx context.Context, work func(context.Context) error) 
 func (m *Manager) do(ctx context.Context, work func(context.Context) error) error {
 	err := m.lane.do(ctx, work)
 	if errors.Is(err, errDraining) {
-		return &api.Error{Code: api.CodeDraining, Message: errDraining.Error(), State: new(m.State())}
+		return &Error{Reason: Draining, Message: errDraining.Error(), State: new(m.State())}
 	}
 	return err
 }
@@ -94,13 +94,13 @@ func (m *Manager) refusal(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return errDraining
 	}
-	refusal := api.Error{Code: api.CodeStartFailed, Message: err.Error(), RolledBack: new(true)}
-	if known, ok := errors.AsType[*api.Error](err); ok {
+	refusal := Error{Reason: StartFailed, Message: err.Error(), RolledBack: new(true)}
+	if known, ok := errors.AsType[*Error](err); ok {
 		refusal = *known
 	}
 	refusal.Message = m.config.Secrets.String(refusal.Message)
 	refusal.RollbackError = m.config.Secrets.String(refusal.RollbackError)
-	if refusal.Code == api.CodeStartFailed || refusal.Code == api.CodeStopFailed {
+	if refusal.Reason == StartFailed || refusal.Reason == StopFailed {
 		refusal.State = new(m.State())
 	}
 	return &refusal

@@ -9,7 +9,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/lease"
 	"github.com/chanfleet/chanfleet/manager"
-	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/manager/fleetstate"
 )
 
 func TestSelectionKeepsUnchangedWorkers(t *testing.T) {
@@ -39,14 +39,14 @@ func TestSelectionKeepsUnchangedWorkers(t *testing.T) {
 			r.expect()
 		}
 		_, err := r.Reload(r.ctx)
-		r.refused(err, api.CodeWorkerNotEnabled)
+		r.refused(err, manager.WorkerNotEnabled)
 	})
 }
 
 func TestAllIsPrimaryOnlyAndMayBePartial(t *testing.T) {
 	scenario(t, func(t *testing.T, r *rig) {
 		r.boot()
-		got, err := r.Set(r.ctx, api.Selection{Mode: api.SelectAll})
+		got, err := r.Set(r.ctx, fleetstate.Selection{Mode: fleetstate.SelectAll})
 		r.must(err)
 		r.expect("a", "a2", "bad")
 		if failures := got.State.Workers[0].StartupFailures; !got.Partial || len(failures) != 1 || failures[0].Channel != "bad" || failures[0].Phase != "connect" {
@@ -63,17 +63,17 @@ func TestRefusalsChangeNothing(t *testing.T) {
 		r.edit("a2", "senderPolicy", "sometimes")
 		r.boot("a")
 		first := r.workerOf("a")
-		r.setFails(api.CodeInvalidSelection)
-		r.setFails(api.CodeInvalidSelection, "all")
-		r.setFails(api.CodeInvalidSelection, "a", "all")
-		r.setFails(api.CodeInvalidSelection, " ")
-		r.setFails(api.CodeChannelWorkspaceMismatch, "unknown")
-		r.setFails(api.CodeAmbiguousWorkspace, "anywhere")
-		r.setFails(api.CodeUntrustedWorkspace, "c")
-		if got := r.setFails(api.CodeStartFailed, "a2"); got.StartupFailures != nil || got.State == nil || !*got.RolledBack {
+		r.setFails(manager.InvalidSelection)
+		r.setFails(manager.InvalidSelection, "all")
+		r.setFails(manager.InvalidSelection, "a", "all")
+		r.setFails(manager.InvalidSelection, " ")
+		r.setFails(manager.ChannelWorkspaceMismatch, "unknown")
+		r.setFails(manager.AmbiguousWorkspace, "anywhere")
+		r.setFails(manager.UntrustedWorkspace, "c")
+		if got := r.setFails(manager.StartFailed, "a2"); got.StartupFailures != nil || got.State == nil || !*got.RolledBack {
 			t.Errorf("a wrong setting: %+v", got)
 		}
-		if got := r.setFails(api.CodeStartFailed, "a", "twin"); !strings.Contains(got.Message, `"a"`) || !strings.Contains(got.Message, `"twin"`) {
+		if got := r.setFails(manager.StartFailed, "a", "twin"); !strings.Contains(got.Message, `"a"`) || !strings.Contains(got.Message, `"twin"`) {
 			t.Errorf("one bot twice: %v", got)
 		}
 		if r.expect("a"); r.workerOf("a") != first {
@@ -87,7 +87,7 @@ func TestHeldLeaseIsAConflict(t *testing.T) {
 		held, err := lease.Acquire(r.world.home, lease.Record{Owner: lease.Channel})
 		r.must(err)
 		r.boot()
-		if got := r.setFails(api.CodeServiceConflict, "a"); got.Owner != "channel" || got.PID == 0 || r.world.pids != 0 {
+		if got := r.setFails(manager.ServiceConflict, "a"); got.Holder.Owner != lease.Channel || got.Holder.PID == 0 || r.world.pids != 0 {
 			t.Errorf("%+v", got)
 		}
 		held.Release()
@@ -102,21 +102,21 @@ func TestFailureRestoresLastGoodSettingsBeforeItReturns(t *testing.T) {
 		r.edit("a", "webhooks", object{"sources": object{"ci": object{"secret": "hook-secret-0123456789", "targets": object{"ops": object{"chatId": "5", "senderId": "ci"}}}}})
 		gate := r.holdStarts()
 		put := r.queueSet("a", "b")
-		if state := r.State(); state.Transition != api.Reconciling || len(state.PendingSelection.Names) != 2 || len(r.Channels()[0].Webhooks) > 0 {
+		if state := r.State(); state.Transition != fleetstate.Reconciling || len(state.PendingSelection.Names) != 2 || len(r.Channels()[0].Webhooks) > 0 {
 			t.Errorf("on the way: %+v", state)
 		}
 		gate <- struct{}{}
 		gate <- struct{}{}
-		if synctest.Wait(); r.State().Transition != api.RollingBack {
+		if synctest.Wait(); r.State().Transition != fleetstate.RollingBack {
 			t.Errorf("undoing: %+v", r.State())
 		}
 		close(gate)
-		got := r.refused(<-put, api.CodeStartFailed)
+		got := r.refused(<-put, manager.StartFailed)
 		if !*got.RolledBack || len(got.StartupFailures) != 1 || got.StartupFailures[0].WorkspaceCwd != r.roots[0] {
 			t.Errorf("%+v", got)
 		}
 		r.expect("a")
-		for _, state := range []api.State{*got.State, r.State()} {
+		for _, state := range []fleetstate.State{*got.State, r.State()} {
 			if w := state.Workers[0]; len(state.Workers) != 1 || len(w.Channels) != 1 || w.StartupFailures != nil || state.PendingSelection != nil {
 				t.Errorf("afterwards: %+v", state)
 			}
@@ -131,15 +131,15 @@ func TestUnconfirmedExitKeepsTheLeaseAndStartsNothing(t *testing.T) {
 	scenario(t, func(t *testing.T, r *rig) {
 		r.boot("a")
 		r.world.with(func() { r.world.hideExits = true })
-		r.setFails(api.CodeStopFailed, "a2")
-		r.setFails(api.CodeStopFailed, "a")
+		r.setFails(manager.StopFailed, "a2")
+		r.setFails(manager.StopFailed, "a")
 		_, err := r.Stop(r.ctx)
-		if got := r.refused(err, api.CodeStopFailed); got.State.Workers[0].State != api.WorkerFailed || r.world.pids != 1 {
+		if got := r.refused(err, manager.StopFailed); got.State.Workers[0].State != fleetstate.WorkerFailed || r.world.pids != 1 {
 			t.Errorf("%+v after %d starts", got.State, r.world.pids)
 		}
 		r.expect("a")
 		r.crash("a")
-		if r.expect("a"); r.State().Workers[0].State != api.WorkerRunning {
+		if r.expect("a"); r.State().Workers[0].State != fleetstate.WorkerRunning {
 			t.Errorf("once the exit was seen: %+v", r.State())
 		}
 	})
@@ -150,7 +150,7 @@ func TestRollbackWaitsForAnUnconfirmedWorkerThatHasTheBot(t *testing.T) {
 		r.boot("a")
 		r.world.with(func() { r.world.hideExits, r.world.spared = true, 1 })
 		r.edit("a", "cwd", r.roots[1])
-		if got := r.setFails(api.CodeStartFailed, "a", "bad"); *got.RolledBack || got.RollbackError == "" {
+		if got := r.setFails(manager.StartFailed, "a", "bad"); *got.RolledBack || got.RollbackError == "" {
 			t.Errorf("%+v", got)
 		}
 		r.crash("bad")
@@ -191,14 +191,14 @@ func TestTheOnlyConnectedChannelCanBeStopped(t *testing.T) {
 func TestManagingOneChannel(t *testing.T) {
 	scenario(t, func(t *testing.T, r *rig) {
 		r.boot()
-		r.refused(r.RestartChannel(r.ctx, r.roots[0], "a"), api.CodeWorkerNotEnabled)
-		r.refused(r.StartChannel(r.ctx, r.roots[0], "b"), api.CodeOwnerMismatch)
+		r.refused(r.RestartChannel(r.ctx, r.roots[0], "a"), manager.WorkerNotEnabled)
+		r.refused(r.StartChannel(r.ctx, r.roots[0], "b"), manager.OwnerMismatch)
 		for name, root := range map[string]string{"a": r.roots[0], "a2": r.roots[0], "b": r.roots[1]} {
 			r.must(r.StartChannel(r.ctx, root, name))
 		}
 		a, b := r.workerOf("a"), r.workerOf("b")
 		r.must(r.RestartChannel(r.ctx, r.roots[0], "a"))
-		r.refused(r.StopChannel(r.ctx, r.roots[0], "b"), api.CodeOwnerMismatch)
+		r.refused(r.StopChannel(r.ctx, r.roots[0], "b"), manager.OwnerMismatch)
 		r.write(r.world.home.Settings(), "{broken")
 		r.must(r.StopChannel(r.ctx, r.roots[0], "a2"))
 		if r.expect("a", "b"); r.workerOf("a") == a || r.workerOf("b") != b {

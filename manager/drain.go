@@ -6,7 +6,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/emptypb"
 
-	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/manager/fleetstate"
 )
 
 // drain lets the workers answer their running turns, until ctx ends. One that dies
@@ -19,7 +19,7 @@ func (f *fleet) drain(ctx context.Context) {
 	outcomes, draining := make(chan outcome), 0
 	begin := func(slots ...*slot) {
 		for _, s := range slots {
-			if s.phase == api.WorkerRunning { // One that failed to start is stopped with the rest.
+			if s.phase == fleetstate.WorkerRunning { // One that failed to start is stopped with the rest.
 				draining++
 				go func(worker Worker) { outcomes <- outcome{s, diesDraining(ctx, worker)} }(s.worker)
 			}
@@ -60,7 +60,7 @@ func diesDraining(ctx context.Context, worker Worker) bool {
 func (f *fleet) absent(present []*slot) (slots []*slot) {
 	for _, group := range f.groups {
 		root := group.Workspace.Root
-		if s := f.slots[root]; s != nil && (s.phase == api.WorkerFailed || slices.Contains(present, s)) {
+		if s := f.slots[root]; s != nil && (s.phase == fleetstate.WorkerFailed || slices.Contains(present, s)) {
 			continue
 		}
 		if !f.contested(group) && f.takeLease() == nil {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/chanfleet/chanfleet/internal/lease"
-	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/manager/fleetstate"
 	"github.com/chanfleet/chanfleet/workspace"
 )
 
@@ -18,11 +18,11 @@ type fleet struct {
 	statusHub *statusHub
 
 	// selection and groups are what last committed; selection is nil when off.
-	selection *api.Selection
+	selection *fleetstate.Selection
 	groups    []workspace.Group
 
-	pending    *api.Selection
-	transition api.Transition
+	pending    *fleetstate.Selection
+	transition fleetstate.Transition
 	slots      map[string]*slot // by workspace root
 	// lease is held while there is a slot, so while any worker may be alive.
 	lease *lease.Lease
@@ -38,7 +38,7 @@ type fleet struct {
 func newFleet(config *Config, lane *lane, statusHub *statusHub) *fleet {
 	return &fleet{
 		config: config, lane: lane, statusHub: statusHub, settingsState: settingsState{config: config},
-		transition: api.Idle, slots: map[string]*slot{}, restarts: map[string]int{},
+		transition: fleetstate.Idle, slots: map[string]*slot{}, restarts: map[string]int{},
 	}
 }
 
@@ -61,7 +61,7 @@ func (f *fleet) publish() {
 	}
 	for _, problem := range []string{f.unrestored, f.unapplied.reason} {
 		if problem != "" {
-			v.problems = append(v.problems, api.SettingsProblem{Message: problem})
+			v.problems = append(v.problems, fleetstate.SettingsProblem{Message: problem})
 		}
 	}
 	for _, slot := range f.ordered() {
@@ -76,14 +76,14 @@ func (f *fleet) takeLease() (err error) {
 	}
 	f.lease, err = lease.Acquire(f.config.Home, lease.Record{Owner: lease.Serve, URL: f.config.URL})
 	if conflict, ok := errors.AsType[*lease.ConflictError](err); ok {
-		return &api.Error{Code: api.CodeServiceConflict, Message: err.Error(), Owner: string(conflict.Holder.Owner), PID: conflict.Holder.PID}
+		return &Error{Reason: ServiceConflict, Message: err.Error(), Holder: conflict.Holder}
 	}
 	return err
 }
 
 // settle ends a change: it brings the lease up to date, and then the readers.
 func (f *fleet) settle() {
-	f.pending, f.transition = nil, api.Idle
+	f.pending, f.transition = nil, fleetstate.Idle
 	defer f.publish()
 	if f.lease == nil {
 		return

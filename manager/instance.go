@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/chanfleet/chanfleet/internal/config"
-	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/manager/fleetstate"
 	"github.com/chanfleet/chanfleet/workspace"
 )
 
@@ -68,7 +68,7 @@ func (m *Manager) RestartChannel(ctx context.Context, root, name string) error {
 		case err != nil:
 			return err
 		case !selected:
-			return api.Errorf(api.CodeWorkerNotEnabled, "channel %q is not running: start it instead", name)
+			return refuse(WorkerNotEnabled, "channel %q is not running: start it instead", name)
 		}
 		m.fleet.reread()
 		_, err := m.fleet.choose(ctx, change{selection: m.fleet.selection, renew: func(s slot) bool { return s.root() == root }})
@@ -95,7 +95,7 @@ func (m *Manager) Edit(ctx context.Context, edit Edit) error {
 		}
 		f.reread()
 		selection := f.selection
-		if selected, _ := owned(f.groups, edit.Root, edit.Removed); selected && (selection.Mode != api.SelectAll || len(f.names()) == 1) {
+		if selected, _ := owned(f.groups, edit.Root, edit.Removed); selected && (selection.Mode != fleetstate.SelectAll || len(f.names()) == 1) {
 			selection = f.without(edit.Removed)
 		}
 		return m.refusal(ctx, f.refresh(ctx, selection))
@@ -106,14 +106,14 @@ func (m *Manager) Edit(ctx context.Context, edit Edit) error {
 func owned(groups []workspace.Group, root, name string) (bool, error) {
 	i := slices.IndexFunc(groups, func(group workspace.Group) bool { return slices.Contains(group.Names(), name) })
 	if i >= 0 && groups[i].Workspace.Root != root {
-		return false, api.Errorf(api.CodeOwnerMismatch, "channel %q belongs to the workspace %s: manage it there", name, groups[i].Workspace.Root)
+		return false, refuse(OwnerMismatch, "channel %q belongs to the workspace %s: manage it there", name, groups[i].Workspace.Root)
 	}
 	return i >= 0, nil
 }
 
 // names returns a copy of the committed channels' names, in the selection's order.
 func (f *fleet) names() []string {
-	if f.selection != nil && f.selection.Mode == api.SelectNames {
+	if f.selection != nil && f.selection.Mode == fleetstate.SelectNames {
 		return slices.Clone(f.selection.Names)
 	}
 	var names []string
@@ -123,6 +123,6 @@ func (f *fleet) names() []string {
 	return names
 }
 
-func (f *fleet) without(name string) *api.Selection {
+func (f *fleet) without(name string) *fleetstate.Selection {
 	return named(slices.DeleteFunc(f.names(), func(other string) bool { return other == name }))
 }

@@ -6,8 +6,9 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/home"
+	"github.com/chanfleet/chanfleet/internal/ipc"
+	"github.com/chanfleet/chanfleet/manager/fleetstate"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
-	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/supervisor"
 	"github.com/chanfleet/chanfleet/workspace"
 )
@@ -16,7 +17,7 @@ import (
 type Link struct {
 	// Root is the worker's workspace.
 	Root   string
-	Client workerpb.WorkerClient
+	Client ipc.Worker
 	// HTTPSocket is the unix socket of its adapters' routes; empty if it has none.
 	HTTPSocket string
 }
@@ -33,21 +34,21 @@ func (m *Manager) Links() []Link {
 }
 
 // Link returns the worker of a selected channel. During a replacement or restart
-// it waits for the new one. It fails with api.CodeWorkerUnavailable.
+// it waits for the new one. It fails with WorkerUnavailable.
 func (m *Manager) Link(ctx context.Context, channel string) (Link, error) {
 	patience := time.After(m.config.Timeouts.Replacement)
 	for {
 		changed, view := m.statusHub.changed(), m.statusHub.view()
 		selected, ok := view.channel(channel)
-		if !ok && view.transition != api.Starting {
-			return Link{}, api.Errorf(api.CodeWorkerUnavailable, "channel %q is not running: select it with `channel set`", channel)
+		if !ok && view.transition != fleetstate.Starting {
+			return Link{}, refuse(WorkerUnavailable, "channel %q is not running: select it with `channel set`", channel)
 		}
 		slot := view.slot(selected.Cwd)
 		if slot.running() && slices.Contains(slot.group.Names(), channel) {
 			return slot.link(), nil
 		}
-		unavailable := api.Errorf(api.CodeWorkerUnavailable, "the worker of channel %q is not running: see `channel status`", channel)
-		if slot.phase == api.WorkerFailed && view.transition == api.Idle {
+		unavailable := refuse(WorkerUnavailable, "the worker of channel %q is not running: see `channel status`", channel)
+		if slot.phase == fleetstate.WorkerFailed && view.transition == fleetstate.Idle {
 			return Link{}, unavailable
 		}
 		select {
@@ -65,7 +66,7 @@ func (m *Manager) Link(ctx context.Context, channel string) (Link, error) {
 // Store runs calls that need only the store of the trusted workspace at root, and
 // returns their error as it is. They go to its running worker; if there is none,
 // one that runs no channel is started for them. No change waits for that.
-func (m *Manager) Store(ctx context.Context, root string, call func(context.Context, workerpb.WorkerClient) error) error {
+func (m *Manager) Store(ctx context.Context, root string, call func(context.Context, workerpb.AdminClient) error) error {
 	ctx, cancel := context.WithTimeout(ctx, m.config.Timeouts.Replacement)
 	defer cancel()
 	slot, err := m.settledSlot(ctx, root)
@@ -75,7 +76,7 @@ func (m *Manager) Store(ctx context.Context, root string, call func(context.Cont
 	case slot.running():
 		return call(ctx, slot.worker.Client())
 	case slot.unconfirmed:
-		return api.Errorf(api.CodeWorkerUnavailable, "%s", slot.problem)
+		return refuse(WorkerUnavailable, "%s", slot.problem)
 	}
 	select {
 	case m.storeWorker <- struct{}{}:
@@ -88,7 +89,7 @@ func (m *Manager) Store(ctx context.Context, root string, call func(context.Cont
 	}})
 	defer m.fleet.stopStoreWorker(root, worker)
 	if err := worker.Dial(ctx); err != nil {
-		return api.Errorf(api.CodeWorkerUnavailable, "%s", m.config.Secrets.String(err.Error()))
+		return refuse(WorkerUnavailable, "%s", m.config.Secrets.String(err.Error()))
 	}
 	return call(ctx, worker.Client())
 }
@@ -100,15 +101,15 @@ func (m *Manager) settledSlot(ctx context.Context, root string) (slot, error) {
 		changed, view := m.statusHub.changed(), m.statusHub.view()
 		s := view.slot(root)
 		selected := slices.ContainsFunc(view.groups, func(g workspace.Group) bool { return g.Workspace.Root == root })
-		if s.running() || view.transition == api.Idle && s.phase != api.WorkerStarting || s.phase == "" && !selected {
+		if s.running() || view.transition == fleetstate.Idle && s.phase != fleetstate.WorkerStarting || s.phase == "" && !selected {
 			return s, nil
 		}
 		select {
 		case <-changed:
 		case <-m.lane.closed:
-			return s, &api.Error{Code: api.CodeDraining, Message: errDraining.Error(), State: new(m.State())}
+			return s, &Error{Reason: Draining, Message: errDraining.Error(), State: new(m.State())}
 		case <-ctx.Done():
-			return s, api.Errorf(api.CodeWorkerUnavailable, "the worker in %s is still starting: see `channel status`", root)
+			return s, refuse(WorkerUnavailable, "the worker in %s is still starting: see `channel status`", root)
 		}
 	}
 }

@@ -2,7 +2,7 @@
 // settings. Every change passes through one first-in, first-out lane, and either
 // commits or is undone before its call returns. Reads never wait for the lane.
 //
-// A refusal is an *api.Error, with redacted text. A call whose context ends while
+// A refusal is an *Error, with redacted text. A call whose context ends while
 // it is queued is dropped; once begun, only a shutdown cuts it short.
 package manager
 
@@ -14,9 +14,9 @@ import (
 	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/home"
+	"github.com/chanfleet/chanfleet/internal/ipc"
 	"github.com/chanfleet/chanfleet/internal/redact"
-	"github.com/chanfleet/chanfleet/proto/workerpb"
-	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/manager/fleetstate"
 	"github.com/chanfleet/chanfleet/supervisor"
 	"github.com/chanfleet/chanfleet/workspace"
 )
@@ -27,7 +27,7 @@ type Config struct {
 	// URL is where the daemon listens, for the lease's record.
 	URL string
 	// Selection must start for Run to go on. If nil, serve.channels is restored.
-	Selection *api.Selection
+	Selection *fleetstate.Selection
 	Registry  *workspace.Registry
 	Agents    Agents
 	NewWorker func(supervisor.Spec) Worker
@@ -69,7 +69,7 @@ type Worker interface {
 	Done() <-chan struct{}
 	Status() supervisor.Status
 	Watch(on bool)
-	Client() workerpb.WorkerClient
+	Client() ipc.Worker
 }
 
 // Manager is the fleet's one controller. Its methods are safe for concurrent use.
@@ -98,7 +98,7 @@ func (m *Manager) Booted() <-chan struct{} { return m.booted }
 func (m *Manager) Draining() <-chan struct{} { return m.lane.closed }
 
 // State returns the fleet as it is now.
-func (m *Manager) State() api.State { return m.statusHub.view().state() }
+func (m *Manager) State() fleetstate.State { return m.statusHub.view().state() }
 
 // Changed is closed at the next change of State. Call it before State, so that no
 // change falls between the two. Heartbeats do not count.

@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/chanfleet/chanfleet/manager"
-	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/manager/fleetstate"
 )
 
 // model is what a person expects: the last selection that was accepted holds. The
@@ -71,7 +71,7 @@ func (m *model) requests(t *rapid.T) {
 	}
 }
 
-func namesIn(selection *api.Selection) []string {
+func namesIn(selection *fleetstate.Selection) []string {
 	if selection == nil {
 		return nil
 	}
@@ -87,15 +87,15 @@ func (m *model) crashOne(t *rapid.T) {
 func (m *model) check(t *rapid.T) {
 	synctest.Wait()
 	state, alive := m.State(), m.world.workers()
-	if len(m.world.breaches) > 0 || !slices.Equal(namesIn(state.Selection), m.selected) || state.Transition != api.Idle {
+	if len(m.world.breaches) > 0 || !slices.Equal(namesIn(state.Selection), m.selected) || state.Transition != fleetstate.Idle {
 		t.Fatalf("breaches %q, state %+v, want %q", m.world.breaches, state, m.selected)
 	}
 	if want := len(alive) > 0 || m.selected != nil; m.world.leased() != want {
 		t.Fatalf("the lease is held: %v", !want)
 	}
 	for _, w := range alive {
-		i := slices.IndexFunc(state.Workers, func(shown api.Worker) bool { return shown.PID == w.Status().PID })
-		if i < 0 || state.Workers[i].State == api.WorkerRunning && !slices.Contains(m.selected, w.spec.Channels[0].Name) {
+		i := slices.IndexFunc(state.Workers, func(shown fleetstate.Worker) bool { return shown.PID == w.Status().PID })
+		if i < 0 || state.Workers[i].State == fleetstate.WorkerRunning && !slices.Contains(m.selected, w.spec.Channels[0].Name) {
 			t.Fatalf("the worker of %q is unknown or unwanted: %+v", names(w.spec.Channels), state)
 		}
 	}

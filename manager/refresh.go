@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/manager/fleetstate"
 	"github.com/chanfleet/chanfleet/workspace"
 )
 
@@ -64,7 +64,7 @@ func (f *fleet) saved(ctx context.Context) error {
 }
 
 // refresh replaces the workers whose settings differ in the latest reading.
-func (f *fleet) refresh(ctx context.Context, selection *api.Selection) error {
+func (f *fleet) refresh(ctx context.Context, selection *fleetstate.Selection) error {
 	touched, err := f.choose(ctx, change{selection: selection, renew: renewNone, lenient: true})
 	if err != nil && ctx.Err() == nil {
 		f.applyEachFile(ctx, selection)
@@ -79,7 +79,7 @@ func (f *fleet) refresh(ctx context.Context, selection *api.Selection) error {
 
 // applyEachFile follows a reading that cannot be applied as a whole. It tries each changed
 // file alone, so that a fault in one does not keep out the removal of a user in another.
-func (f *fleet) applyEachFile(ctx context.Context, selection *api.Selection) {
+func (f *fleet) applyEachFile(ctx context.Context, selection *fleetstate.Selection) {
 	l := &f.settingsState
 	files := l.latest.Changed(l.inForce)
 	if len(files) < 2 {

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/manager/fleetstate"
 )
 
 // watching runs on real time, because it waits for the file system.
@@ -31,11 +31,11 @@ func watching(t *testing.T, names ...string) *rig {
 	return r
 }
 
-func (r *rig) await(what string, holds func(api.State) bool) {
+func (r *rig) await(what string, holds func(fleetstate.State) bool) {
 	r.t.Helper()
 	for limit := time.After(time.Minute); ; {
 		changed := r.Changed()
-		if state := r.State(); state.Transition == api.Idle && holds(state) {
+		if state := r.State(); state.Transition == fleetstate.Idle && holds(state) {
 			return
 		}
 		select {
@@ -48,7 +48,7 @@ func (r *rig) await(what string, holds func(api.State) bool) {
 
 func (r *rig) awaitProblem(text string) {
 	r.t.Helper()
-	r.await(text, func(s api.State) bool {
+	r.await(text, func(s fleetstate.State) bool {
 		return len(s.SettingsProblems) == 1 && strings.Contains(s.SettingsProblems[0].Message, text)
 	})
 }
@@ -56,7 +56,9 @@ func (r *rig) awaitProblem(text string) {
 func (r *rig) instruct(text string) {
 	r.t.Helper()
 	r.edit("a", "instructions", text)
-	r.await(text, func(s api.State) bool { return r.Channels()[0].Instructions == text && s.SettingsProblems == nil })
+	r.await(text, func(s fleetstate.State) bool {
+		return r.Channels()[0].Instructions == text && s.SettingsProblems == nil
+	})
 }
 
 func TestSloppySaveReloadsOnceAndOnlyWhatChanged(t *testing.T) {
@@ -66,7 +68,7 @@ func TestSloppySaveReloadsOnceAndOnlyWhatChanged(t *testing.T) {
 		r.must(os.Rename(file, file+"~"))
 		r.awaitProblem("missing or empty")
 		r.write(file, `{"channels": {"a": {"ty`)
-		r.await("the fault", func(s api.State) bool {
+		r.await("the fault", func(s fleetstate.State) bool {
 			return len(s.SettingsProblems) == 1 && !strings.Contains(s.SettingsProblems[0].Message, "missing or empty")
 		})
 		r.instruct(text)
@@ -84,7 +86,7 @@ func TestSaveThatCannotStartIsUndoneAndNotTriedAgain(t *testing.T) {
 	r.awaitProblem("no channel connected")
 	restored := r.workerOf("a")
 	r.edit("c", "instructions", "unselected")
-	r.await("the next save", func(api.State) bool {
+	r.await("the next save", func(fleetstate.State) bool {
 		c, _ := r.Snapshot().Channel("c")
 		return c.Instructions != ""
 	})
@@ -118,18 +120,18 @@ func TestFaultInOneFileHoldsBackNoOther(t *testing.T) {
 			}
 			r.write(file, entry("1:own-secret", `["1"]`))
 			r.edit("a", "allowedUsers", []string{"1", "2"})
-			r.await("both saves", func(api.State) bool { return allowed("a") == "1,2" && allowed("b") == "1" })
+			r.await("both saves", func(fleetstate.State) bool { return allowed("a") == "1,2" && allowed("b") == "1" })
 			r.write(file, faulty)
 			r.awaitProblem("")
 
 			r.edit("a", "allowedUsers", []string{"1"})
-			r.await("the removal", func(s api.State) bool { return allowed("a") == "1" && len(s.SettingsProblems) == 1 })
+			r.await("the removal", func(s fleetstate.State) bool { return allowed("a") == "1" && len(s.SettingsProblems) == 1 })
 			r.must(r.StopChannel(r.ctx, r.roots[2], "c")) // Waits for the lane.
 			if b, _ := r.Channel("b"); allowed("b") != "1" || !slices.Contains(b.Secrets, "1:own-secret") {
 				t.Errorf("b lost its last good settings: %+v", b)
 			}
 			r.write(file, entry("1:own-secret", `["3"]`))
-			r.await("the mended file", func(s api.State) bool { return allowed("b") == "3" && s.SettingsProblems == nil })
+			r.await("the mended file", func(s fleetstate.State) bool { return allowed("b") == "3" && s.SettingsProblems == nil })
 		})
 	}
 }
@@ -138,7 +140,7 @@ func TestEditDuringATurnWaitsForAReload(t *testing.T) {
 	r := watching(t, "a")
 	r.config.Registry.Busy(r.roots[0], true)
 	r.write(filepath.Join(r.roots[0], ".env"), "PLANTED=1")
-	r.await("the held edit", func(s api.State) bool {
+	r.await("the held edit", func(s fleetstate.State) bool {
 		return len(s.WaitingEdits) == 1 && s.WaitingEdits[0].WorkspaceCwd == r.roots[0]
 	})
 	inForce := func() bool {

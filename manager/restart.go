@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/manager/fleetstate"
 	"github.com/chanfleet/chanfleet/supervisor"
 	"github.com/chanfleet/chanfleet/workspace"
 )
@@ -43,9 +43,9 @@ func (f *fleet) schedule(s *slot, cause string) {
 	now := time.Now()
 	decision := f.config.Restart.Next(s.exits, now)
 	s.exits = decision.Exits
-	s.phase, s.problem, s.nextRestart = api.WorkerExited, cause, now.Add(decision.After)
+	s.phase, s.problem, s.nextRestart = fleetstate.WorkerExited, cause, now.Add(decision.After)
 	if decision.Failed {
-		s.phase, s.problem = api.WorkerFailed, fmt.Sprintf("%s; %s, so it is tried every %s, and by `channel reload`", cause, decision.Reason, decision.After)
+		s.phase, s.problem = fleetstate.WorkerFailed, fmt.Sprintf("%s; %s, so it is tried every %s, and by `channel reload`", cause, decision.Reason, decision.After)
 		f.config.Log.Error("worker failed", "workspace", s.root(), "error", s.problem)
 	} else {
 		f.config.Log.Warn("worker will be restarted", "workspace", s.root(), "after", decision.After.String(), "error", cause)

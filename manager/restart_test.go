@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/manager"
+	"github.com/chanfleet/chanfleet/manager/fleetstate"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
-	"github.com/chanfleet/chanfleet/routes/api"
 )
 
 func pass(d time.Duration) {
@@ -25,18 +25,18 @@ func TestCrashesAreRestartedWithBackoffAndABudget(t *testing.T) {
 		r.crash("a")
 		for _, delay := range []time.Duration{time.Second, 5 * time.Second, 15 * time.Second} {
 			r.crash("a")
-			if w := r.State().Workers[0]; w.State != api.WorkerExited || w.Signal != "SIGKILL" || time.Until(w.NextRestartAt) != delay || !r.world.leased() {
+			if w := r.State().Workers[0]; w.State != fleetstate.WorkerExited || w.Signal != "SIGKILL" || time.Until(w.NextRestartAt) != delay || !r.world.leased() {
 				t.Fatalf("%+v", w)
 			}
 			pass(delay)
 		}
 		r.crash("a")
 		pass(29 * time.Second)
-		if w := r.State().Workers[0]; w.State != api.WorkerFailed || w.RestartCount != 4 || !strings.Contains(w.Error, "channel reload") {
+		if w := r.State().Workers[0]; w.State != fleetstate.WorkerFailed || w.RestartCount != 4 || !strings.Contains(w.Error, "channel reload") {
 			t.Fatalf("%+v", w)
 		}
 		_, err := r.Link(r.ctx, "a")
-		r.refused(err, api.CodeWorkerUnavailable)
+		r.refused(err, manager.WorkerUnavailable)
 		pass(time.Second)
 		r.expect("a") // A worker that has failed is still tried.
 		r.crash("a")
@@ -72,7 +72,7 @@ func TestOutageStopsNoBotForGood(t *testing.T) {
 		if r.expect("a"); r.State().Workers[0].RestartCount != 1 {
 			t.Errorf("%+v", r.State())
 		}
-		if _, err := r.Reload(r.ctx); !*r.refused(err, api.CodeStartFailed).RolledBack {
+		if _, err := r.Reload(r.ctx); !*r.refused(err, manager.StartFailed).RolledBack {
 			t.Errorf("%+v", err)
 		}
 		r.must(r.Edit(r.ctx, manager.Edit{Save: func() error {
@@ -89,11 +89,11 @@ func TestLinkWaitsForTheReplacement(t *testing.T) {
 	scenario(t, func(t *testing.T, r *rig) {
 		r.boot("a")
 		_, err := r.Link(r.ctx, "b")
-		r.refused(err, api.CodeWorkerUnavailable)
+		r.refused(err, manager.WorkerUnavailable)
 		gate := r.holdStarts()
 		put := r.queueSet("a", "a2")
 		_, err = r.Link(r.ctx, "a")
-		r.refused(err, api.CodeWorkerUnavailable)
+		r.refused(err, manager.WorkerUnavailable)
 
 		var link manager.Link
 		linked := queue(func() (err error) {
@@ -102,7 +102,7 @@ func TestLinkWaitsForTheReplacement(t *testing.T) {
 		})
 		close(gate)
 		r.must(errors.Join(<-put, <-linked))
-		if link.Client != r.workerOf("a2") || len(r.Links()) != 1 {
+		if link.Client != r.workerOf("a2").Client() || len(r.Links()) != 1 {
 			t.Errorf("%+v", link)
 		}
 	})
@@ -113,8 +113,8 @@ func TestStoreCallsNeedNoRunningChannel(t *testing.T) {
 		r.boot("a")
 		own := errors.New("the call's own")
 		for i, alive := range []int{1, 2} {
-			err := r.Store(r.ctx, r.roots[i], func(_ context.Context, client workerpb.WorkerClient) error {
-				if client.(*worker).spec.Dir != r.roots[i] || len(r.world.workers()) != alive {
+			err := r.Store(r.ctx, r.roots[i], func(_ context.Context, admin workerpb.AdminClient) error {
+				if admin.(client).worker.spec.Dir != r.roots[i] || len(r.world.workers()) != alive {
 					t.Errorf("workspace %d: %d workers", i, len(r.world.workers()))
 				}
 				return own
@@ -158,7 +158,7 @@ func TestEventsFlowOnlyWhileSomeoneKeepsUp(t *testing.T) {
 func TestAStoreCallHoldsUpNoChange(t *testing.T) {
 	scenario(t, func(t *testing.T, r *rig) {
 		r.boot("a")
-		r.must(r.Store(r.ctx, r.roots[1], func(ctx context.Context, _ workerpb.WorkerClient) error {
+		r.must(r.Store(r.ctx, r.roots[1], func(ctx context.Context, _ workerpb.AdminClient) error {
 			_, err := r.Reload(ctx)
 			return err
 		}))

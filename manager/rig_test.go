@@ -16,7 +16,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/manager"
-	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/manager/fleetstate"
 	"github.com/chanfleet/chanfleet/supervisor"
 	"github.com/chanfleet/chanfleet/workspace"
 )
@@ -130,27 +130,27 @@ func (r *rig) boot(names ...string) {
 	synctest.Wait()
 }
 
-func selection(names ...string) api.Selection {
-	return api.Selection{Mode: api.SelectNames, Names: names}
+func selection(names ...string) fleetstate.Selection {
+	return fleetstate.Selection{Mode: fleetstate.SelectNames, Names: names}
 }
 
-func (r *rig) set(names ...string) api.SetResult {
+func (r *rig) set(names ...string) fleetstate.SetResult {
 	r.t.Helper()
 	result, err := r.Set(r.ctx, selection(names...))
 	r.must(err)
 	return result
 }
 
-func (r *rig) refused(err error, code api.Code) api.Error {
+func (r *rig) refused(err error, code manager.Reason) manager.Error {
 	r.t.Helper()
-	refusal, ok := errors.AsType[*api.Error](err)
-	if !ok || refusal.Code != code {
-		r.t.Fatalf("got %#v, want %s", err, code)
+	refusal, ok := errors.AsType[*manager.Error](err)
+	if !ok || refusal.Reason != code {
+		r.t.Fatalf("got %#v, want %v", err, code)
 	}
 	return *refusal
 }
 
-func (r *rig) setFails(code api.Code, names ...string) api.Error {
+func (r *rig) setFails(code manager.Reason, names ...string) manager.Error {
 	r.t.Helper()
 	_, err := r.Set(r.ctx, selection(names...))
 	return r.refused(err, code)

@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/manager/fleetstate"
 )
 
 // Run boots the fleet and serves the lane until ctx ends. It then lets the turns
@@ -53,7 +53,7 @@ func (m *Manager) restore(ctx context.Context) error {
 	}
 	selection := named(stored.Names)
 	if stored.All {
-		selection = &api.Selection{Mode: api.SelectAll}
+		selection = &fleetstate.Selection{Mode: fleetstate.SelectAll}
 	}
 	if selection == nil {
 		m.config.Log.Info("no channel is selected: start some with `channel set`, or list them in serve.channels")
@@ -76,7 +76,7 @@ func (m *Manager) restore(ctx context.Context) error {
 // shutdown cancels no turn: the agents outlast the workers, and their owner ends them.
 func (m *Manager) shutdown(ctx context.Context) error {
 	f := m.fleet
-	f.transition = api.Stopping
+	f.transition = fleetstate.Stopping
 	f.publish()
 	ctx, cancel := context.WithTimeout(ctx, m.config.Timeouts.Drain)
 	defer cancel()

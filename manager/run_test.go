@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/child"
-	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/manager"
 )
 
 func (r *rig) startWithServe(names ...any) {
@@ -89,9 +89,9 @@ func TestShutdownAbortsRefusesDrainsAndStops(t *testing.T) {
 		begun, queued := r.queueSet("a", "b"), r.queueSet("c")
 		began := time.Now()
 		ended := queue(r.shutDown)
-		r.refused(<-begun, api.CodeDraining)
-		r.refused(<-queued, api.CodeDraining)
-		r.setFails(api.CodeDraining, "a")
+		r.refused(<-begun, manager.Draining)
+		r.refused(<-queued, manager.Draining)
+		r.setFails(manager.Draining, "a")
 		r.expect("a")
 		r.must(<-ended)
 		r.expect()
@@ -108,7 +108,7 @@ func TestShutdownBringsBackAWorkerThatWasBeingReplaced(t *testing.T) {
 		gate := r.holdStarts()
 		begun := r.queueSet("a", "a2")
 		ended := queue(r.shutDown)
-		r.refused(<-begun, api.CodeDraining)
+		r.refused(<-begun, manager.Draining)
 		close(gate)
 		r.must(<-ended)
 		r.expect()

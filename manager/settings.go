@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/config"
-	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/manager/fleetstate"
 	"github.com/chanfleet/chanfleet/workspace"
 )
 
@@ -20,7 +20,7 @@ type settingsState struct {
 	latest, sound *workspace.Snapshot
 	// inForce is what the committed groups were resolved from.
 	inForce *workspace.Snapshot
-	waiting []api.WaitingEdit
+	waiting []fleetstate.WaitingEdit
 }
 
 // read takes in a new reading, and logs what is new about it.
@@ -43,9 +43,9 @@ func (l *settingsState) read(now *workspace.Snapshot) {
 	l.latest, l.waiting = now, l.waitingIn(now)
 }
 
-func (l *settingsState) waitingIn(now *workspace.Snapshot) (edits []api.WaitingEdit) {
+func (l *settingsState) waitingIn(now *workspace.Snapshot) (edits []fleetstate.WaitingEdit) {
 	for _, w := range now.Workspaces() {
-		edit := api.WaitingEdit{WorkspaceCwd: w.Root, Since: time.Now().UTC()}
+		edit := fleetstate.WaitingEdit{WorkspaceCwd: w.Root, Since: time.Now().UTC()}
 		for _, file := range now.Waiting() {
 			if ownerOf(file) == w.Root {
 				edit.Files = append(edit.Files, file)
@@ -54,7 +54,7 @@ func (l *settingsState) waitingIn(now *workspace.Snapshot) (edits []api.WaitingE
 		if len(edit.Files) == 0 {
 			continue
 		}
-		if i := slices.IndexFunc(l.waiting, func(old api.WaitingEdit) bool { return old.WorkspaceCwd == w.Root }); i >= 0 {
+		if i := slices.IndexFunc(l.waiting, func(old fleetstate.WaitingEdit) bool { return old.WorkspaceCwd == w.Root }); i >= 0 {
 			edit.Since = l.waiting[i].Since
 		} else {
 			l.config.Log.Warn("settings changed while a turn ran, so they wait: check them, then run `channel reload`", "files", strings.Join(edit.Files, ", "))
@@ -73,50 +73,50 @@ func ownerOf(file string) string {
 }
 
 // resolve groups a selection by the latest reading.
-func (l *settingsState) resolve(selection *api.Selection) ([]workspace.Group, error) {
+func (l *settingsState) resolve(selection *fleetstate.Selection) ([]workspace.Group, error) {
 	return resolve(l.latest, selection)
 }
 
 // resolve gives no groups for no selection.
-func resolve(settings *workspace.Snapshot, selection *api.Selection) ([]workspace.Group, error) {
+func resolve(settings *workspace.Snapshot, selection *fleetstate.Selection) ([]workspace.Group, error) {
 	if selection == nil {
 		return nil, nil
 	}
-	groups, err := settings.Resolve(workspace.Selection{All: selection.Mode == api.SelectAll, Names: selection.Names})
-	for kind, code := range map[error]api.Code{
-		workspace.ErrSelection:     api.CodeInvalidSelection,
-		workspace.ErrMismatch:      api.CodeChannelWorkspaceMismatch,
-		workspace.ErrAmbiguous:     api.CodeAmbiguousWorkspace,
-		workspace.ErrUntrusted:     api.CodeUntrustedWorkspace,
-		workspace.ErrTooManyOwners: api.CodeWorkspaceLimit,
+	groups, err := settings.Resolve(workspace.Selection{All: selection.Mode == fleetstate.SelectAll, Names: selection.Names})
+	for kind, code := range map[error]Reason{
+		workspace.ErrSelection:     InvalidSelection,
+		workspace.ErrMismatch:      ChannelWorkspaceMismatch,
+		workspace.ErrAmbiguous:     AmbiguousWorkspace,
+		workspace.ErrUntrusted:     UntrustedWorkspace,
+		workspace.ErrTooManyOwners: WorkspaceLimit,
 	} {
 		if errors.Is(err, kind) {
-			return nil, api.Errorf(code, "%s", err)
+			return nil, refuse(code, "%s", err)
 		}
 	}
 	return groups, err
 }
 
 // normalize checks a selection's shape, and trims and deduplicates its names.
-func normalize(given api.Selection) (*api.Selection, error) {
+func normalize(given fleetstate.Selection) (*fleetstate.Selection, error) {
 	selection, err := workspace.Select(given.Names)
 	switch {
-	case given.Mode == api.SelectAll && len(given.Names) == 0:
-		return &api.Selection{Mode: api.SelectAll}, nil
-	case given.Mode != api.SelectNames || selection.All:
-		return nil, api.Errorf(api.CodeInvalidSelection, `a selection is either {"mode":"all"} or {"mode":"names","names":["NAME"]}, and "all" is no name`)
+	case given.Mode == fleetstate.SelectAll && len(given.Names) == 0:
+		return &fleetstate.Selection{Mode: fleetstate.SelectAll}, nil
+	case given.Mode != fleetstate.SelectNames || selection.All:
+		return nil, refuse(InvalidSelection, `a selection is either {"mode":"all"} or {"mode":"names","names":["NAME"]}, and "all" is no name`)
 	case err != nil:
-		return nil, api.Errorf(api.CodeInvalidSelection, "%s", err)
+		return nil, refuse(InvalidSelection, "%s", err)
 	}
 	return named(selection.Names), nil
 }
 
 // named is the selection of these channels, or nil for none.
-func named(names []string) *api.Selection {
+func named(names []string) *fleetstate.Selection {
 	if len(names) == 0 {
 		return nil
 	}
-	return &api.Selection{Mode: api.SelectNames, Names: names}
+	return &fleetstate.Selection{Mode: fleetstate.SelectNames, Names: names}
 }
 
 func channelsOf(groups []workspace.Group) []config.Channel {

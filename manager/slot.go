@@ -3,8 +3,8 @@ package manager
 import (
 	"time"
 
+	"github.com/chanfleet/chanfleet/manager/fleetstate"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
-	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/supervisor"
 	"github.com/chanfleet/chanfleet/workspace"
 )
@@ -14,7 +14,7 @@ type slot struct {
 	group workspace.Group
 	// worker is the latest process, which may have ended. It is nil before the first.
 	worker Worker
-	phase  api.WorkerState
+	phase  fleetstate.WorkerState
 	// problem says why the phase is exited or failed.
 	problem string
 	// unconfirmed means that worker was killed and may still be alive.
@@ -29,14 +29,16 @@ type slot struct {
 func (s slot) root() string { return s.group.Workspace.Root }
 
 // running also knows of a crash that the lane has not yet come to.
-func (s slot) running() bool { return s.phase == api.WorkerRunning && s.worker.Status().Exit == nil }
+func (s slot) running() bool {
+	return s.phase == fleetstate.WorkerRunning && s.worker.Status().Exit == nil
+}
 
 func (s slot) link() Link {
 	return Link{Root: s.root(), Client: s.worker.Client(), HTTPSocket: s.worker.Status().HTTPSocket}
 }
 
-func (s slot) describe() api.Worker {
-	w := api.Worker{
+func (s slot) describe() fleetstate.Worker {
+	w := fleetstate.Worker{
 		Enabled: true, State: s.phase, Error: s.problem, RequestedChannels: s.group.Names(),
 		WorkspaceID: s.group.Workspace.ID, WorkspaceCwd: s.root(), Primary: s.group.Workspace.Primary,
 		RestartCount: s.restarts, LastRestartAt: s.lastRestart.UTC(), NextRestartAt: s.nextRestart.UTC(),
@@ -50,8 +52,8 @@ func (s slot) describe() api.Worker {
 	if status.Exit == nil {
 		w.PID = status.PID
 		w.Channels, w.Adapters = adaptersOf(status)
-	} else if s.phase == api.WorkerRunning {
-		w.State, w.Error, exit = api.WorkerExited, status.Exit.Reason, status.Exit
+	} else if s.phase == fleetstate.WorkerRunning {
+		w.State, w.Error, exit = fleetstate.WorkerExited, status.Exit.Reason, status.Exit
 	}
 	if exit != nil {
 		w.LastExitAt, w.Signal = exit.At.UTC(), exit.Signal
@@ -62,24 +64,24 @@ func (s slot) describe() api.Worker {
 	return w
 }
 
-func adaptersOf(status supervisor.Status) (connected []string, adapters []api.Adapter) {
+func adaptersOf(status supervisor.Status) (connected []string, adapters []fleetstate.Adapter) {
 	for _, adapter := range status.Adapters {
-		shown := api.Adapter{Name: adapter.Channel, State: api.AdapterStarting}
+		shown := fleetstate.Adapter{Name: adapter.Channel, State: fleetstate.AdapterStarting}
 		switch adapter.State {
 		case workerpb.AdapterState_ADAPTER_STATE_CONNECTED:
-			shown.State, connected = api.AdapterConnected, append(connected, adapter.Channel)
+			shown.State, connected = fleetstate.AdapterConnected, append(connected, adapter.Channel)
 		case workerpb.AdapterState_ADAPTER_STATE_ERROR:
-			shown.State, shown.Error = api.AdapterError, adapter.Message
+			shown.State, shown.Error = fleetstate.AdapterError, adapter.Message
 		}
 		adapters = append(adapters, shown)
 	}
 	return connected, adapters
 }
 
-func failuresOf(status supervisor.Status, root string) (failures []api.StartupFailure) {
+func failuresOf(status supervisor.Status, root string) (failures []fleetstate.StartupFailure) {
 	for _, adapter := range status.Failures {
-		failures = append(failures, api.StartupFailure{
-			Channel: adapter.Channel, Phase: api.PhaseConnect, Code: adapter.Code, Message: adapter.Message, WorkspaceCwd: root,
+		failures = append(failures, fleetstate.StartupFailure{
+			Channel: adapter.Channel, Phase: fleetstate.PhaseConnect, Code: adapter.Code, Message: adapter.Message, WorkspaceCwd: root,
 		})
 	}
 	return failures

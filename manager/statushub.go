@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/chanfleet/chanfleet/internal/config"
-	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/manager/fleetstate"
 	"github.com/chanfleet/chanfleet/workspace"
 )
 
@@ -14,20 +14,20 @@ const eventBacklog = 1024
 
 // view is the fleet as the lane last showed it. Nothing in it is changed later.
 type view struct {
-	selection, pending *api.Selection
+	selection, pending *fleetstate.Selection
 	groups             []workspace.Group
-	transition         api.Transition
+	transition         fleetstate.Transition
 	slots              []slot
 	restarts           map[string]int
-	problems           []api.SettingsProblem
-	waiting            []api.WaitingEdit
+	problems           []fleetstate.SettingsProblem
+	waiting            []fleetstate.WaitingEdit
 	snapshot           *workspace.Snapshot
 	// files are those to watch.
 	files []string
 }
 
-func (v view) state() api.State {
-	state := api.State{
+func (v view) state() fleetstate.State {
+	state := fleetstate.State{
 		Enabled: v.selection != nil, Selection: v.selection, PendingSelection: v.pending, Transition: v.transition,
 		SettingsProblems: v.problems, WaitingEdits: v.waiting,
 	}
@@ -81,7 +81,7 @@ type statusHub struct {
 }
 
 func newStatusHub() *statusHub {
-	return &statusHub{current: view{transition: api.Idle}, change: make(chan struct{}), listeners: map[chan []byte]struct{}{}}
+	return &statusHub{current: view{transition: fleetstate.Idle}, change: make(chan struct{}), listeners: map[chan []byte]struct{}{}}
 }
 
 func (h *statusHub) view() view {

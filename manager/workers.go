@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/manager/fleetstate"
 	"github.com/chanfleet/chanfleet/supervisor"
 	"github.com/chanfleet/chanfleet/workspace"
 )
@@ -32,7 +32,7 @@ type excuse func(workspace.Group, supervisor.Adapter) bool
 func (f *fleet) start(ctx context.Context, slots []*slot, excused excuse) []error {
 	agents := f.config.Agents
 	for _, s := range slots {
-		s.phase, s.problem, s.nextRestart = api.WorkerStarting, "", time.Time{}
+		s.phase, s.problem, s.nextRestart = fleetstate.WorkerStarting, "", time.Time{}
 		s.worker = f.config.NewWorker(supervisor.Spec{
 			Dir: s.root(), Env: s.group.Env, Channels: s.group.Channels,
 			BootID: agents.BootID(), Bridge: agents.Bridge(s.group.Channels),
@@ -53,7 +53,7 @@ func (f *fleet) start(ctx context.Context, slots []*slot, excused excuse) []erro
 	})
 	for i, s := range slots {
 		if errs[i] == nil {
-			s.phase = api.WorkerRunning
+			s.phase = fleetstate.WorkerRunning
 			status := s.worker.Status()
 			connected, _ := adaptersOf(status)
 			f.config.Log.Info("worker running", "workspace", s.root(), "pid", status.PID, "connected", strings.Join(connected, ","))
@@ -82,7 +82,7 @@ func checkConnected(s slot, excused excuse) error {
 func (f *fleet) stop(roots []string) error {
 	var slots []*slot
 	for _, root := range roots {
-		f.slots[root].phase = api.WorkerStopped
+		f.slots[root].phase = fleetstate.WorkerStopped
 		slots = append(slots, f.slots[root])
 	}
 	f.publish()
@@ -100,7 +100,7 @@ func (f *fleet) stop(roots []string) error {
 // hold keeps the slot, and so the lease, until its worker's exit is seen.
 func (f *fleet) hold(s *slot, cause error) error {
 	err := fmt.Errorf("the worker in %s outlived SIGKILL (%w), so no other takes its place until it is gone; look for a hung disk or mount", s.root(), cause)
-	s.phase, s.problem = api.WorkerFailed, err.Error()
+	s.phase, s.problem = fleetstate.WorkerFailed, err.Error()
 	if !s.unconfirmed {
 		s.unconfirmed = true
 		f.config.Log.Error("worker's exit is unconfirmed", "workspace", s.root(), "error", cause)

@@ -14,6 +14,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/child"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/home"
+	"github.com/chanfleet/chanfleet/internal/ipc"
 	"github.com/chanfleet/chanfleet/internal/lease"
 	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
@@ -78,7 +79,6 @@ func names(channels []config.Channel) (all []string) {
 
 // worker connects each channel unless its secret says that it is revoked.
 type worker struct {
-	workerpb.WorkerClient
 	world *world
 	spec  supervisor.Spec
 	done  chan struct{}
@@ -170,17 +170,22 @@ func (w *worker) watched() (on bool) {
 	return on
 }
 
-func (w *worker) Done() <-chan struct{}         { return w.done }
-func (w *worker) Watch(on bool)                 { w.world.with(func() { w.watching = on }) }
-func (w *worker) Client() workerpb.WorkerClient { return w }
+func (w *worker) Done() <-chan struct{} { return w.done }
+func (w *worker) Watch(on bool)         { w.world.with(func() { w.watching = on }) }
+func (w *worker) Client() ipc.Worker    { return client{worker: w} }
+
+type client struct {
+	ipc.Worker
+	worker *worker
+}
 
 // Drain acts as if a turn never ended.
-func (w *worker) Drain(ctx context.Context, _ *emptypb.Empty, _ ...grpc.CallOption) (*emptypb.Empty, error) {
-	w.world.note("drain worker")
+func (c client) Drain(ctx context.Context, _ *emptypb.Empty, _ ...grpc.CallOption) (*emptypb.Empty, error) {
+	c.worker.world.note("drain worker")
 	select {
 	case <-ctx.Done():
 		return nil, errors.New("still busy")
-	case <-w.done:
+	case <-c.worker.done:
 		return nil, errors.New("connection lost")
 	}
 }

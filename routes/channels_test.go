@@ -138,7 +138,7 @@ func second(n int64) *timestamppb.Timestamp { return timestamppb.New(time.Unix(n
 func TestContactsAreGroupedLatestFirst(t *testing.T) {
 	r := newRig(t)
 	r.send("GET /workspace/channel/observed-contacts", "").want(http.StatusOK, `{"users":[],"groups":[]}`)
-	r.workers.reply(workerpb.Worker_ListContacts_FullMethodName, &workerpb.ContactList{Contacts: []*workerpb.Contact{
+	r.workers.reply(workerpb.Admin_ListContacts_FullMethodName, &workerpb.ContactList{Contacts: []*workerpb.Contact{
 		{Channel: "ops", Target: &workerpb.Target{Chat: "g", Group: true}, ChatName: "Old", Sender: "1", SenderName: "one", Seen: second(1)},
 		{Channel: "ops", Target: &workerpb.Target{Chat: "g", Group: true, Thread: "t"}, ChatName: "Team", Sender: "1", SenderName: "One", Seen: second(2)},
 		{Channel: "ops", Target: &workerpb.Target{Chat: "d"}, Sender: "2", Seen: second(3)},
@@ -159,9 +159,9 @@ func TestPairingAndTheOutboxNeedNoRunningChannel(t *testing.T) {
 	r.workers.on(func(method string, _ proto.Message) (proto.Message, error) {
 		methods = append(methods, method)
 		return map[string]proto.Message{
-			workerpb.Worker_ApprovePairing_FullMethodName: request,
-			workerpb.Worker_GetPairing_FullMethodName:     &workerpb.Pairing{Senders: []string{"9"}},
-			workerpb.Worker_ListOutbox_FullMethodName: &workerpb.ReplyList{Replies: []*workerpb.Reply{
+			workerpb.Admin_ApprovePairing_FullMethodName: request,
+			workerpb.Admin_GetPairing_FullMethodName:     &workerpb.Pairing{Senders: []string{"9"}},
+			workerpb.Admin_ListOutbox_FullMethodName: &workerpb.ReplyList{Replies: []*workerpb.Reply{
 				{Id: 4, Channel: "ops", Target: &workerpb.Target{Chat: "1"}, State: "failed", Error: botToken, Parts: 2, Sent: 1, Created: second(0)},
 			}},
 		}[method], nil
@@ -180,7 +180,7 @@ func TestPairingAndTheOutboxNeedNoRunningChannel(t *testing.T) {
 	r.ok(primary.RetryReply(r.ctx, 4))
 	r.ok(primary.DropReply(r.ctx, 4))
 	r.wantCall(&workerpb.ReplyID{Id: 4})
-	same(t, methods[len(methods)-2:], `["/chanfleet.worker.Worker/RetryReply", "/chanfleet.worker.Worker/DropReply"]`)
+	same(t, methods[len(methods)-2:], `["/chanfleet.worker.Admin/RetryReply", "/chanfleet.worker.Admin/DropReply"]`)
 }
 
 func TestAChannelFromCreationToRemoval(t *testing.T) {

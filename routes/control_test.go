@@ -51,8 +51,8 @@ func TestAFailedStartReachesTheClientWhole(t *testing.T) {
 }
 
 func (r *rig) queues() {
-	depths := &workerpb.DepthList{Channels: []*workerpb.Depth{{Channel: "ops", Running: 1, Queued: 2, Outbox: 4, Held: 3}}}
-	r.workers.reply(workerpb.Worker_Depths_FullMethodName, depths, nil)
+	depths := &workerpb.WorkerStatus{Channels: []*workerpb.ChannelStatus{{Channel: "ops", Running: 1, Queued: 2, Outbox: 4, Held: 3}}}
+	r.workers.reply(workerpb.Admin_Status_FullMethodName, depths, nil)
 }
 
 func TestStatusNamesWhatNeedsAttention(t *testing.T) {

@@ -1,16 +1,14 @@
 package routes
 
 import (
-	"context"
 	"net/http"
-	"strings"
 
 	"google.golang.org/grpc/codes"
 
 	"github.com/chanfleet/chanfleet/internal/config"
-	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/internal/body"
+	"github.com/chanfleet/chanfleet/routes/records"
 )
 
 // pairing lets senders and groups in, and out again.
@@ -21,29 +19,33 @@ type pairing struct {
 }
 
 func (p pairing) mount(r router) {
-	r.scoped("GET /channels/{channel}/pairing-requests", p.requests)
-	r.scoped("POST /channels/{channel}/pairing-requests/approve", p.approve)
-	r.scoped("GET /channels/{channel}/pairing-approvals", p.approvals)
-	r.scoped("DELETE /channels/{channel}/pairing-approvals", p.revoke)
+	r.scoped("GET /channels/{channel}/pairing-requests", p.in(nil, func(w http.ResponseWriter, r *http.Request, c records.Channel) error {
+		requests, err := c.PairingRequests(r.Context())
+		return replyWith(w)(api.PairingRequests{Requests: requests}, err)
+	}))
+	r.scoped("GET /channels/{channel}/pairing-approvals", p.in(nil, func(w http.ResponseWriter, r *http.Request, c records.Channel) error {
+		return replyWith(w)(c.PairingApprovals(r.Context()))
+	}))
+	r.scoped("POST /channels/{channel}/pairing-requests/approve", p.in(meanings{
+		codes.NotFound: {api.CodePairingRequestNotFound, "no request has this code; it may have expired, so have the sender write again"},
+	}, approvePairing))
+	r.scoped("DELETE /channels/{channel}/pairing-approvals", p.in(meanings{
+		codes.NotFound: {api.CodePairingApprovalNotFound, "this ID was not let in by pairing; see `channel pairing list`"},
+	}, revokePairing))
 }
 
-func (p pairing) requests(w http.ResponseWriter, r *http.Request, root string) error {
-	now, err := p.after(r, root, nil, nil)
-	if err != nil {
-		return err
+// in gives a handler the pairing of the request's channel.
+func (p pairing) in(errs meanings, handle func(http.ResponseWriter, *http.Request, records.Channel) error) scopedHandler {
+	return func(w http.ResponseWriter, r *http.Request, root string) error {
+		name := param(r, "channel")
+		if err := p.check(root, name); err != nil {
+			return err
+		}
+		return handle(w, r, records.Channel{Workspace: recordsOf(p.stores, root, errs), Name: name})
 	}
-	return reply(w, http.StatusOK, requestsOf(now))
 }
 
-func (p pairing) approvals(w http.ResponseWriter, r *http.Request, root string) error {
-	now, err := p.after(r, root, nil, nil)
-	if err != nil {
-		return err
-	}
-	return reply(w, http.StatusOK, approvalsOf(now))
-}
-
-func (p pairing) approve(w http.ResponseWriter, r *http.Request, root string) error {
+func approvePairing(w http.ResponseWriter, r *http.Request, c records.Channel) error {
 	format := body.Format{Code: api.CodeInvalidManagement, Example: `{"code":"K7M2QX9D"}`}
 	var request api.PairingCode
 	if err := format.Read(w, r, &request); err != nil {
@@ -52,19 +54,10 @@ func (p pairing) approve(w http.ResponseWriter, r *http.Request, root string) er
 	if blank(request.Code) {
 		return format.Refuse(`"code" is missing`)
 	}
-	var approved *workerpb.PairingRequest
-	errs := meanings{codes.NotFound: {api.CodePairingRequestNotFound, "no request has this code; it may have expired, so have the sender write again"}}
-	now, err := p.after(r, root, errs, func(ctx context.Context, worker workerpb.WorkerClient, channel string) (err error) {
-		approved, err = worker.ApprovePairing(ctx, &workerpb.PairingApproval{Channel: channel, Code: strings.TrimSpace(request.Code)})
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return reply(w, http.StatusOK, api.PairingApproved{Approved: requestOf(approved), PairingRequests: requestsOf(now)})
+	return replyWith(w)(c.ApprovePairing(r.Context(), request.Code))
 }
 
-func (p pairing) revoke(w http.ResponseWriter, r *http.Request, root string) error {
+func revokePairing(w http.ResponseWriter, r *http.Request, c records.Channel) error {
 	format := body.Format{Code: api.CodeInvalidManagement, Example: `{"senderId":"42"}`}
 	var request api.PairingRevocation
 	if err := format.Read(w, r, &request); err != nil {
@@ -73,34 +66,7 @@ func (p pairing) revoke(w http.ResponseWriter, r *http.Request, root string) err
 	if (request.SenderID == "") == (request.GroupID == "") {
 		return format.Refuse(`give either "senderId" or "groupId"`)
 	}
-	subject := request.SenderID + request.GroupID
-	errs := meanings{codes.NotFound: {api.CodePairingApprovalNotFound, "this ID was not let in by pairing; see `channel pairing list`"}}
-	now, err := p.after(r, root, errs, func(ctx context.Context, worker workerpb.WorkerClient, channel string) error {
-		_, err := worker.RevokePairing(ctx, &workerpb.PairingRevocation{Channel: channel, Subject: subject, Group: request.GroupID != ""})
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return reply(w, http.StatusOK, api.PairingRevoked{Revoked: subject, PairingApprovals: approvalsOf(now)})
-}
-
-type pairingChange func(ctx context.Context, worker workerpb.WorkerClient, channel string) error
-
-// after makes a change, unless it is nil, and returns the channel's pairing then.
-func (p pairing) after(r *http.Request, root string, errs meanings, change pairingChange) (*workerpb.Pairing, error) {
-	name := param(r, "channel")
-	if err := p.check(root, name); err != nil {
-		return nil, err
-	}
-	return inStore(r.Context(), p.stores, root, errs, func(ctx context.Context, worker workerpb.WorkerClient) (*workerpb.Pairing, error) {
-		if change != nil {
-			if err := change(ctx, worker, name); err != nil {
-				return nil, err
-			}
-		}
-		return worker.GetPairing(ctx, &workerpb.ChannelName{Channel: name})
-	})
+	return replyWith(w)(c.RevokePairing(r.Context(), request))
 }
 
 // check goes by the settings that the channel runs on, and else by the files.
@@ -132,26 +98,4 @@ func pairs(channel config.Channel) error {
 		return api.Errorf(api.CodePairingNotEnabled, `channel %q does not use pairing; set its senderPolicy or groupPolicy to "pairing"`, channel.Name)
 	}
 	return nil
-}
-
-func requestsOf(pairing *workerpb.Pairing) (list api.PairingRequests) {
-	for _, request := range pairing.GetRequests() {
-		list.Requests = append(list.Requests, requestOf(request))
-	}
-	return list
-}
-
-func requestOf(request *workerpb.PairingRequest) api.PairingRequest {
-	subject := api.PairingSubject{Type: api.SubjectUser, ID: request.GetSubject(), Name: request.GetSubjectName()}
-	if request.GetGroup() {
-		subject.Type = api.SubjectGroup
-	}
-	return api.PairingRequest{
-		SenderID: request.GetSender(), SenderName: request.GetSenderName(), Subject: subject,
-		Code: request.GetCode(), CreatedAt: request.GetCreated().AsTime().UnixMilli(),
-	}
-}
-
-func approvalsOf(pairing *workerpb.Pairing) api.PairingApprovals {
-	return api.PairingApprovals{SenderIDs: pairing.GetSenders(), GroupIDs: pairing.GetGroups()}
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/internal/sse"
 )
@@ -55,7 +56,7 @@ func (f refuser) serve(h handler) http.HandlerFunc {
 
 func (f refuser) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	refusal := *api.Errorf(api.CodeInternal, "%v; try again, and see the daemon's log if it goes on", err)
-	if known, ok := errors.AsType[*api.Error](err); ok {
+	if known, ok := errors.AsType[*api.Error](fromManager(err)); ok {
 		refusal = *known
 	} else if !errors.Is(err, context.Canceled) {
 		f.log.Error("request failed", "method", r.Method, "path", f.clean(r.URL.Path), "error", f.clean(err.Error()))
@@ -109,4 +110,41 @@ func statusOf(refusal *api.Error) int {
 		return refusal.Status
 	}
 	return http.StatusInternalServerError
+}
+
+// fromManager gives the manager's refusals their codes. Any other error stays as it is.
+func fromManager(err error) error {
+	e, ok := errors.AsType[*manager.Error](err)
+	if !ok {
+		return err
+	}
+	code := map[manager.Reason]api.Code{
+		manager.AmbiguousWorkspace:       api.CodeAmbiguousWorkspace,
+		manager.ChannelWorkspaceMismatch: api.CodeChannelWorkspaceMismatch,
+		manager.Draining:                 api.CodeDraining,
+		manager.InvalidSelection:         api.CodeInvalidSelection,
+		manager.OwnerMismatch:            api.CodeOwnerMismatch,
+		manager.ServiceConflict:          api.CodeServiceConflict,
+		manager.StartFailed:              api.CodeStartFailed,
+		manager.StopFailed:               api.CodeStopFailed,
+		manager.UntrustedWorkspace:       api.CodeUntrustedWorkspace,
+		manager.WorkerNotEnabled:         api.CodeWorkerNotEnabled,
+		manager.WorkerUnavailable:        api.CodeWorkerUnavailable,
+		manager.WorkspaceLimit:           api.CodeWorkspaceLimit,
+	}[e.Reason]
+	return &api.Error{
+		Code: code, Message: e.Message, Owner: string(e.Holder.Owner), PID: e.Holder.PID, State: e.State,
+		RolledBack: e.RolledBack, RollbackError: e.RollbackError,
+		StartupFailures: e.StartupFailures, StartupFailuresTruncated: e.StartupFailuresTruncated,
+	}
+}
+
+// replyWith takes a call's results, and replies with the value unless the call failed.
+func replyWith(w http.ResponseWriter) func(value any, err error) error {
+	return func(value any, err error) error {
+		if err != nil {
+			return err
+		}
+		return reply(w, http.StatusOK, value)
+	}
 }

@@ -82,7 +82,7 @@ type Linker interface {
 
 // Stores reaches a workspace's store, whether or not its channels run.
 type Stores interface {
-	Store(ctx context.Context, root string, call func(context.Context, workerpb.WorkerClient) error) error
+	Store(ctx context.Context, root string, call func(context.Context, workerpb.AdminClient) error) error
 }
 
 // Operator changes single channels.

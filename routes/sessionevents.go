@@ -10,7 +10,7 @@ import (
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/internal/sse"
 	"github.com/chanfleet/chanfleet/workspace/agent"
-	"github.com/chanfleet/chanfleet/workspace/agent/eventlog"
+	"github.com/chanfleet/chanfleet/workspace/agent/sessionlog"
 )
 
 func (s sessions) events(w http.ResponseWriter, r *http.Request, one *agent.Session) error {
@@ -26,6 +26,7 @@ func (s sessions) events(w http.ResponseWriter, r *http.Request, one *agent.Sess
 			feed.at, feed.first = earliest-1, []sse.Frame{resync(api.ResyncEpochReset, seen, earliest)}
 		}
 	}
+	feed.session = one
 	var err error
 	if feed.log, err = one.Log.Subscribe(feed.at); err != nil {
 		return err
@@ -37,7 +38,8 @@ func (s sessions) events(w http.ResponseWriter, r *http.Request, one *agent.Sess
 
 // sessionFeed is one reader's way through a session's events.
 type sessionFeed struct {
-	log       *eventlog.Subscription
+	session   *agent.Session
+	log       *sessionlog.Subscription
 	at        uint64
 	first     []sse.Frame
 	replaying bool
@@ -49,13 +51,16 @@ func (f *sessionFeed) next(ctx context.Context) ([]sse.Frame, error) {
 	case <-ctx.Done():
 		// What is left may be the news that the session has closed.
 	}
-	events, open := f.log.Take()
-	frames := f.first
-	if len(events) > 0 && events[0].ID > f.at+1 {
-		frames = append(frames, resync(api.ResyncRingEvicted, f.at, events[0].ID))
+	entries, open := f.log.Take()
+	frames, events := f.first, wireEvents(f.session, entries)
+	if len(entries) > 0 {
+		if entries[0].ID > f.at+1 {
+			frames = append(frames, resync(api.ResyncRingEvicted, f.at, entries[0].ID))
+		}
+		f.at = entries[len(entries)-1].ID
 	}
 	for _, event := range events {
-		frames, f.at = append(frames, frame(wireEvent(event))), event.ID
+		frames = append(frames, frame(event))
 	}
 	if f.replaying {
 		frames = append(frames, notice(api.EventReplayComplete, api.ReplayComplete{LastEventID: int64(f.at), ReplayedCount: len(events)}))
@@ -67,8 +72,13 @@ func (f *sessionFeed) next(ctx context.Context) ([]sse.Frame, error) {
 	return frames, nil
 }
 
-func wireEvent(event eventlog.Event) api.Event {
-	return api.Event{ID: int64(event.ID), V: 1, Type: api.EventType(event.Type), PromptID: event.PromptID, Data: event.Data}
+func wireEvents(one *agent.Session, entries []sessionlog.Entry) (events []api.Event) {
+	for _, entry := range entries {
+		if kind, data := one.Event(entry); kind != "" {
+			events = append(events, api.Event{ID: int64(entry.ID), V: 1, Type: api.EventType(kind), PromptID: entry.Turn, Data: data})
+		}
+	}
+	return events
 }
 
 func frame(event api.Event) sse.Frame {

@@ -2,9 +2,9 @@ package routes
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"slices"
-	"sync"
 
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/routes/api"
@@ -16,13 +16,6 @@ import (
 type sessionOpener struct {
 	open     *agent.Sessions
 	settings snapshots
-
-	// opening is held for reading from before a session is opened until it is in specs.
-	opening sync.RWMutex
-
-	mu sync.Mutex
-	// specs has what each open session was opened with.
-	specs map[*agent.Session]agent.Spec
 }
 
 func (s *sessionOpener) mount(r router) {
@@ -31,78 +24,46 @@ func (s *sessionOpener) mount(r router) {
 }
 
 func (s *sessionOpener) create(w http.ResponseWriter, r *http.Request) error {
-	spec, err := s.readSpec(w, r)
+	_, joined, err := s.join(w, r, s.open.Create)
 	if err != nil {
 		return err
-	}
-	_, joined, err := s.join(spec, func() (*agent.Session, bool, error) { return s.open.Create(r.Context(), spec) })
-	if err != nil {
-		return sessionRefusal(r, err)
 	}
 	return reply(w, http.StatusOK, joined)
 }
 
 func (s *sessionOpener) load(w http.ResponseWriter, r *http.Request) error {
-	spec, err := s.readSpec(w, r)
+	one, joined, err := s.join(w, r, func(ctx context.Context, spec agent.Spec) (*agent.Session, bool, error) {
+		return s.open.Load(ctx, spec, param(r, "session"))
+	})
 	if err != nil {
 		return err
 	}
-	one, joined, err := s.join(spec, func() (*agent.Session, bool, error) { return s.open.Load(r.Context(), spec, param(r, "session")) })
-	if err != nil {
-		return sessionRefusal(r, err)
-	}
 	loaded := api.LoadedSession{Session: joined, Cursor: api.Cursor{EventEpoch: one.Log.Epoch()}, HasActivePrompt: one.Active()}
-	for _, event := range one.Log.After(0) {
-		loaded.CompactedReplay = append(loaded.CompactedReplay, wireEvent(event))
-		loaded.LastEventID = int64(event.ID)
+	if entries := one.Log.After(0); len(entries) > 0 {
+		loaded.CompactedReplay, loaded.LastEventID = wireEvents(one, entries), int64(entries[len(entries)-1].ID)
 	}
 	return reply(w, http.StatusOK, loaded)
 }
 
+type openFunc func(context.Context, agent.Spec) (one *agent.Session, attached bool, err error)
+
 // join opens a session and registers a client, unless the session is not what it
 // asked for: one who wants "plan" must not be handed another's "yolo".
-func (s *sessionOpener) join(asked agent.Spec, open func() (one *agent.Session, attached bool, err error)) (*agent.Session, api.Session, error) {
-	s.opening.RLock()
-	one, attached, err := open()
-	if err == nil && !attached {
-		s.note(one, asked)
-	}
-	s.opening.RUnlock()
+func (s *sessionOpener) join(w http.ResponseWriter, r *http.Request, open openFunc) (*agent.Session, api.Session, error) {
+	asked, err := s.readSpec(w, r)
 	if err != nil {
 		return nil, api.Session{}, err
 	}
-	has, noted := s.specOf(one)
-	if !noted {
-		s.opening.Lock() // Whoever opened it is about to note it.
-		has, _ = s.specOf(one)
-		s.opening.Unlock()
+	one, attached, err := open(r.Context(), asked)
+	if err != nil {
+		return nil, api.Session{}, sessionRefusal(r, err)
 	}
-	mode := cmp.Or(has.ApprovalMode, config.ApprovalDefault)
-	if asked.ApprovalMode != "" && asked.ApprovalMode != mode || asked.Model != "" && asked.Model != has.Model {
+	mode := cmp.Or(one.Spec.ApprovalMode, config.ApprovalDefault)
+	if asked.ApprovalMode != "" && asked.ApprovalMode != mode || asked.Model != "" && asked.Model != one.Spec.Model {
 		return nil, api.Session{}, api.Errorf(api.CodeSessionConflict,
 			`the session is open with another approval mode or model; leave those out, or ask for "sessionScope":"thread"`)
 	}
 	return one, api.Session{SessionID: one.ID, WorkspaceCwd: one.Root, Attached: attached, ClientID: one.Join(), CreatedAt: one.CreatedAt.UTC()}, nil
-}
-
-// note also forgets the sessions that have closed.
-func (s *sessionOpener) note(one *agent.Session, spec agent.Spec) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	specs := map[*agent.Session]agent.Spec{one: spec}
-	for _, other := range s.open.List() {
-		if known, ok := s.specs[other]; ok {
-			specs[other] = known
-		}
-	}
-	s.specs = specs
-}
-
-func (s *sessionOpener) specOf(one *agent.Session) (agent.Spec, bool) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	spec, ok := s.specs[one]
-	return spec, ok
 }
 
 func (s *sessionOpener) readSpec(w http.ResponseWriter, r *http.Request) (agent.Spec, error) {

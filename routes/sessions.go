@@ -11,7 +11,7 @@ import (
 	"github.com/chanfleet/chanfleet/routes/internal/sse"
 	"github.com/chanfleet/chanfleet/workspace/agent"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
-	"github.com/chanfleet/chanfleet/workspace/agent/eventlog"
+	"github.com/chanfleet/chanfleet/workspace/agent/sessionlog"
 )
 
 // maxPromptBytes leaves room for images.
@@ -88,7 +88,7 @@ func sessionRefusal(r *http.Request, err error) error {
 		return api.Errorf(api.CodePromptQueueFull, "%v", err)
 	case errors.Is(err, agent.ErrDraining):
 		return api.Errorf(api.CodeDraining, "%v; try again when it is back", err)
-	case errors.Is(err, eventlog.ErrTooManySubscribers):
+	case errors.Is(err, sessionlog.ErrTooManySubscribers):
 		return api.Errorf(api.CodeTooManyStreams, "%v", err)
 	case fromAgent:
 		return api.Errorf(api.CodeAgentFailed, "%v", err)

@@ -3,6 +3,7 @@ package routes
 import (
 	"bufio"
 	"encoding/json"
+	"fmt"
 	"io"
 	"iter"
 	"net/http"
@@ -13,7 +14,7 @@ import (
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/client"
 	"github.com/chanfleet/chanfleet/test/scripted"
-	"github.com/chanfleet/chanfleet/workspace/agent/eventlog"
+	"github.com/chanfleet/chanfleet/workspace/agent/sessionlog"
 )
 
 type sseFrame[T any] struct {
@@ -157,11 +158,8 @@ func TestReplay(t *testing.T) {
 	r := newRig(t)
 	s := r.session()
 	log := must(r.agents.Sessions().Get(s.SessionID)).Log
-	add := func(n int) {
-		for range n {
-			log.Append("session_update", "", json.RawMessage(`{}`))
-		}
-	}
+	// A turn adds its prompt, its chunks and its end.
+	turn := func(chunks int) { r.prompt(s, fmt.Sprintf("@@chunks(%d)", chunks)).until(api.EventTurnComplete) }
 	// outline gives the ID of each numbered frame, and the data of the others.
 	outline := func(n int, then func(), headers ...string) (frames []json.RawMessage) {
 		stream := r.open("GET /session/"+s.SessionID+"/events", "", headers...)
@@ -183,11 +181,11 @@ func TestReplay(t *testing.T) {
 	}
 	nothing := func() {}
 	same(t, outline(1, nothing, api.HeaderLastEventID, "0"), `[{"lastEventId":0,"replayedCount":0}]`)
-	add(2)
-	same(t, outline(1, func() { add(1) }), `[3]`)
-	same(t, outline(3, nothing, api.HeaderLastEventID, "1"), `[2, 3, {"lastEventId":3,"replayedCount":2}]`)
+	turn(1)
+	same(t, outline(1, func() { turn(1) }), `[4]`)
+	same(t, outline(3, nothing, api.HeaderLastEventID, "4"), `[5, 6, {"lastEventId":6,"replayedCount":2}]`)
 	same(t, outline(2, nothing, api.HeaderLastEventID, "9"), `[{"reason":"epoch_reset","lastDeliveredId":9,"earliestAvailableId":1}, 1]`)
 	same(t, outline(2, nothing, api.HeaderLastEventID, "2", api.HeaderEventEpoch, "other"), `[{"reason":"epoch_reset","lastDeliveredId":2,"earliestAvailableId":1}, 1]`)
-	add(eventlog.MaxEvents)
-	same(t, outline(2, nothing, api.HeaderLastEventID, "2"), `[{"reason":"ring_evicted","lastDeliveredId":2,"earliestAvailableId":4}, 4]`)
+	turn(sessionlog.MaxEvents - 2)
+	same(t, outline(2, nothing, api.HeaderLastEventID, "2"), `[{"reason":"ring_evicted","lastDeliveredId":2,"earliestAvailableId":7}, 7]`)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/routes/records"
 )
 
 const (
@@ -34,7 +35,7 @@ type meaning struct {
 
 // of translates the outcome of a call to a worker.
 func (m meanings) of(err error) error {
-	if _, translated := errors.AsType[*api.Error](err); err == nil || translated {
+	if _, translated := errors.AsType[*api.Error](fromManager(err)); err == nil || translated {
 		return err
 	}
 	reason, fromWorker := status.FromError(err)
@@ -61,24 +62,11 @@ func workerGone(err error) bool {
 	return status.Code(err) == codes.Unavailable || status.Code(err) == codes.Canceled
 }
 
-// storeCall needs only a workspace's store.
-type storeCall[Result any] func(context.Context, workerpb.WorkerClient) (Result, error)
-
-// inStore makes a call and returns its result. The call must not write the
-// response: a slow reader would hold up the calls behind it.
-func inStore[Result any](ctx context.Context, stores Stores, root string, errs meanings, call storeCall[Result]) (Result, error) {
-	var result Result
-	err := stores.Store(ctx, root, func(ctx context.Context, worker workerpb.WorkerClient) (err error) {
-		ctx, cancel := context.WithTimeout(ctx, callTimeout)
-		defer cancel()
-		result, err = call(ctx, worker)
-		return err
-	})
-	if err != nil {
-		var none Result // The call may still be running.
-		return none, errs.of(err)
+// recordsOf reaches a workspace's records, whether or not its channels run.
+func recordsOf(stores Stores, root string, errs meanings) records.Workspace {
+	return func(ctx context.Context, use func(context.Context, workerpb.AdminClient) error) error {
+		return errs.of(stores.Store(ctx, root, use))
 	}
-	return result, nil
 }
 
 // stateWithQueues adds the queue depths of the workers that answer in time.
@@ -86,10 +74,10 @@ func stateWithQueues(ctx context.Context, fleet Watcher) api.State {
 	ctx, cancel := context.WithTimeout(ctx, depthTimeout)
 	defer cancel()
 	links := fleet.Links()
-	answers := make([]*workerpb.DepthList, len(links))
+	answers := make([]*workerpb.WorkerStatus, len(links))
 	var calls sync.WaitGroup
 	for i, link := range links {
-		calls.Go(func() { answers[i], _ = link.Client.Depths(ctx, &emptypb.Empty{}) }) // No answer, no queue shown.
+		calls.Go(func() { answers[i], _ = link.Client.Status(ctx, &emptypb.Empty{}) }) // No answer, no queue shown.
 	}
 	calls.Wait()
 
@@ -98,9 +86,7 @@ func stateWithQueues(ctx context.Context, fleet Watcher) api.State {
 	for i, answer := range answers {
 		incidents[links[i].Root] = answer.GetStoreIncident()
 		for _, d := range answer.GetChannels() {
-			queues[d.GetChannel()] = &api.Queue{
-				Running: int(d.GetRunning()), Queued: int(d.GetQueued()), Outbox: int(d.GetOutbox()), Held: int(d.GetHeld()),
-			}
+			queues[d.GetChannel()] = records.Queue(d)
 		}
 	}
 	state := fleet.State()

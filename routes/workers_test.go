@@ -12,6 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/chanfleet/chanfleet/internal/ipc"
 	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/supervisor"
@@ -82,11 +83,11 @@ type worker struct {
 	once    sync.Once
 }
 
-func (w *worker) Dial(context.Context) error    { return nil }
-func (w *worker) Start(context.Context) error   { return nil }
-func (w *worker) Watch(bool)                    {}
-func (w *worker) Done() <-chan struct{}         { return w.done }
-func (w *worker) Client() workerpb.WorkerClient { return workerpb.NewWorkerClient(w) }
+func (w *worker) Dial(context.Context) error  { return nil }
+func (w *worker) Start(context.Context) error { return nil }
+func (w *worker) Watch(bool)                  {}
+func (w *worker) Done() <-chan struct{}       { return w.done }
+func (w *worker) Client() ipc.Worker          { return ipc.NewWorker(w) }
 
 func (w *worker) Stop() error {
 	w.once.Do(func() { close(w.done) })

@@ -45,6 +45,7 @@ func TestMain(m *testing.M) {
 // fake is a worker whose adapters do what their channel's type says.
 type fake struct {
 	workerpb.UnimplementedWorkerServer
+	workerpb.UnimplementedAdminServer
 	quirk  string
 	broker *plugin.GRPCBroker
 	stderr *os.File
@@ -73,7 +74,7 @@ func runFake(quirk string) {
 	}
 	plugin.Serve(&plugin.ServeConfig{
 		HandshakeConfig: ipc.Handshake, GRPCServer: ipc.NewServer, Logger: hclog.NewNullLogger(),
-		Plugins: plugin.PluginSet{ipc.PluginName: ipc.Plugin{Serve: func(broker *plugin.GRPCBroker) workerpb.WorkerServer {
+		Plugins: plugin.PluginSet{ipc.PluginName: ipc.Plugin{Serve: func(broker *plugin.GRPCBroker) ipc.WorkerServer {
 			f.broker = broker
 			return f
 		}}},

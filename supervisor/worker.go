@@ -19,7 +19,6 @@ import (
 	"github.com/chanfleet/chanfleet/internal/child"
 	"github.com/chanfleet/chanfleet/internal/ipc"
 	"github.com/chanfleet/chanfleet/internal/pluginhost"
-	"github.com/chanfleet/chanfleet/proto/workerpb"
 )
 
 // Worker is one life of a worker process. One goroutine calls Dial or Start, once,
@@ -180,7 +179,7 @@ func (w *Worker) Stop() error {
 func (w *Worker) Done() <-chan struct{} { return w.done }
 
 // Client calls the worker. It is valid once Dial or Start has succeeded.
-func (w *Worker) Client() workerpb.WorkerClient { return w.client }
+func (w *Worker) Client() ipc.Worker { return w.client }
 
 // Status returns the present state.
 func (w *Worker) Status() Status {

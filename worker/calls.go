@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/chanfleet/chanfleet/internal/ipc"
+	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/feature/webhook"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
@@ -96,31 +98,31 @@ func (w *Worker) Handler(channel string) http.Handler {
 	return nil
 }
 
-// Depth is how much a channel has to do.
-type Depth struct {
-	Channel                       string
-	Running, Queued, Outbox, Held int
-}
-
-// Depths counts for each channel.
-func (w *Worker) Depths() ([]Depth, error) {
-	depths := make([]Depth, len(w.channels))
-	for i, c := range w.channels {
-		d := &depths[i]
-		d.Channel = c.settings.Name
+// Status says how each channel is doing, and how much it has to do.
+func (w *Worker) Status() (*workerpb.WorkerStatus, error) {
+	status := &workerpb.WorkerStatus{}
+	for _, c := range w.channels {
+		var running, queued, undelivered, held int
 		if live := c.live.Load(); live != nil {
-			d.Running, d.Queued = live.flow.Turns.Count(func(*turn.Request) bool { return true })
+			running, queued = live.flow.Turns.Count(func(*turn.Request) bool { return true })
 		}
 		err := w.config.DB.Read(func(tx *store.Tx) (err error) {
-			d.Outbox, d.Held, err = outbox.Depth(tx, d.Channel)
+			undelivered, held, err = outbox.Depth(tx, c.settings.Name)
 			return err
 		})
 		if err != nil {
 			return nil, err
 		}
+		own := &workerpb.ChannelStatus{
+			Channel: c.settings.Name, Running: int32(running), Queued: int32(queued), Outbox: int32(undelivered), Held: int32(held),
+		}
+		if failure := c.failure.Load(); failure != nil && *failure != nil {
+			own.State, own.Error = workerpb.AdapterState_ADAPTER_STATE_ERROR, w.config.Secrets.Bounded((*failure).Error(), ipc.MaxErrorLength)
+		} else if failure != nil {
+			own.State = workerpb.AdapterState_ADAPTER_STATE_CONNECTED
+		}
+		status.Channels = append(status.Channels, own)
 	}
-	return depths, nil
+	status.StoreIncident = w.config.DB.Incident()
+	return status, nil
 }
-
-// StoreIncident says what became of the store, if its files were taken away.
-func (w *Worker) StoreIncident() string { return w.config.DB.Incident() }

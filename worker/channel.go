@@ -28,6 +28,9 @@ type channel struct {
 	// live is set once the flow has started.
 	live atomic.Pointer[live]
 
+	// failure is the latest outcome of connecting or receiving; nil before the first.
+	failure atomic.Pointer[error]
+
 	// The rest belongs to run.
 	client  *http.Client
 	adapter chat.Adapter
@@ -59,7 +62,10 @@ func (c *channel) run(ctx context.Context, first chan<- error) error {
 	// The flow must stop sending as soon as the receive path stops, not after it.
 	defer context.AfterFunc(ctx, c.env.Routines.Stop)()
 	defer c.close()
-	report := func(failure error) { c.config.Host.Changed(c.settings.Name, failure) }
+	report := func(failure error) {
+		c.failure.Store(&failure)
+		c.config.Host.Changed(c.settings.Name, failure)
+	}
 
 	account, failure := c.connect(ctx)
 	if failure == nil {
@@ -67,6 +73,7 @@ func (c *channel) run(ctx context.Context, first chan<- error) error {
 			return err
 		}
 	}
+	c.failure.Store(new(failure))
 	first <- failure
 	for pacer := reconnect.NewPacer(); failure != nil; {
 		if !pacer.Wait(ctx, failure) {
@@ -116,7 +123,7 @@ func (c *channel) begin(ctx context.Context, account chat.Account) error {
 		c.env.Routines.Stop() // It holds the other bot's messages in memory.
 	}
 	if err == nil && earlier != bot {
-		err = c.env.DB.Write(func(tx *store.Tx) error { return tx.SetAccount(c.settings.Name, bot) })
+		err = c.env.DB.Write(func(tx *store.Tx) error { return tx.SetAccount(c.settings.Name, bot, flow.Tables()) })
 	}
 	if replaced && err == nil {
 		c.env.Log.Warn("this is another bot than before; the earlier one's pairings and undelivered messages are set aside until it returns", "earlier", earlier)

@@ -17,6 +17,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/internal/trail"
 	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/flow"
 	"github.com/chanfleet/chanfleet/worker/flow/filestore"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
@@ -112,7 +113,7 @@ func (w *Worker) Run(ctx context.Context) error {
 		return err
 	}
 	for pause := firstSweep; routines.Sleep(ctx, pause); pause = sweepEvery {
-		if err := errors.Join(w.config.DB.Expire(time.Now()), w.received.Expire(time.Now()), w.sent.Expire(time.Now())); err != nil {
+		if err := errors.Join(w.config.DB.Expire(time.Now(), flow.Tables()), w.received.Expire(time.Now()), w.sent.Expire(time.Now())); err != nil {
 			w.config.Log.Warn("old rows and files were not removed", "error", err)
 		}
 	}

@@ -74,7 +74,8 @@ func extend(overlay, environ map[string]string) map[string]string {
 	return overlay
 }
 
-func splitEnv(environ []string) map[string]string {
+// SplitEnv reads NAME=value pairs.
+func SplitEnv(environ []string) map[string]string {
 	env := make(map[string]string, len(environ))
 	for _, pair := range environ {
 		name, value, _ := strings.Cut(pair, "=")

@@ -78,7 +78,7 @@ func NewRegistry(options Options) (*Registry, error) {
 	if len(options.Folders) == 0 {
 		options.Folders = []string{"."}
 	}
-	r := &Registry{home: options.Home, environ: splitEnv(options.Environ), token: options.Token, guards: map[string]*editguard.Guard{}}
+	r := &Registry{home: options.Home, environ: SplitEnv(options.Environ), token: options.Token, guards: map[string]*editguard.Guard{}}
 	for _, folder := range options.Folders {
 		root, err := Canonical(folder)
 		if err != nil {

@@ -10,14 +10,14 @@ import (
 	"syscall"
 
 	"github.com/chanfleet/chanfleet/internal/cli"
-	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/practice"
+	"github.com/chanfleet/chanfleet/workspace/agent/preset"
 )
 
 func main() { os.Exit(run()) }
 
 func run() int {
-	if len(os.Args) == 2 && os.Args[1] == acp.PracticeArg {
+	if len(os.Args) == 2 && os.Args[1] == preset.PracticeArg {
 		if err := practice.Run(context.Background(), os.Stdin, os.Stdout); err != nil {
 			fmt.Fprintln(os.Stderr, "practice agent:", err)
 			return 1

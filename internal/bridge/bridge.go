@@ -5,6 +5,7 @@ package bridge
 import (
 	"context"
 	"errors"
+	"path/filepath"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -23,6 +24,8 @@ type Bridge interface {
 	// had the result.
 	Run(ctx context.Context, turn *agentpb.Turn, progress func(*agentpb.Progress) error) error
 	Cancel(ctx context.Context, request *agentpb.CancelRequest) error
+	Pending(ctx context.Context, turns *agentpb.Turns) (*agentpb.Interactions, error)
+	Worktree(ctx context.Context, request *agentpb.WorktreeRequest) (*agentpb.WorktreeResult, error)
 	Answer(ctx context.Context, request *agentpb.AnswerRequest) (accepted bool, err error)
 	Release(ctx context.Context, turns *agentpb.Turns) error
 	Keep(ctx context.Context, turns *agentpb.Turns) error
@@ -33,3 +36,17 @@ func Transient(err error) bool {
 	code := status.Code(err)
 	return code == codes.Unavailable || code == codes.Canceled || code == codes.DeadlineExceeded || errors.Is(err, context.DeadlineExceeded)
 }
+
+// The choices of a permission.
+const (
+	Allow = "allow"
+	Deny  = "deny"
+)
+
+// WorktreeDir is the folder of the worktree with that name, in the workspace at root.
+func WorktreeDir(root, name string) string {
+	return filepath.Join(root, ".chanfleet", "worktrees", filepath.Base(name))
+}
+
+// WorktreeBranch is its branch.
+func WorktreeBranch(name string) string { return "chanfleet/" + name }

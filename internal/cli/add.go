@@ -15,7 +15,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/cli/screen"
 	"github.com/chanfleet/chanfleet/internal/cli/wizard"
 	"github.com/chanfleet/chanfleet/internal/config"
-	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/preset"
 )
 
 const maxSecret = 64 << 10
@@ -67,7 +67,7 @@ Without a terminal it asks nothing, and takes everything from the flags.`,
 	for _, typ := range catalog.Types() {
 		types = append(types, typ.Name)
 	}
-	for _, preset := range acp.Presets() {
+	for _, preset := range preset.Presets() {
 		agents = append(agents, preset.Name)
 	}
 	for flag, values := range map[string][]string{"type": types, "agent": agents} {

@@ -1,22 +1,16 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/chanfleet/chanfleet/internal/cli/local"
 	"github.com/chanfleet/chanfleet/internal/cli/remote"
 	"github.com/chanfleet/chanfleet/internal/cli/screen"
 	"github.com/chanfleet/chanfleet/routes/api"
-	"github.com/chanfleet/chanfleet/routes/client"
-	"github.com/chanfleet/chanfleet/worker/feature/contacts"
-	"github.com/chanfleet/chanfleet/worker/store"
 )
 
 const maxDays = 365
@@ -66,16 +60,11 @@ func showContacts(s *screen.Screen, found []contact, days int) {
 }
 
 func findContacts(ctx context.Context, c *call, within time.Duration) (found []contact, err error) {
-	daemon, err := c.daemon(remote.Named)
-	if errors.Is(err, remote.ErrNoDaemon) {
-		return storedContacts(c.Screen, time.Now().Add(-within))
-	} else if err != nil {
-		return nil, err
-	}
+
 	add := func(who api.Contact, kind api.TargetType, thread string, seen time.Time) {
 		found = append(found, contact{api.DeliveryTarget{ChannelName: who.ChannelName, Type: kind, ID: who.ID, ThreadID: thread}, who.Label, seen})
 	}
-	err = eachWorkspace(ctx, daemon, func(w client.Workspace) error {
+	err = c.eachWorkspace(ctx, remote.Named, func(w workspaceRecords) error {
 		all, err := w.Contacts(ctx, within)
 		for _, user := range all.Users {
 			add(user, api.TargetUser, "", user.LastObservedAt)
@@ -85,32 +74,6 @@ func findContacts(ctx context.Context, c *call, within time.Duration) (found []c
 			for _, topic := range group.Topics {
 				add(group.Contact, api.TargetChat, topic.ID, topic.LastObservedAt)
 			}
-		}
-		return err
-	})
-	return found, err
-}
-
-func storedContacts(s *screen.Screen, since time.Time) (found []contact, err error) {
-	setup, err := open(s, "")
-	if err != nil {
-		return nil, err
-	}
-	known := map[api.DeliveryTarget]bool{}
-	add := func(seen contacts.Sighting, kind api.TargetType, id, thread, name string) {
-		if to := (api.DeliveryTarget{ChannelName: seen.Channel, Type: kind, ID: id, ThreadID: thread}); !known[to] {
-			known[to], found = true, append(found, contact{to, cmp.Or(name, id), time.UnixMilli(seen.At).UTC()})
-		}
-	}
-	err = local.ReadAll(setup.Home, func(_ string, tx *store.Tx) error {
-		sightings, err := contacts.List(tx, since)
-		for _, seen := range sightings {
-			if !seen.Group {
-				add(seen, api.TargetUser, string(seen.Sender), "", seen.SenderName)
-				continue
-			}
-			add(seen, api.TargetChat, string(seen.Chat), "", seen.ChatName)
-			add(seen, api.TargetChat, string(seen.Chat), string(seen.Thread), seen.ChatName)
 		}
 		return err
 	})

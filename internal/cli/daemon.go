@@ -113,14 +113,3 @@ func workspaceOf(ctx context.Context, daemon *client.Client, channel string) (cl
 	}
 	return daemon.Workspace(""), err
 }
-
-// eachWorkspace visits a daemon's trusted workspaces, until one fails.
-func eachWorkspace(ctx context.Context, daemon *client.Client, visit func(client.Workspace) error) error {
-	can, err := daemon.Capabilities(ctx)
-	for _, w := range can.Workspaces {
-		if w.Trusted && err == nil {
-			err = visit(daemon.Workspace(w.ID))
-		}
-	}
-	return err
-}

@@ -2,31 +2,21 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
-	"github.com/chanfleet/chanfleet/internal/cli/local"
 	"github.com/chanfleet/chanfleet/internal/cli/remote"
 	"github.com/chanfleet/chanfleet/internal/cli/screen"
 	"github.com/chanfleet/chanfleet/routes/api"
-	"github.com/chanfleet/chanfleet/routes/client"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
-	"github.com/chanfleet/chanfleet/worker/store"
 )
-
-// outboxKeeper changes one workspace's outbox: a client.Workspace, or a storedOutbox.
-type outboxKeeper interface {
-	RetryReply(ctx context.Context, id int64) error
-	DropReply(ctx context.Context, id int64) error
-}
 
 type undelivered struct {
 	api.Reply
-	keeper outboxKeeper
+	records workspaceRecords
 }
 
 func outboxCommand(s *screen.Screen) *cobra.Command {
@@ -37,7 +27,7 @@ func outboxCommand(s *screen.Screen) *cobra.Command {
 			Example: "  channel outbox\n  channel outbox retry 1798877795000123\n  channel outbox drop 1798877795000123",
 		}, listOutbox)
 	}
-	changer := func(verb, short, done string, change func(outboxKeeper, context.Context, int64) error) *cobra.Command {
+	changer := func(verb, short, done string, change func(workspaceRecords, context.Context, int64) error) *cobra.Command {
 		return remoteCommand(s, &cobra.Command{
 			Use: verb + " ID...", Short: short, Example: "  channel outbox " + verb + " 1798877795000123",
 			Args: takes(1, many), ValidArgsFunction: cobra.NoFileCompletions,
@@ -47,7 +37,7 @@ func outboxCommand(s *screen.Screen) *cobra.Command {
 				return err
 			}
 			for _, reply := range chosen {
-				if err := change(reply.keeper, ctx, reply.ID); err != nil {
+				if err := change(reply.records, ctx, reply.ID); err != nil {
 					return err
 				}
 				if err := c.print(reply.Reply, func() { c.Say(done, reply.ID) }); err != nil {
@@ -60,8 +50,8 @@ func outboxCommand(s *screen.Screen) *cobra.Command {
 	cmd := lister("outbox", "List, retry and drop undelivered replies")
 	cmd.AddCommand(
 		lister("list", "List undelivered replies"),
-		changer("retry", "Try replies again", "%d goes out as soon as its channel can send.", outboxKeeper.RetryReply),
-		changer("drop", "Give replies up", "Dropped %d.", outboxKeeper.DropReply),
+		changer("retry", "Try replies again", "%d goes out as soon as its channel can send.", workspaceRecords.RetryReply),
+		changer("drop", "Give replies up", "Dropped %d.", workspaceRecords.DropReply),
 	)
 	return cmd
 }
@@ -101,13 +91,7 @@ func chooseReplies(ctx context.Context, c *call, ids []string) ([]undelivered, e
 }
 
 func findReplies(ctx context.Context, c *call) (found []undelivered, err error) {
-	daemon, err := c.daemon(remote.LeaseFirst)
-	if errors.Is(err, remote.ErrNoDaemon) {
-		return storedReplies(c.Screen)
-	} else if err != nil {
-		return nil, err
-	}
-	err = eachWorkspace(ctx, daemon, func(w client.Workspace) error {
+	err = c.eachWorkspace(ctx, remote.LeaseFirst, func(w workspaceRecords) error {
 		replies, err := w.Outbox(ctx)
 		for _, reply := range replies {
 			found = append(found, undelivered{reply, w})
@@ -115,41 +99,4 @@ func findReplies(ctx context.Context, c *call) (found []undelivered, err error) 
 		return err
 	})
 	return found, err
-}
-
-func storedReplies(s *screen.Screen) (found []undelivered, err error) {
-	setup, err := open(s, "")
-	if err != nil {
-		return nil, err
-	}
-	err = local.ReadAll(setup.Home, func(dir string, tx *store.Tx) error {
-		entries, err := outbox.List(tx)
-		for _, e := range entries {
-			found = append(found, undelivered{keeper: storedOutbox{setup, dir}, Reply: api.Reply{
-				ID: e.ID, ChannelName: e.Channel, ChatID: string(e.To.Chat), ThreadID: string(e.To.Thread),
-				State: string(e.State), Error: e.Error, Parts: e.Parts, Sent: e.Sent, CreatedAt: e.Created.UTC(),
-			}})
-		}
-		return err
-	})
-	return found, err
-}
-
-// storedOutbox works directly on a store.
-type storedOutbox struct {
-	setup *local.Setup
-	dir   string
-}
-
-func (o storedOutbox) RetryReply(_ context.Context, id int64) error {
-	return o.change(id, outbox.Retry)
-}
-func (o storedOutbox) DropReply(_ context.Context, id int64) error { return o.change(id, outbox.Drop) }
-
-// change is refused beside a service, which keeps its replies in memory too.
-func (o storedOutbox) change(id int64, apply func(*store.Tx, int64, outbox.Running) error) error {
-	if service := o.setup.Service; service != nil {
-		return fmt.Errorf("`channel start` (pid %d) has this outbox and would not see the change: run `channel stop`, repeat this, and start it again", service.PID)
-	}
-	return local.Write(o.dir, func(tx *store.Tx) error { return apply(tx, id, func(string) *outbox.Outbox { return nil }) })
 }

@@ -26,8 +26,8 @@ func pairingCommand(s *screen.Screen) *cobra.Command {
 	approve := pairingSubcommand(s, &cobra.Command{
 		Use: "approve NAME CODE", Short: "Let in whoever was given a code", Args: takes(2, 2),
 		Example: "  channel pairing approve ops K7M2QX9D\n  channel pairing approve ops K7M2QX9D --operator",
-	}, func(ctx context.Context, c *call, book pairingBook, args []string) error {
-		return approvePairing(ctx, c, book, args[0], operator)
+	}, func(ctx context.Context, c *call, pairing channelPairing, args []string) error {
+		return approvePairing(ctx, c, pairing, args[0], operator)
 	})
 	approve.Flags().BoolVar(&operator, "operator", false, "also make the sender an operator, in the settings")
 
@@ -35,8 +35,8 @@ func pairingCommand(s *screen.Screen) *cobra.Command {
 	revoke := pairingSubcommand(s, &cobra.Command{
 		Use: "revoke NAME {SENDER | --group ID}", Short: "Take an approval back", Args: takes(1, 2),
 		Example: "  channel pairing revoke ops 42\n  channel pairing revoke ops --group -1001234",
-	}, func(ctx context.Context, c *call, book pairingBook, args []string) error {
-		return revokePairing(ctx, c, book, api.PairingRevocation{SenderID: optional(args), GroupID: group})
+	}, func(ctx context.Context, c *call, pairing channelPairing, args []string) error {
+		return revokePairing(ctx, c, pairing, api.PairingRevocation{SenderID: optional(args), GroupID: group})
 	})
 	revoke.Flags().StringVar(&group, "group", "", "the group's `ID`")
 
@@ -48,22 +48,22 @@ func pairingCommand(s *screen.Screen) *cobra.Command {
 }
 
 // pairingSubcommand passes on the arguments after the channel's name.
-func pairingSubcommand(s *screen.Screen, cmd *cobra.Command, run func(context.Context, *call, pairingBook, []string) error) *cobra.Command {
+func pairingSubcommand(s *screen.Screen, cmd *cobra.Command, run func(context.Context, *call, channelPairing, []string) error) *cobra.Command {
 	var folder string
 	workspaceFlag(cmd, &folder)
 	cmd.ValidArgsFunction = channelNames(s, 1)
 	return remoteCommand(s, cmd, func(ctx context.Context, c *call, args []string) error {
-		book, err := findBook(ctx, c, folder, args[0])
+		pairing, err := findPairing(ctx, c, folder, args[0])
 		if err != nil {
 			return err
 		}
-		return run(ctx, c, book, args[1:])
+		return run(ctx, c, pairing, args[1:])
 	})
 }
 
-func findBook(ctx context.Context, c *call, folder, name string) (pairingBook, error) {
+func findPairing(ctx context.Context, c *call, folder, name string) (channelPairing, error) {
 	if c.url == "" {
-		return openBook(c.Screen, folder, name)
+		return openPairing(c.Screen, folder, name)
 	}
 	daemon, err := c.daemon(remote.Named)
 	if err != nil {
@@ -76,15 +76,15 @@ func findBook(ctx context.Context, c *call, folder, name string) (pairingBook, e
 	return w.Channel(name), err
 }
 
-func listPairing(ctx context.Context, c *call, book pairingBook, _ []string) (err error) {
+func listPairing(ctx context.Context, c *call, pairing channelPairing, _ []string) (err error) {
 	var all struct {
 		api.PairingRequests
 		api.PairingApprovals
 	}
-	if all.Requests, err = book.PairingRequests(ctx); err != nil {
+	if all.Requests, err = pairing.PairingRequests(ctx); err != nil {
 		return err
 	}
-	if all.PairingApprovals, err = book.PairingApprovals(ctx); err != nil {
+	if all.PairingApprovals, err = pairing.PairingApprovals(ctx); err != nil {
 		return err
 	}
 	return c.print(all, func() {
@@ -106,12 +106,12 @@ func listPairing(ctx context.Context, c *call, book pairingBook, _ []string) (er
 	})
 }
 
-func approvePairing(ctx context.Context, c *call, book pairingBook, code string, operator bool) error {
-	stored, onStore := book.(storedBook)
+func approvePairing(ctx context.Context, c *call, pairing channelPairing, code string, operator bool) error {
+	stored, onStore := pairing.(localPairing)
 	if operator && !onStore {
 		return errors.New("--operator edits the settings, so it works only on the daemon's machine, without --daemon-url")
 	}
-	result, err := book.ApprovePairing(ctx, code)
+	result, err := pairing.ApprovePairing(ctx, code)
 	if err != nil {
 		return err
 	}
@@ -129,11 +129,11 @@ func approvePairing(ctx context.Context, c *call, book pairingBook, code string,
 	})
 }
 
-func revokePairing(ctx context.Context, c *call, book pairingBook, whom api.PairingRevocation) error {
+func revokePairing(ctx context.Context, c *call, pairing channelPairing, whom api.PairingRevocation) error {
 	if (whom.SenderID == "") == (whom.GroupID == "") {
 		return errors.New("give either a sender's ID or --group; `channel pairing list` shows them")
 	}
-	result, err := book.RevokePairing(ctx, whom)
+	result, err := pairing.RevokePairing(ctx, whom)
 	if err != nil {
 		return err
 	}

@@ -61,7 +61,7 @@ func localStatus(ctx context.Context, c *call) error {
 	state, heading := api.State{Transition: api.Idle}, "Nothing is running: start `serve`, or `channel start`."
 	if setup.Standalone() {
 		heading = fmt.Sprintf("`channel start` is running (pid %d).", setup.Service.PID)
-		if state, err = standalone.State(ctx, setup.Home, setup.Service.PID); err != nil {
+		if state, err = standalone.State(ctx, setup); err != nil {
 			return err
 		}
 	}

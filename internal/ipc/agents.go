@@ -20,16 +20,8 @@ type agentsServer struct {
 	bridge bridge.Bridge
 }
 
-func (s agentsServer) Open(ctx context.Context, in *agentpb.Session) (*agentpb.Opened, error) {
-	return s.bridge.Open(ctx, in)
-}
-
 func (s agentsServer) Close(ctx context.Context, in *agentpb.Session) (*emptypb.Empty, error) {
 	return &emptypb.Empty{}, s.bridge.Close(ctx, in)
-}
-
-func (s agentsServer) Options(ctx context.Context, in *agentpb.Session) (*agentpb.SessionOptions, error) {
-	return s.bridge.Options(ctx, in)
 }
 
 func (s agentsServer) Run(in *agentpb.Turn, stream grpc.ServerStreamingServer[agentpb.Progress]) error {
@@ -113,4 +105,28 @@ func (c agentsClient) Release(ctx context.Context, in *agentpb.Turns) error {
 func (c agentsClient) Keep(ctx context.Context, in *agentpb.Turns) error {
 	_, err := c.rpc.Keep(ctx, in)
 	return err
+}
+
+func (s agentsServer) Open(ctx context.Context, in *agentpb.Session) (*agentpb.Opened, error) {
+	return s.bridge.Open(ctx, in)
+}
+
+func (s agentsServer) Options(ctx context.Context, in *agentpb.Session) (*agentpb.SessionOptions, error) {
+	return s.bridge.Options(ctx, in)
+}
+
+func (s agentsServer) Pending(ctx context.Context, in *agentpb.Turns) (*agentpb.Interactions, error) {
+	return s.bridge.Pending(ctx, in)
+}
+
+func (s agentsServer) Worktree(ctx context.Context, in *agentpb.WorktreeRequest) (*agentpb.WorktreeResult, error) {
+	return s.bridge.Worktree(ctx, in)
+}
+
+func (c agentsClient) Pending(ctx context.Context, in *agentpb.Turns) (*agentpb.Interactions, error) {
+	return c.rpc.Pending(ctx, in)
+}
+
+func (c agentsClient) Worktree(ctx context.Context, in *agentpb.WorktreeRequest) (*agentpb.WorktreeResult, error) {
+	return c.rpc.Worktree(ctx, in)
 }

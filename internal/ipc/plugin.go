@@ -42,22 +42,47 @@ func DialDaemon(broker *plugin.GRPCBroker, id uint32) (*grpc.ClientConn, error) 
 type Plugin struct {
 	plugin.NetRPCUnsupportedPlugin
 	// Serve builds the service. Only the worker sets it.
-	Serve func(*plugin.GRPCBroker) workerpb.WorkerServer
+	Serve func(*plugin.GRPCBroker) WorkerServer
+}
+
+// MaxErrorLength bounds the text of a worker's error, in code points.
+const MaxErrorLength = 512
+
+// WorkerServer is both services of a worker.
+type WorkerServer interface {
+	workerpb.WorkerServer
+	workerpb.AdminServer
+}
+
+// Worker calls both.
+type Worker interface {
+	workerpb.WorkerClient
+	workerpb.AdminClient
+}
+
+// NewWorker reaches a worker over conn.
+func NewWorker(conn grpc.ClientConnInterface) Worker {
+	return struct {
+		workerpb.WorkerClient
+		workerpb.AdminClient
+	}{workerpb.NewWorkerClient(conn), workerpb.NewAdminClient(conn)}
 }
 
 // Client is what dispensing Plugin gives the supervisor.
 type Client struct {
-	workerpb.WorkerClient
+	Worker
 	Broker *plugin.GRPCBroker
 }
 
 // GRPCServer implements plugin.GRPCPlugin.
 func (p Plugin) GRPCServer(broker *plugin.GRPCBroker, s *grpc.Server) error {
-	workerpb.RegisterWorkerServer(s, p.Serve(broker))
+	server := p.Serve(broker)
+	workerpb.RegisterWorkerServer(s, server)
+	workerpb.RegisterAdminServer(s, server)
 	return nil
 }
 
 // GRPCClient implements plugin.GRPCPlugin.
 func (Plugin) GRPCClient(_ context.Context, broker *plugin.GRPCBroker, conn *grpc.ClientConn) (any, error) {
-	return Client{workerpb.NewWorkerClient(conn), broker}, nil
+	return Client{NewWorker(conn), broker}, nil
 }

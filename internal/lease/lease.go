@@ -34,7 +34,9 @@ type Record struct {
 	PID       int       `json:"pid"`
 	StartedAt time.Time `json:"startedAt"`
 	// URL is where a daemon listens.
-	URL      string   `json:"url,omitempty"`
+	URL string `json:"url,omitempty"`
+	// Socket is where `channel start` serves its Admin service.
+	Socket   string   `json:"socket,omitempty"`
 	Channels []string `json:"channels"`
 	Workers  []Worker `json:"workers,omitempty"`
 }

@@ -69,3 +69,6 @@ func SweepSockets() {
 		}
 	}
 }
+
+// Path names a socket in the folder.
+func (d Sockets) Path(name string) string { return filepath.Join(d.path, name) }

@@ -22,6 +22,53 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type InteractionKind int32
+
+const (
+	InteractionKind_INTERACTION_KIND_UNSPECIFIED InteractionKind = 0
+	// Its choices are "allow" and "deny".
+	InteractionKind_INTERACTION_KIND_PERMISSION InteractionKind = 1
+)
+
+// Enum value maps for InteractionKind.
+var (
+	InteractionKind_name = map[int32]string{
+		0: "INTERACTION_KIND_UNSPECIFIED",
+		1: "INTERACTION_KIND_PERMISSION",
+	}
+	InteractionKind_value = map[string]int32{
+		"INTERACTION_KIND_UNSPECIFIED": 0,
+		"INTERACTION_KIND_PERMISSION":  1,
+	}
+)
+
+func (x InteractionKind) Enum() *InteractionKind {
+	p := new(InteractionKind)
+	*p = x
+	return p
+}
+
+func (x InteractionKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (InteractionKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_agentpb_agent_proto_enumTypes[0].Descriptor()
+}
+
+func (InteractionKind) Type() protoreflect.EnumType {
+	return &file_agentpb_agent_proto_enumTypes[0]
+}
+
+func (x InteractionKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use InteractionKind.Descriptor instead.
+func (InteractionKind) EnumDescriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{0}
+}
+
 type SettledBy int32
 
 const (
@@ -61,11 +108,11 @@ func (x SettledBy) String() string {
 }
 
 func (SettledBy) Descriptor() protoreflect.EnumDescriptor {
-	return file_agentpb_agent_proto_enumTypes[0].Descriptor()
+	return file_agentpb_agent_proto_enumTypes[1].Descriptor()
 }
 
 func (SettledBy) Type() protoreflect.EnumType {
-	return &file_agentpb_agent_proto_enumTypes[0]
+	return &file_agentpb_agent_proto_enumTypes[1]
 }
 
 func (x SettledBy) Number() protoreflect.EnumNumber {
@@ -74,7 +121,7 @@ func (x SettledBy) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use SettledBy.Descriptor instead.
 func (SettledBy) EnumDescriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{0}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{1}
 }
 
 type FailureKind int32
@@ -122,11 +169,11 @@ func (x FailureKind) String() string {
 }
 
 func (FailureKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_agentpb_agent_proto_enumTypes[1].Descriptor()
+	return file_agentpb_agent_proto_enumTypes[2].Descriptor()
 }
 
 func (FailureKind) Type() protoreflect.EnumType {
-	return &file_agentpb_agent_proto_enumTypes[1]
+	return &file_agentpb_agent_proto_enumTypes[2]
 }
 
 func (x FailureKind) Number() protoreflect.EnumNumber {
@@ -135,7 +182,7 @@ func (x FailureKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FailureKind.Descriptor instead.
 func (FailureKind) EnumDescriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{1}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{2}
 }
 
 type CancelReason int32
@@ -185,11 +232,11 @@ func (x CancelReason) String() string {
 }
 
 func (CancelReason) Descriptor() protoreflect.EnumDescriptor {
-	return file_agentpb_agent_proto_enumTypes[2].Descriptor()
+	return file_agentpb_agent_proto_enumTypes[3].Descriptor()
 }
 
 func (CancelReason) Type() protoreflect.EnumType {
-	return &file_agentpb_agent_proto_enumTypes[2]
+	return &file_agentpb_agent_proto_enumTypes[3]
 }
 
 func (x CancelReason) Number() protoreflect.EnumNumber {
@@ -198,53 +245,57 @@ func (x CancelReason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use CancelReason.Descriptor instead.
 func (CancelReason) EnumDescriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{2}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{3}
 }
 
-type Decision int32
+type WorktreeAction int32
 
 const (
-	Decision_DECISION_DENY  Decision = 0
-	Decision_DECISION_ALLOW Decision = 1
+	WorktreeAction_WORKTREE_ACTION_VERIFY WorktreeAction = 0
+	WorktreeAction_WORKTREE_ACTION_CREATE WorktreeAction = 1
+	// Only if nothing in it would be lost.
+	WorktreeAction_WORKTREE_ACTION_REMOVE WorktreeAction = 2
 )
 
-// Enum value maps for Decision.
+// Enum value maps for WorktreeAction.
 var (
-	Decision_name = map[int32]string{
-		0: "DECISION_DENY",
-		1: "DECISION_ALLOW",
+	WorktreeAction_name = map[int32]string{
+		0: "WORKTREE_ACTION_VERIFY",
+		1: "WORKTREE_ACTION_CREATE",
+		2: "WORKTREE_ACTION_REMOVE",
 	}
-	Decision_value = map[string]int32{
-		"DECISION_DENY":  0,
-		"DECISION_ALLOW": 1,
+	WorktreeAction_value = map[string]int32{
+		"WORKTREE_ACTION_VERIFY": 0,
+		"WORKTREE_ACTION_CREATE": 1,
+		"WORKTREE_ACTION_REMOVE": 2,
 	}
 )
 
-func (x Decision) Enum() *Decision {
-	p := new(Decision)
+func (x WorktreeAction) Enum() *WorktreeAction {
+	p := new(WorktreeAction)
 	*p = x
 	return p
 }
 
-func (x Decision) String() string {
+func (x WorktreeAction) String() string {
 	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
 }
 
-func (Decision) Descriptor() protoreflect.EnumDescriptor {
-	return file_agentpb_agent_proto_enumTypes[3].Descriptor()
+func (WorktreeAction) Descriptor() protoreflect.EnumDescriptor {
+	return file_agentpb_agent_proto_enumTypes[4].Descriptor()
 }
 
-func (Decision) Type() protoreflect.EnumType {
-	return &file_agentpb_agent_proto_enumTypes[3]
+func (WorktreeAction) Type() protoreflect.EnumType {
+	return &file_agentpb_agent_proto_enumTypes[4]
 }
 
-func (x Decision) Number() protoreflect.EnumNumber {
+func (x WorktreeAction) Number() protoreflect.EnumNumber {
 	return protoreflect.EnumNumber(x)
 }
 
-// Deprecated: Use Decision.Descriptor instead.
-func (Decision) EnumDescriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{3}
+// Deprecated: Use WorktreeAction.Descriptor instead.
+func (WorktreeAction) EnumDescriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{4}
 }
 
 // Session says which agent session is meant, and how to bring it back.
@@ -717,15 +768,17 @@ func (x *Progress) GetResult() *Result {
 	return nil
 }
 
+// Event is one entry of a session's log. Every string in it is masked.
 type Event struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Kind:
 	//
 	//	*Event_Text
 	//	*Event_Tool
-	//	*Event_Asked
-	//	*Event_Settled
+	//	*Event_Interaction
 	//	*Event_Output
+	//	*Event_Plan
+	//	*Event_Usage
 	Kind          isEvent_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -768,13 +821,13 @@ func (x *Event) GetKind() isEvent_Kind {
 	return nil
 }
 
-func (x *Event) GetText() string {
+func (x *Event) GetText() *Text {
 	if x != nil {
 		if x, ok := x.Kind.(*Event_Text); ok {
 			return x.Text
 		}
 	}
-	return ""
+	return nil
 }
 
 func (x *Event) GetTool() *Tool {
@@ -786,19 +839,10 @@ func (x *Event) GetTool() *Tool {
 	return nil
 }
 
-func (x *Event) GetAsked() *Permission {
+func (x *Event) GetInteraction() *Interaction {
 	if x != nil {
-		if x, ok := x.Kind.(*Event_Asked); ok {
-			return x.Asked
-		}
-	}
-	return nil
-}
-
-func (x *Event) GetSettled() *Settled {
-	if x != nil {
-		if x, ok := x.Kind.(*Event_Settled); ok {
-			return x.Settled
+		if x, ok := x.Kind.(*Event_Interaction); ok {
+			return x.Interaction
 		}
 	}
 	return nil
@@ -813,56 +857,135 @@ func (x *Event) GetOutput() *Output {
 	return nil
 }
 
+func (x *Event) GetPlan() *Plan {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_Plan); ok {
+			return x.Plan
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetUsage() *Usage {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_Usage); ok {
+			return x.Usage
+		}
+	}
+	return nil
+}
+
 type isEvent_Kind interface {
 	isEvent_Kind()
 }
 
 type Event_Text struct {
-	// The next piece of the answer. The pieces add up to all of it, with a blank
-	// line where a tool call came between two stretches of text.
-	Text string `protobuf:"bytes,1,opt,name=text,proto3,oneof"`
+	Text *Text `protobuf:"bytes,1,opt,name=text,proto3,oneof"`
 }
 
 type Event_Tool struct {
 	Tool *Tool `protobuf:"bytes,2,opt,name=tool,proto3,oneof"`
 }
 
-type Event_Asked struct {
-	// Only sent while the request is pending.
-	Asked *Permission `protobuf:"bytes,3,opt,name=asked,proto3,oneof"`
-}
-
-type Event_Settled struct {
-	Settled *Settled `protobuf:"bytes,4,opt,name=settled,proto3,oneof"`
+type Event_Interaction struct {
+	Interaction *Interaction `protobuf:"bytes,3,opt,name=interaction,proto3,oneof"`
 }
 
 type Event_Output struct {
 	Output *Output `protobuf:"bytes,5,opt,name=output,proto3,oneof"`
 }
 
+type Event_Plan struct {
+	Plan *Plan `protobuf:"bytes,6,opt,name=plan,proto3,oneof"`
+}
+
+type Event_Usage struct {
+	Usage *Usage `protobuf:"bytes,7,opt,name=usage,proto3,oneof"`
+}
+
 func (*Event_Text) isEvent_Kind() {}
 
 func (*Event_Tool) isEvent_Kind() {}
 
-func (*Event_Asked) isEvent_Kind() {}
-
-func (*Event_Settled) isEvent_Kind() {}
+func (*Event_Interaction) isEvent_Kind() {}
 
 func (*Event_Output) isEvent_Kind() {}
 
+func (*Event_Plan) isEvent_Kind() {}
+
+func (*Event_Usage) isEvent_Kind() {}
+
+// Text is the next piece of the answer. The pieces add up to all of it, with a blank
+// line between two messages.
+type Text struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Text  string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	// Whether it starts a message, as it does after a tool call.
+	NewMessage    bool `protobuf:"varint,2,opt,name=new_message,json=newMessage,proto3" json:"new_message,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Text) Reset() {
+	*x = Text{}
+	mi := &file_agentpb_agent_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Text) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Text) ProtoMessage() {}
+
+func (x *Text) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_agent_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Text.ProtoReflect.Descriptor instead.
+func (*Text) Descriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Text) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Text) GetNewMessage() bool {
+	if x != nil {
+		return x.NewMessage
+	}
+	return false
+}
+
+// Tool is a tool call, as it stands after a change.
 type Tool struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Title         string                 `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
-	Kind          string                 `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
-	Status        string                 `protobuf:"bytes,4,opt,name=status,proto3" json:"status,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Id     string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Title  string                 `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
+	Kind   string                 `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
+	Status string                 `protobuf:"bytes,4,opt,name=status,proto3" json:"status,omitempty"`
+	// Only those that came with this change.
+	Diffs         []*Diff `protobuf:"bytes,5,rep,name=diffs,proto3" json:"diffs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Tool) Reset() {
 	*x = Tool{}
-	mi := &file_agentpb_agent_proto_msgTypes[8]
+	mi := &file_agentpb_agent_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -874,7 +997,7 @@ func (x *Tool) String() string {
 func (*Tool) ProtoMessage() {}
 
 func (x *Tool) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[8]
+	mi := &file_agentpb_agent_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -887,7 +1010,7 @@ func (x *Tool) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Tool.ProtoReflect.Descriptor instead.
 func (*Tool) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{8}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Tool) GetId() string {
@@ -918,33 +1041,38 @@ func (x *Tool) GetStatus() string {
 	return ""
 }
 
-type Permission struct {
+func (x *Tool) GetDiffs() []*Diff {
+	if x != nil {
+		return x.Diffs
+	}
+	return nil
+}
+
+type Diff struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Six lower-case letters and digits, used once.
-	Id    string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Title string `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
-	Kind  string `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
-	// All that would be done: the command, the files and the other arguments.
-	Detail        string `protobuf:"bytes,4,opt,name=detail,proto3" json:"detail,omitempty"`
+	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// Absent for a new file.
+	OldText       *string `protobuf:"bytes,2,opt,name=old_text,json=oldText,proto3,oneof" json:"old_text,omitempty"`
+	NewText       string  `protobuf:"bytes,3,opt,name=new_text,json=newText,proto3" json:"new_text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Permission) Reset() {
-	*x = Permission{}
-	mi := &file_agentpb_agent_proto_msgTypes[9]
+func (x *Diff) Reset() {
+	*x = Diff{}
+	mi := &file_agentpb_agent_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Permission) String() string {
+func (x *Diff) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Permission) ProtoMessage() {}
+func (*Diff) ProtoMessage() {}
 
-func (x *Permission) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[9]
+func (x *Diff) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_agent_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -955,65 +1083,263 @@ func (x *Permission) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Permission.ProtoReflect.Descriptor instead.
-func (*Permission) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{9}
+// Deprecated: Use Diff.ProtoReflect.Descriptor instead.
+func (*Diff) Descriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{10}
 }
 
-func (x *Permission) GetId() string {
+func (x *Diff) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Diff) GetOldText() string {
+	if x != nil && x.OldText != nil {
+		return *x.OldText
+	}
+	return ""
+}
+
+func (x *Diff) GetNewText() string {
+	if x != nil {
+		return x.NewText
+	}
+	return ""
+}
+
+// Plan is the agent's whole todo list.
+type Plan struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Entries       []*PlanEntry           `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Plan) Reset() {
+	*x = Plan{}
+	mi := &file_agentpb_agent_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Plan) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Plan) ProtoMessage() {}
+
+func (x *Plan) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_agent_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Plan.ProtoReflect.Descriptor instead.
+func (*Plan) Descriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Plan) GetEntries() []*PlanEntry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+type PlanEntry struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Content string                 `protobuf:"bytes,1,opt,name=content,proto3" json:"content,omitempty"`
+	// "pending", "in_progress" or "completed".
+	Status        string `protobuf:"bytes,2,opt,name=status,proto3" json:"status,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PlanEntry) Reset() {
+	*x = PlanEntry{}
+	mi := &file_agentpb_agent_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PlanEntry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PlanEntry) ProtoMessage() {}
+
+func (x *PlanEntry) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_agent_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PlanEntry.ProtoReflect.Descriptor instead.
+func (*PlanEntry) Descriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *PlanEntry) GetContent() string {
+	if x != nil {
+		return x.Content
+	}
+	return ""
+}
+
+func (x *PlanEntry) GetStatus() string {
+	if x != nil {
+		return x.Status
+	}
+	return ""
+}
+
+// Interaction is something that the agent waits for a person to answer. It is in the
+// log once while it is pending, and once with its outcome. One that the approval
+// mode decides has only the second.
+type Interaction struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Six lower-case letters and digits, used once.
+	Id    string          `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Turn  string          `protobuf:"bytes,2,opt,name=turn,proto3" json:"turn,omitempty"`
+	Kind  InteractionKind `protobuf:"varint,3,opt,name=kind,proto3,enum=chanfleet.agent.InteractionKind" json:"kind,omitempty"`
+	Title string          `protobuf:"bytes,4,opt,name=title,proto3" json:"title,omitempty"`
+	// For a permission, all that would be done: the command, the files and the other arguments.
+	Detail string `protobuf:"bytes,5,opt,name=detail,proto3" json:"detail,omitempty"`
+	// The call that it is about, if any.
+	Tool *Tool `protobuf:"bytes,6,opt,name=tool,proto3" json:"tool,omitempty"`
+	// What Outcome.choice can be.
+	Choices       []string `protobuf:"bytes,7,rep,name=choices,proto3" json:"choices,omitempty"`
+	Outcome       *Outcome `protobuf:"bytes,8,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Interaction) Reset() {
+	*x = Interaction{}
+	mi := &file_agentpb_agent_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Interaction) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Interaction) ProtoMessage() {}
+
+func (x *Interaction) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_agent_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Interaction.ProtoReflect.Descriptor instead.
+func (*Interaction) Descriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Interaction) GetId() string {
 	if x != nil {
 		return x.Id
 	}
 	return ""
 }
 
-func (x *Permission) GetTitle() string {
+func (x *Interaction) GetTurn() string {
+	if x != nil {
+		return x.Turn
+	}
+	return ""
+}
+
+func (x *Interaction) GetKind() InteractionKind {
+	if x != nil {
+		return x.Kind
+	}
+	return InteractionKind_INTERACTION_KIND_UNSPECIFIED
+}
+
+func (x *Interaction) GetTitle() string {
 	if x != nil {
 		return x.Title
 	}
 	return ""
 }
 
-func (x *Permission) GetKind() string {
-	if x != nil {
-		return x.Kind
-	}
-	return ""
-}
-
-func (x *Permission) GetDetail() string {
+func (x *Interaction) GetDetail() string {
 	if x != nil {
 		return x.Detail
 	}
 	return ""
 }
 
-// Settled reports how a permission request ended, whether or not it was asked.
-type Settled struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Title         string                 `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
-	Allowed       bool                   `protobuf:"varint,3,opt,name=allowed,proto3" json:"allowed,omitempty"`
-	By            SettledBy              `protobuf:"varint,4,opt,name=by,proto3,enum=chanfleet.agent.SettledBy" json:"by,omitempty"`
+func (x *Interaction) GetTool() *Tool {
+	if x != nil {
+		return x.Tool
+	}
+	return nil
+}
+
+func (x *Interaction) GetChoices() []string {
+	if x != nil {
+		return x.Choices
+	}
+	return nil
+}
+
+func (x *Interaction) GetOutcome() *Outcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return nil
+}
+
+type Outcome struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	By    SettledBy              `protobuf:"varint,1,opt,name=by,proto3,enum=chanfleet.agent.SettledBy" json:"by,omitempty"`
+	// Empty if it was withdrawn.
+	Choice string `protobuf:"bytes,2,opt,name=choice,proto3" json:"choice,omitempty"`
+	// The sender or client that answered.
+	Who           string `protobuf:"bytes,3,opt,name=who,proto3" json:"who,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Settled) Reset() {
-	*x = Settled{}
-	mi := &file_agentpb_agent_proto_msgTypes[10]
+func (x *Outcome) Reset() {
+	*x = Outcome{}
+	mi := &file_agentpb_agent_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Settled) String() string {
+func (x *Outcome) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Settled) ProtoMessage() {}
+func (*Outcome) ProtoMessage() {}
 
-func (x *Settled) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[10]
+func (x *Outcome) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_agent_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1024,37 +1350,74 @@ func (x *Settled) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Settled.ProtoReflect.Descriptor instead.
-func (*Settled) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{10}
+// Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
+func (*Outcome) Descriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{14}
 }
 
-func (x *Settled) GetId() string {
-	if x != nil {
-		return x.Id
-	}
-	return ""
-}
-
-func (x *Settled) GetTitle() string {
-	if x != nil {
-		return x.Title
-	}
-	return ""
-}
-
-func (x *Settled) GetAllowed() bool {
-	if x != nil {
-		return x.Allowed
-	}
-	return false
-}
-
-func (x *Settled) GetBy() SettledBy {
+func (x *Outcome) GetBy() SettledBy {
 	if x != nil {
 		return x.By
 	}
 	return SettledBy_SETTLED_BY_UNSPECIFIED
+}
+
+func (x *Outcome) GetChoice() string {
+	if x != nil {
+		return x.Choice
+	}
+	return ""
+}
+
+func (x *Outcome) GetWho() string {
+	if x != nil {
+		return x.Who
+	}
+	return ""
+}
+
+type Interactions struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Pending       []*Interaction         `protobuf:"bytes,1,rep,name=pending,proto3" json:"pending,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Interactions) Reset() {
+	*x = Interactions{}
+	mi := &file_agentpb_agent_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Interactions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Interactions) ProtoMessage() {}
+
+func (x *Interactions) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_agent_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Interactions.ProtoReflect.Descriptor instead.
+func (*Interactions) Descriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Interactions) GetPending() []*Interaction {
+	if x != nil {
+		return x.Pending
+	}
+	return nil
 }
 
 // Output is an image or a link to a resource among the answer's content.
@@ -1069,7 +1432,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_agentpb_agent_proto_msgTypes[11]
+	mi := &file_agentpb_agent_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1081,7 +1444,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[11]
+	mi := &file_agentpb_agent_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1094,7 +1457,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{11}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Output) GetUri() string {
@@ -1137,7 +1500,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_agentpb_agent_proto_msgTypes[12]
+	mi := &file_agentpb_agent_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1149,7 +1512,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[12]
+	mi := &file_agentpb_agent_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1162,7 +1525,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{12}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Result) GetFailure() *Failure {
@@ -1220,7 +1583,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_agentpb_agent_proto_msgTypes[13]
+	mi := &file_agentpb_agent_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1232,7 +1595,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[13]
+	mi := &file_agentpb_agent_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1245,7 +1608,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{13}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Usage) GetInputTokens() int64 {
@@ -1287,7 +1650,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_agentpb_agent_proto_msgTypes[14]
+	mi := &file_agentpb_agent_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1299,7 +1662,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[14]
+	mi := &file_agentpb_agent_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1312,7 +1675,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{14}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Failure) GetKind() FailureKind {
@@ -1340,7 +1703,7 @@ type CancelRequest struct {
 
 func (x *CancelRequest) Reset() {
 	*x = CancelRequest{}
-	mi := &file_agentpb_agent_proto_msgTypes[15]
+	mi := &file_agentpb_agent_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1352,7 +1715,7 @@ func (x *CancelRequest) String() string {
 func (*CancelRequest) ProtoMessage() {}
 
 func (x *CancelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[15]
+	mi := &file_agentpb_agent_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1365,7 +1728,7 @@ func (x *CancelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRequest.ProtoReflect.Descriptor instead.
 func (*CancelRequest) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{15}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *CancelRequest) GetChannel() string {
@@ -1393,15 +1756,15 @@ type AnswerRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Channel       string                 `protobuf:"bytes,1,opt,name=channel,proto3" json:"channel,omitempty"`
 	Turn          string                 `protobuf:"bytes,2,opt,name=turn,proto3" json:"turn,omitempty"`
-	Request       string                 `protobuf:"bytes,3,opt,name=request,proto3" json:"request,omitempty"`
-	Decision      Decision               `protobuf:"varint,4,opt,name=decision,proto3,enum=chanfleet.agent.Decision" json:"decision,omitempty"`
+	Interaction   string                 `protobuf:"bytes,3,opt,name=interaction,proto3" json:"interaction,omitempty"`
+	Outcome       *Outcome               `protobuf:"bytes,4,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *AnswerRequest) Reset() {
 	*x = AnswerRequest{}
-	mi := &file_agentpb_agent_proto_msgTypes[16]
+	mi := &file_agentpb_agent_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1413,7 +1776,7 @@ func (x *AnswerRequest) String() string {
 func (*AnswerRequest) ProtoMessage() {}
 
 func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[16]
+	mi := &file_agentpb_agent_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1426,7 +1789,7 @@ func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerRequest.ProtoReflect.Descriptor instead.
 func (*AnswerRequest) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{16}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *AnswerRequest) GetChannel() string {
@@ -1443,23 +1806,23 @@ func (x *AnswerRequest) GetTurn() string {
 	return ""
 }
 
-func (x *AnswerRequest) GetRequest() string {
+func (x *AnswerRequest) GetInteraction() string {
 	if x != nil {
-		return x.Request
+		return x.Interaction
 	}
 	return ""
 }
 
-func (x *AnswerRequest) GetDecision() Decision {
+func (x *AnswerRequest) GetOutcome() *Outcome {
 	if x != nil {
-		return x.Decision
+		return x.Outcome
 	}
-	return Decision_DECISION_DENY
+	return nil
 }
 
 type Answered struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// False if the request was no longer pending.
+	// False if the interaction was no longer pending.
 	Accepted      bool `protobuf:"varint,1,opt,name=accepted,proto3" json:"accepted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1467,7 +1830,7 @@ type Answered struct {
 
 func (x *Answered) Reset() {
 	*x = Answered{}
-	mi := &file_agentpb_agent_proto_msgTypes[17]
+	mi := &file_agentpb_agent_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1479,7 +1842,7 @@ func (x *Answered) String() string {
 func (*Answered) ProtoMessage() {}
 
 func (x *Answered) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[17]
+	mi := &file_agentpb_agent_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1492,7 +1855,7 @@ func (x *Answered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answered.ProtoReflect.Descriptor instead.
 func (*Answered) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{17}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Answered) GetAccepted() bool {
@@ -1512,7 +1875,7 @@ type Turns struct {
 
 func (x *Turns) Reset() {
 	*x = Turns{}
-	mi := &file_agentpb_agent_proto_msgTypes[18]
+	mi := &file_agentpb_agent_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1524,7 +1887,7 @@ func (x *Turns) String() string {
 func (*Turns) ProtoMessage() {}
 
 func (x *Turns) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[18]
+	mi := &file_agentpb_agent_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1537,7 +1900,7 @@ func (x *Turns) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Turns.ProtoReflect.Descriptor instead.
 func (*Turns) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{18}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Turns) GetChannel() string {
@@ -1552,6 +1915,121 @@ func (x *Turns) GetIds() []string {
 		return x.Ids
 	}
 	return nil
+}
+
+type WorktreeRequest struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Channel string                 `protobuf:"bytes,1,opt,name=channel,proto3" json:"channel,omitempty"`
+	// As in Session.
+	Workspace string `protobuf:"bytes,2,opt,name=workspace,proto3" json:"workspace,omitempty"`
+	// Letters, digits, "_" and "-".
+	Name          string         `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	Action        WorktreeAction `protobuf:"varint,4,opt,name=action,proto3,enum=chanfleet.agent.WorktreeAction" json:"action,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WorktreeRequest) Reset() {
+	*x = WorktreeRequest{}
+	mi := &file_agentpb_agent_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WorktreeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WorktreeRequest) ProtoMessage() {}
+
+func (x *WorktreeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_agent_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WorktreeRequest.ProtoReflect.Descriptor instead.
+func (*WorktreeRequest) Descriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *WorktreeRequest) GetChannel() string {
+	if x != nil {
+		return x.Channel
+	}
+	return ""
+}
+
+func (x *WorktreeRequest) GetWorkspace() string {
+	if x != nil {
+		return x.Workspace
+	}
+	return ""
+}
+
+func (x *WorktreeRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *WorktreeRequest) GetAction() WorktreeAction {
+	if x != nil {
+		return x.Action
+	}
+	return WorktreeAction_WORKTREE_ACTION_VERIFY
+}
+
+type WorktreeResult struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Why it was not done, as a clause that a chat may see.
+	Problem       string `protobuf:"bytes,1,opt,name=problem,proto3" json:"problem,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WorktreeResult) Reset() {
+	*x = WorktreeResult{}
+	mi := &file_agentpb_agent_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WorktreeResult) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WorktreeResult) ProtoMessage() {}
+
+func (x *WorktreeResult) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_agent_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WorktreeResult.ProtoReflect.Descriptor instead.
+func (*WorktreeResult) Descriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *WorktreeResult) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
 }
 
 var File_agentpb_agent_proto protoreflect.FileDescriptor
@@ -1591,30 +2069,50 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x04mime\x18\x02 \x01(\tR\x04mime\"k\n" +
 	"\bProgress\x12.\n" +
 	"\x06events\x18\x01 \x03(\v2\x16.chanfleet.agent.EventR\x06events\x12/\n" +
-	"\x06result\x18\x02 \x01(\v2\x17.chanfleet.agent.ResultR\x06result\"\xf0\x01\n" +
-	"\x05Event\x12\x14\n" +
-	"\x04text\x18\x01 \x01(\tH\x00R\x04text\x12+\n" +
-	"\x04tool\x18\x02 \x01(\v2\x15.chanfleet.agent.ToolH\x00R\x04tool\x123\n" +
-	"\x05asked\x18\x03 \x01(\v2\x1b.chanfleet.agent.PermissionH\x00R\x05asked\x124\n" +
-	"\asettled\x18\x04 \x01(\v2\x18.chanfleet.agent.SettledH\x00R\asettled\x121\n" +
-	"\x06output\x18\x05 \x01(\v2\x17.chanfleet.agent.OutputH\x00R\x06outputB\x06\n" +
-	"\x04kind\"X\n" +
+	"\x06result\x18\x02 \x01(\v2\x17.chanfleet.agent.ResultR\x06result\"\xbb\x02\n" +
+	"\x05Event\x12+\n" +
+	"\x04text\x18\x01 \x01(\v2\x15.chanfleet.agent.TextH\x00R\x04text\x12+\n" +
+	"\x04tool\x18\x02 \x01(\v2\x15.chanfleet.agent.ToolH\x00R\x04tool\x12@\n" +
+	"\vinteraction\x18\x03 \x01(\v2\x1c.chanfleet.agent.InteractionH\x00R\vinteraction\x121\n" +
+	"\x06output\x18\x05 \x01(\v2\x17.chanfleet.agent.OutputH\x00R\x06output\x12+\n" +
+	"\x04plan\x18\x06 \x01(\v2\x15.chanfleet.agent.PlanH\x00R\x04plan\x12.\n" +
+	"\x05usage\x18\a \x01(\v2\x16.chanfleet.agent.UsageH\x00R\x05usageB\x06\n" +
+	"\x04kind\";\n" +
+	"\x04Text\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1f\n" +
+	"\vnew_message\x18\x02 \x01(\bR\n" +
+	"newMessage\"\x85\x01\n" +
 	"\x04Tool\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x12\n" +
 	"\x04kind\x18\x03 \x01(\tR\x04kind\x12\x16\n" +
-	"\x06status\x18\x04 \x01(\tR\x06status\"^\n" +
-	"\n" +
-	"Permission\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
-	"\x05title\x18\x02 \x01(\tR\x05title\x12\x12\n" +
-	"\x04kind\x18\x03 \x01(\tR\x04kind\x12\x16\n" +
-	"\x06detail\x18\x04 \x01(\tR\x06detail\"u\n" +
-	"\aSettled\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
-	"\x05title\x18\x02 \x01(\tR\x05title\x12\x18\n" +
-	"\aallowed\x18\x03 \x01(\bR\aallowed\x12*\n" +
-	"\x02by\x18\x04 \x01(\x0e2\x1a.chanfleet.agent.SettledByR\x02by\"B\n" +
+	"\x06status\x18\x04 \x01(\tR\x06status\x12+\n" +
+	"\x05diffs\x18\x05 \x03(\v2\x15.chanfleet.agent.DiffR\x05diffs\"b\n" +
+	"\x04Diff\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1e\n" +
+	"\bold_text\x18\x02 \x01(\tH\x00R\aoldText\x88\x01\x01\x12\x19\n" +
+	"\bnew_text\x18\x03 \x01(\tR\anewTextB\v\n" +
+	"\t_old_text\"<\n" +
+	"\x04Plan\x124\n" +
+	"\aentries\x18\x01 \x03(\v2\x1a.chanfleet.agent.PlanEntryR\aentries\"=\n" +
+	"\tPlanEntry\x12\x18\n" +
+	"\acontent\x18\x01 \x01(\tR\acontent\x12\x16\n" +
+	"\x06status\x18\x02 \x01(\tR\x06status\"\x8e\x02\n" +
+	"\vInteraction\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
+	"\x04turn\x18\x02 \x01(\tR\x04turn\x124\n" +
+	"\x04kind\x18\x03 \x01(\x0e2 .chanfleet.agent.InteractionKindR\x04kind\x12\x14\n" +
+	"\x05title\x18\x04 \x01(\tR\x05title\x12\x16\n" +
+	"\x06detail\x18\x05 \x01(\tR\x06detail\x12)\n" +
+	"\x04tool\x18\x06 \x01(\v2\x15.chanfleet.agent.ToolR\x04tool\x12\x18\n" +
+	"\achoices\x18\a \x03(\tR\achoices\x122\n" +
+	"\aoutcome\x18\b \x01(\v2\x18.chanfleet.agent.OutcomeR\aoutcome\"_\n" +
+	"\aOutcome\x12*\n" +
+	"\x02by\x18\x01 \x01(\x0e2\x1a.chanfleet.agent.SettledByR\x02by\x12\x16\n" +
+	"\x06choice\x18\x02 \x01(\tR\x06choice\x12\x10\n" +
+	"\x03who\x18\x03 \x01(\tR\x03who\"F\n" +
+	"\fInteractions\x126\n" +
+	"\apending\x18\x01 \x03(\v2\x1c.chanfleet.agent.InteractionR\apending\"B\n" +
 	"\x06Output\x12\x10\n" +
 	"\x03uri\x18\x01 \x01(\tR\x03uri\x12\x12\n" +
 	"\x04mime\x18\x02 \x01(\tR\x04mime\x12\x12\n" +
@@ -1638,17 +2136,27 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\rCancelRequest\x12\x18\n" +
 	"\achannel\x18\x01 \x01(\tR\achannel\x12\x12\n" +
 	"\x04turn\x18\x02 \x01(\tR\x04turn\x125\n" +
-	"\x06reason\x18\x03 \x01(\x0e2\x1d.chanfleet.agent.CancelReasonR\x06reason\"\x8e\x01\n" +
+	"\x06reason\x18\x03 \x01(\x0e2\x1d.chanfleet.agent.CancelReasonR\x06reason\"\x93\x01\n" +
 	"\rAnswerRequest\x12\x18\n" +
 	"\achannel\x18\x01 \x01(\tR\achannel\x12\x12\n" +
-	"\x04turn\x18\x02 \x01(\tR\x04turn\x12\x18\n" +
-	"\arequest\x18\x03 \x01(\tR\arequest\x125\n" +
-	"\bdecision\x18\x04 \x01(\x0e2\x19.chanfleet.agent.DecisionR\bdecision\"&\n" +
+	"\x04turn\x18\x02 \x01(\tR\x04turn\x12 \n" +
+	"\vinteraction\x18\x03 \x01(\tR\vinteraction\x122\n" +
+	"\aoutcome\x18\x04 \x01(\v2\x18.chanfleet.agent.OutcomeR\aoutcome\"&\n" +
 	"\bAnswered\x12\x1a\n" +
 	"\baccepted\x18\x01 \x01(\bR\baccepted\"3\n" +
 	"\x05Turns\x12\x18\n" +
 	"\achannel\x18\x01 \x01(\tR\achannel\x12\x10\n" +
-	"\x03ids\x18\x02 \x03(\tR\x03ids*\x86\x01\n" +
+	"\x03ids\x18\x02 \x03(\tR\x03ids\"\x96\x01\n" +
+	"\x0fWorktreeRequest\x12\x18\n" +
+	"\achannel\x18\x01 \x01(\tR\achannel\x12\x1c\n" +
+	"\tworkspace\x18\x02 \x01(\tR\tworkspace\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x127\n" +
+	"\x06action\x18\x04 \x01(\x0e2\x1f.chanfleet.agent.WorktreeActionR\x06action\"*\n" +
+	"\x0eWorktreeResult\x12\x18\n" +
+	"\aproblem\x18\x01 \x01(\tR\aproblem*T\n" +
+	"\x0fInteractionKind\x12 \n" +
+	"\x1cINTERACTION_KIND_UNSPECIFIED\x10\x00\x12\x1f\n" +
+	"\x1bINTERACTION_KIND_PERMISSION\x10\x01*\x86\x01\n" +
 	"\tSettledBy\x12\x1a\n" +
 	"\x16SETTLED_BY_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11SETTLED_BY_ANSWER\x10\x01\x12\x15\n" +
@@ -1668,19 +2176,22 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x13CANCEL_REASON_STEER\x10\x03\x12\x19\n" +
 	"\x15CANCEL_REASON_TIMEOUT\x10\x04\x12\x19\n" +
 	"\x15CANCEL_REASON_STOPPED\x10\x05\x12\x19\n" +
-	"\x15CANCEL_REASON_REVOKED\x10\x06*1\n" +
-	"\bDecision\x12\x11\n" +
-	"\rDECISION_DENY\x10\x00\x12\x12\n" +
-	"\x0eDECISION_ALLOW\x10\x012\xf9\x03\n" +
+	"\x15CANCEL_REASON_REVOKED\x10\x06*d\n" +
+	"\x0eWorktreeAction\x12\x1a\n" +
+	"\x16WORKTREE_ACTION_VERIFY\x10\x00\x12\x1a\n" +
+	"\x16WORKTREE_ACTION_CREATE\x10\x01\x12\x1a\n" +
+	"\x16WORKTREE_ACTION_REMOVE\x10\x022\x8a\x05\n" +
 	"\x06Agents\x129\n" +
 	"\x04Open\x12\x18.chanfleet.agent.Session\x1a\x17.chanfleet.agent.Opened\x129\n" +
 	"\x05Close\x12\x18.chanfleet.agent.Session\x1a\x16.google.protobuf.Empty\x12D\n" +
 	"\aOptions\x12\x18.chanfleet.agent.Session\x1a\x1f.chanfleet.agent.SessionOptions\x129\n" +
 	"\x03Run\x12\x15.chanfleet.agent.Turn\x1a\x19.chanfleet.agent.Progress0\x01\x12@\n" +
-	"\x06Cancel\x12\x1e.chanfleet.agent.CancelRequest\x1a\x16.google.protobuf.Empty\x12C\n" +
+	"\x06Cancel\x12\x1e.chanfleet.agent.CancelRequest\x1a\x16.google.protobuf.Empty\x12@\n" +
+	"\aPending\x12\x16.chanfleet.agent.Turns\x1a\x1d.chanfleet.agent.Interactions\x12C\n" +
 	"\x06Answer\x12\x1e.chanfleet.agent.AnswerRequest\x1a\x19.chanfleet.agent.Answered\x129\n" +
 	"\aRelease\x12\x16.chanfleet.agent.Turns\x1a\x16.google.protobuf.Empty\x126\n" +
-	"\x04Keep\x12\x16.chanfleet.agent.Turns\x1a\x16.google.protobuf.EmptyB.Z,github.com/chanfleet/chanfleet/proto/agentpbb\x06proto3"
+	"\x04Keep\x12\x16.chanfleet.agent.Turns\x1a\x16.google.protobuf.Empty\x12M\n" +
+	"\bWorktree\x12 .chanfleet.agent.WorktreeRequest\x1a\x1f.chanfleet.agent.WorktreeResultB.Z,github.com/chanfleet/chanfleet/proto/agentpbb\x06proto3"
 
 var (
 	file_agentpb_agent_proto_rawDescOnce sync.Once
@@ -1694,75 +2205,96 @@ func file_agentpb_agent_proto_rawDescGZIP() []byte {
 	return file_agentpb_agent_proto_rawDescData
 }
 
-var file_agentpb_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_agentpb_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_agentpb_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
+var file_agentpb_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_agentpb_agent_proto_goTypes = []any{
-	(SettledBy)(0),         // 0: chanfleet.agent.SettledBy
-	(FailureKind)(0),       // 1: chanfleet.agent.FailureKind
-	(CancelReason)(0),      // 2: chanfleet.agent.CancelReason
-	(Decision)(0),          // 3: chanfleet.agent.Decision
-	(*Session)(nil),        // 4: chanfleet.agent.Session
-	(*Opened)(nil),         // 5: chanfleet.agent.Opened
-	(*SessionOptions)(nil), // 6: chanfleet.agent.SessionOptions
-	(*Option)(nil),         // 7: chanfleet.agent.Option
-	(*Turn)(nil),           // 8: chanfleet.agent.Turn
-	(*Image)(nil),          // 9: chanfleet.agent.Image
-	(*Progress)(nil),       // 10: chanfleet.agent.Progress
-	(*Event)(nil),          // 11: chanfleet.agent.Event
-	(*Tool)(nil),           // 12: chanfleet.agent.Tool
-	(*Permission)(nil),     // 13: chanfleet.agent.Permission
-	(*Settled)(nil),        // 14: chanfleet.agent.Settled
-	(*Output)(nil),         // 15: chanfleet.agent.Output
-	(*Result)(nil),         // 16: chanfleet.agent.Result
-	(*Usage)(nil),          // 17: chanfleet.agent.Usage
-	(*Failure)(nil),        // 18: chanfleet.agent.Failure
-	(*CancelRequest)(nil),  // 19: chanfleet.agent.CancelRequest
-	(*AnswerRequest)(nil),  // 20: chanfleet.agent.AnswerRequest
-	(*Answered)(nil),       // 21: chanfleet.agent.Answered
-	(*Turns)(nil),          // 22: chanfleet.agent.Turns
-	(*emptypb.Empty)(nil),  // 23: google.protobuf.Empty
+	(InteractionKind)(0),    // 0: chanfleet.agent.InteractionKind
+	(SettledBy)(0),          // 1: chanfleet.agent.SettledBy
+	(FailureKind)(0),        // 2: chanfleet.agent.FailureKind
+	(CancelReason)(0),       // 3: chanfleet.agent.CancelReason
+	(WorktreeAction)(0),     // 4: chanfleet.agent.WorktreeAction
+	(*Session)(nil),         // 5: chanfleet.agent.Session
+	(*Opened)(nil),          // 6: chanfleet.agent.Opened
+	(*SessionOptions)(nil),  // 7: chanfleet.agent.SessionOptions
+	(*Option)(nil),          // 8: chanfleet.agent.Option
+	(*Turn)(nil),            // 9: chanfleet.agent.Turn
+	(*Image)(nil),           // 10: chanfleet.agent.Image
+	(*Progress)(nil),        // 11: chanfleet.agent.Progress
+	(*Event)(nil),           // 12: chanfleet.agent.Event
+	(*Text)(nil),            // 13: chanfleet.agent.Text
+	(*Tool)(nil),            // 14: chanfleet.agent.Tool
+	(*Diff)(nil),            // 15: chanfleet.agent.Diff
+	(*Plan)(nil),            // 16: chanfleet.agent.Plan
+	(*PlanEntry)(nil),       // 17: chanfleet.agent.PlanEntry
+	(*Interaction)(nil),     // 18: chanfleet.agent.Interaction
+	(*Outcome)(nil),         // 19: chanfleet.agent.Outcome
+	(*Interactions)(nil),    // 20: chanfleet.agent.Interactions
+	(*Output)(nil),          // 21: chanfleet.agent.Output
+	(*Result)(nil),          // 22: chanfleet.agent.Result
+	(*Usage)(nil),           // 23: chanfleet.agent.Usage
+	(*Failure)(nil),         // 24: chanfleet.agent.Failure
+	(*CancelRequest)(nil),   // 25: chanfleet.agent.CancelRequest
+	(*AnswerRequest)(nil),   // 26: chanfleet.agent.AnswerRequest
+	(*Answered)(nil),        // 27: chanfleet.agent.Answered
+	(*Turns)(nil),           // 28: chanfleet.agent.Turns
+	(*WorktreeRequest)(nil), // 29: chanfleet.agent.WorktreeRequest
+	(*WorktreeResult)(nil),  // 30: chanfleet.agent.WorktreeResult
+	(*emptypb.Empty)(nil),   // 31: google.protobuf.Empty
 }
 var file_agentpb_agent_proto_depIdxs = []int32{
-	18, // 0: chanfleet.agent.Opened.failure:type_name -> chanfleet.agent.Failure
-	7,  // 1: chanfleet.agent.SessionOptions.models:type_name -> chanfleet.agent.Option
-	7,  // 2: chanfleet.agent.SessionOptions.modes:type_name -> chanfleet.agent.Option
-	18, // 3: chanfleet.agent.SessionOptions.failure:type_name -> chanfleet.agent.Failure
-	4,  // 4: chanfleet.agent.Turn.session:type_name -> chanfleet.agent.Session
-	9,  // 5: chanfleet.agent.Turn.images:type_name -> chanfleet.agent.Image
-	11, // 6: chanfleet.agent.Progress.events:type_name -> chanfleet.agent.Event
-	16, // 7: chanfleet.agent.Progress.result:type_name -> chanfleet.agent.Result
-	12, // 8: chanfleet.agent.Event.tool:type_name -> chanfleet.agent.Tool
-	13, // 9: chanfleet.agent.Event.asked:type_name -> chanfleet.agent.Permission
-	14, // 10: chanfleet.agent.Event.settled:type_name -> chanfleet.agent.Settled
-	15, // 11: chanfleet.agent.Event.output:type_name -> chanfleet.agent.Output
-	0,  // 12: chanfleet.agent.Settled.by:type_name -> chanfleet.agent.SettledBy
-	18, // 13: chanfleet.agent.Result.failure:type_name -> chanfleet.agent.Failure
-	2,  // 14: chanfleet.agent.Result.cancelled:type_name -> chanfleet.agent.CancelReason
-	17, // 15: chanfleet.agent.Result.usage:type_name -> chanfleet.agent.Usage
-	1,  // 16: chanfleet.agent.Failure.kind:type_name -> chanfleet.agent.FailureKind
-	2,  // 17: chanfleet.agent.CancelRequest.reason:type_name -> chanfleet.agent.CancelReason
-	3,  // 18: chanfleet.agent.AnswerRequest.decision:type_name -> chanfleet.agent.Decision
-	4,  // 19: chanfleet.agent.Agents.Open:input_type -> chanfleet.agent.Session
-	4,  // 20: chanfleet.agent.Agents.Close:input_type -> chanfleet.agent.Session
-	4,  // 21: chanfleet.agent.Agents.Options:input_type -> chanfleet.agent.Session
-	8,  // 22: chanfleet.agent.Agents.Run:input_type -> chanfleet.agent.Turn
-	19, // 23: chanfleet.agent.Agents.Cancel:input_type -> chanfleet.agent.CancelRequest
-	20, // 24: chanfleet.agent.Agents.Answer:input_type -> chanfleet.agent.AnswerRequest
-	22, // 25: chanfleet.agent.Agents.Release:input_type -> chanfleet.agent.Turns
-	22, // 26: chanfleet.agent.Agents.Keep:input_type -> chanfleet.agent.Turns
-	5,  // 27: chanfleet.agent.Agents.Open:output_type -> chanfleet.agent.Opened
-	23, // 28: chanfleet.agent.Agents.Close:output_type -> google.protobuf.Empty
-	6,  // 29: chanfleet.agent.Agents.Options:output_type -> chanfleet.agent.SessionOptions
-	10, // 30: chanfleet.agent.Agents.Run:output_type -> chanfleet.agent.Progress
-	23, // 31: chanfleet.agent.Agents.Cancel:output_type -> google.protobuf.Empty
-	21, // 32: chanfleet.agent.Agents.Answer:output_type -> chanfleet.agent.Answered
-	23, // 33: chanfleet.agent.Agents.Release:output_type -> google.protobuf.Empty
-	23, // 34: chanfleet.agent.Agents.Keep:output_type -> google.protobuf.Empty
-	27, // [27:35] is the sub-list for method output_type
-	19, // [19:27] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	24, // 0: chanfleet.agent.Opened.failure:type_name -> chanfleet.agent.Failure
+	8,  // 1: chanfleet.agent.SessionOptions.models:type_name -> chanfleet.agent.Option
+	8,  // 2: chanfleet.agent.SessionOptions.modes:type_name -> chanfleet.agent.Option
+	24, // 3: chanfleet.agent.SessionOptions.failure:type_name -> chanfleet.agent.Failure
+	5,  // 4: chanfleet.agent.Turn.session:type_name -> chanfleet.agent.Session
+	10, // 5: chanfleet.agent.Turn.images:type_name -> chanfleet.agent.Image
+	12, // 6: chanfleet.agent.Progress.events:type_name -> chanfleet.agent.Event
+	22, // 7: chanfleet.agent.Progress.result:type_name -> chanfleet.agent.Result
+	13, // 8: chanfleet.agent.Event.text:type_name -> chanfleet.agent.Text
+	14, // 9: chanfleet.agent.Event.tool:type_name -> chanfleet.agent.Tool
+	18, // 10: chanfleet.agent.Event.interaction:type_name -> chanfleet.agent.Interaction
+	21, // 11: chanfleet.agent.Event.output:type_name -> chanfleet.agent.Output
+	16, // 12: chanfleet.agent.Event.plan:type_name -> chanfleet.agent.Plan
+	23, // 13: chanfleet.agent.Event.usage:type_name -> chanfleet.agent.Usage
+	15, // 14: chanfleet.agent.Tool.diffs:type_name -> chanfleet.agent.Diff
+	17, // 15: chanfleet.agent.Plan.entries:type_name -> chanfleet.agent.PlanEntry
+	0,  // 16: chanfleet.agent.Interaction.kind:type_name -> chanfleet.agent.InteractionKind
+	14, // 17: chanfleet.agent.Interaction.tool:type_name -> chanfleet.agent.Tool
+	19, // 18: chanfleet.agent.Interaction.outcome:type_name -> chanfleet.agent.Outcome
+	1,  // 19: chanfleet.agent.Outcome.by:type_name -> chanfleet.agent.SettledBy
+	18, // 20: chanfleet.agent.Interactions.pending:type_name -> chanfleet.agent.Interaction
+	24, // 21: chanfleet.agent.Result.failure:type_name -> chanfleet.agent.Failure
+	3,  // 22: chanfleet.agent.Result.cancelled:type_name -> chanfleet.agent.CancelReason
+	23, // 23: chanfleet.agent.Result.usage:type_name -> chanfleet.agent.Usage
+	2,  // 24: chanfleet.agent.Failure.kind:type_name -> chanfleet.agent.FailureKind
+	3,  // 25: chanfleet.agent.CancelRequest.reason:type_name -> chanfleet.agent.CancelReason
+	19, // 26: chanfleet.agent.AnswerRequest.outcome:type_name -> chanfleet.agent.Outcome
+	4,  // 27: chanfleet.agent.WorktreeRequest.action:type_name -> chanfleet.agent.WorktreeAction
+	5,  // 28: chanfleet.agent.Agents.Open:input_type -> chanfleet.agent.Session
+	5,  // 29: chanfleet.agent.Agents.Close:input_type -> chanfleet.agent.Session
+	5,  // 30: chanfleet.agent.Agents.Options:input_type -> chanfleet.agent.Session
+	9,  // 31: chanfleet.agent.Agents.Run:input_type -> chanfleet.agent.Turn
+	25, // 32: chanfleet.agent.Agents.Cancel:input_type -> chanfleet.agent.CancelRequest
+	28, // 33: chanfleet.agent.Agents.Pending:input_type -> chanfleet.agent.Turns
+	26, // 34: chanfleet.agent.Agents.Answer:input_type -> chanfleet.agent.AnswerRequest
+	28, // 35: chanfleet.agent.Agents.Release:input_type -> chanfleet.agent.Turns
+	28, // 36: chanfleet.agent.Agents.Keep:input_type -> chanfleet.agent.Turns
+	29, // 37: chanfleet.agent.Agents.Worktree:input_type -> chanfleet.agent.WorktreeRequest
+	6,  // 38: chanfleet.agent.Agents.Open:output_type -> chanfleet.agent.Opened
+	31, // 39: chanfleet.agent.Agents.Close:output_type -> google.protobuf.Empty
+	7,  // 40: chanfleet.agent.Agents.Options:output_type -> chanfleet.agent.SessionOptions
+	11, // 41: chanfleet.agent.Agents.Run:output_type -> chanfleet.agent.Progress
+	31, // 42: chanfleet.agent.Agents.Cancel:output_type -> google.protobuf.Empty
+	20, // 43: chanfleet.agent.Agents.Pending:output_type -> chanfleet.agent.Interactions
+	27, // 44: chanfleet.agent.Agents.Answer:output_type -> chanfleet.agent.Answered
+	31, // 45: chanfleet.agent.Agents.Release:output_type -> google.protobuf.Empty
+	31, // 46: chanfleet.agent.Agents.Keep:output_type -> google.protobuf.Empty
+	30, // 47: chanfleet.agent.Agents.Worktree:output_type -> chanfleet.agent.WorktreeResult
+	38, // [38:48] is the sub-list for method output_type
+	28, // [28:38] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_agentpb_agent_proto_init() }
@@ -1773,17 +2305,19 @@ func file_agentpb_agent_proto_init() {
 	file_agentpb_agent_proto_msgTypes[7].OneofWrappers = []any{
 		(*Event_Text)(nil),
 		(*Event_Tool)(nil),
-		(*Event_Asked)(nil),
-		(*Event_Settled)(nil),
+		(*Event_Interaction)(nil),
 		(*Event_Output)(nil),
+		(*Event_Plan)(nil),
+		(*Event_Usage)(nil),
 	}
+	file_agentpb_agent_proto_msgTypes[10].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentpb_agent_proto_rawDesc), len(file_agentpb_agent_proto_rawDesc)),
-			NumEnums:      4,
-			NumMessages:   19,
+			NumEnums:      5,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

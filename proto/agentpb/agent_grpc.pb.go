@@ -20,14 +20,16 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Agents_Open_FullMethodName    = "/chanfleet.agent.Agents/Open"
-	Agents_Close_FullMethodName   = "/chanfleet.agent.Agents/Close"
-	Agents_Options_FullMethodName = "/chanfleet.agent.Agents/Options"
-	Agents_Run_FullMethodName     = "/chanfleet.agent.Agents/Run"
-	Agents_Cancel_FullMethodName  = "/chanfleet.agent.Agents/Cancel"
-	Agents_Answer_FullMethodName  = "/chanfleet.agent.Agents/Answer"
-	Agents_Release_FullMethodName = "/chanfleet.agent.Agents/Release"
-	Agents_Keep_FullMethodName    = "/chanfleet.agent.Agents/Keep"
+	Agents_Open_FullMethodName     = "/chanfleet.agent.Agents/Open"
+	Agents_Close_FullMethodName    = "/chanfleet.agent.Agents/Close"
+	Agents_Options_FullMethodName  = "/chanfleet.agent.Agents/Options"
+	Agents_Run_FullMethodName      = "/chanfleet.agent.Agents/Run"
+	Agents_Cancel_FullMethodName   = "/chanfleet.agent.Agents/Cancel"
+	Agents_Pending_FullMethodName  = "/chanfleet.agent.Agents/Pending"
+	Agents_Answer_FullMethodName   = "/chanfleet.agent.Agents/Answer"
+	Agents_Release_FullMethodName  = "/chanfleet.agent.Agents/Release"
+	Agents_Keep_FullMethodName     = "/chanfleet.agent.Agents/Keep"
+	Agents_Worktree_FullMethodName = "/chanfleet.agent.Agents/Worktree"
 )
 
 // AgentsClient is the client API for Agents service.
@@ -51,13 +53,17 @@ type AgentsClient interface {
 	// Cancel asks a turn to end. An unknown ID is recorded as cancelled, since its
 	// Run may still be on the way. The first reason stands.
 	Cancel(ctx context.Context, in *CancelRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
-	// Answer settles a pending permission request of a turn.
+	// Pending lists what the turns wait for, oldest first for each.
+	Pending(ctx context.Context, in *Turns, opts ...grpc.CallOption) (*Interactions, error)
+	// Answer settles a pending interaction of a turn.
 	Answer(ctx context.Context, in *AnswerRequest, opts ...grpc.CallOption) (*Answered, error)
 	// Release lets the daemon forget turns whose results are stored.
 	Release(ctx context.Context, in *Turns, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// Keep releases, and if need be cancels, every other turn of the channel. A
 	// starting worker calls it with the turns that its store has as started.
 	Keep(ctx context.Context, in *Turns, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// Worktree changes or checks a task's git worktree.
+	Worktree(ctx context.Context, in *WorktreeRequest, opts ...grpc.CallOption) (*WorktreeResult, error)
 }
 
 type agentsClient struct {
@@ -127,6 +133,16 @@ func (c *agentsClient) Cancel(ctx context.Context, in *CancelRequest, opts ...gr
 	return out, nil
 }
 
+func (c *agentsClient) Pending(ctx context.Context, in *Turns, opts ...grpc.CallOption) (*Interactions, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Interactions)
+	err := c.cc.Invoke(ctx, Agents_Pending_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *agentsClient) Answer(ctx context.Context, in *AnswerRequest, opts ...grpc.CallOption) (*Answered, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(Answered)
@@ -157,6 +173,16 @@ func (c *agentsClient) Keep(ctx context.Context, in *Turns, opts ...grpc.CallOpt
 	return out, nil
 }
 
+func (c *agentsClient) Worktree(ctx context.Context, in *WorktreeRequest, opts ...grpc.CallOption) (*WorktreeResult, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(WorktreeResult)
+	err := c.cc.Invoke(ctx, Agents_Worktree_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // AgentsServer is the server API for Agents service.
 // All implementations must embed UnimplementedAgentsServer
 // for forward compatibility.
@@ -178,13 +204,17 @@ type AgentsServer interface {
 	// Cancel asks a turn to end. An unknown ID is recorded as cancelled, since its
 	// Run may still be on the way. The first reason stands.
 	Cancel(context.Context, *CancelRequest) (*emptypb.Empty, error)
-	// Answer settles a pending permission request of a turn.
+	// Pending lists what the turns wait for, oldest first for each.
+	Pending(context.Context, *Turns) (*Interactions, error)
+	// Answer settles a pending interaction of a turn.
 	Answer(context.Context, *AnswerRequest) (*Answered, error)
 	// Release lets the daemon forget turns whose results are stored.
 	Release(context.Context, *Turns) (*emptypb.Empty, error)
 	// Keep releases, and if need be cancels, every other turn of the channel. A
 	// starting worker calls it with the turns that its store has as started.
 	Keep(context.Context, *Turns) (*emptypb.Empty, error)
+	// Worktree changes or checks a task's git worktree.
+	Worktree(context.Context, *WorktreeRequest) (*WorktreeResult, error)
 	mustEmbedUnimplementedAgentsServer()
 }
 
@@ -210,6 +240,9 @@ func (UnimplementedAgentsServer) Run(*Turn, grpc.ServerStreamingServer[Progress]
 func (UnimplementedAgentsServer) Cancel(context.Context, *CancelRequest) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Cancel not implemented")
 }
+func (UnimplementedAgentsServer) Pending(context.Context, *Turns) (*Interactions, error) {
+	return nil, status.Error(codes.Unimplemented, "method Pending not implemented")
+}
 func (UnimplementedAgentsServer) Answer(context.Context, *AnswerRequest) (*Answered, error) {
 	return nil, status.Error(codes.Unimplemented, "method Answer not implemented")
 }
@@ -218,6 +251,9 @@ func (UnimplementedAgentsServer) Release(context.Context, *Turns) (*emptypb.Empt
 }
 func (UnimplementedAgentsServer) Keep(context.Context, *Turns) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Keep not implemented")
+}
+func (UnimplementedAgentsServer) Worktree(context.Context, *WorktreeRequest) (*WorktreeResult, error) {
+	return nil, status.Error(codes.Unimplemented, "method Worktree not implemented")
 }
 func (UnimplementedAgentsServer) mustEmbedUnimplementedAgentsServer() {}
 func (UnimplementedAgentsServer) testEmbeddedByValue()                {}
@@ -323,6 +359,24 @@ func _Agents_Cancel_Handler(srv interface{}, ctx context.Context, dec func(inter
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Agents_Pending_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Turns)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AgentsServer).Pending(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Agents_Pending_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AgentsServer).Pending(ctx, req.(*Turns))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Agents_Answer_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(AnswerRequest)
 	if err := dec(in); err != nil {
@@ -377,6 +431,24 @@ func _Agents_Keep_Handler(srv interface{}, ctx context.Context, dec func(interfa
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Agents_Worktree_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(WorktreeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AgentsServer).Worktree(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Agents_Worktree_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AgentsServer).Worktree(ctx, req.(*WorktreeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Agents_ServiceDesc is the grpc.ServiceDesc for Agents service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -401,6 +473,10 @@ var Agents_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Agents_Cancel_Handler,
 		},
 		{
+			MethodName: "Pending",
+			Handler:    _Agents_Pending_Handler,
+		},
+		{
 			MethodName: "Answer",
 			Handler:    _Agents_Answer_Handler,
 		},
@@ -411,6 +487,10 @@ var Agents_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Keep",
 			Handler:    _Agents_Keep_Handler,
+		},
+		{
+			MethodName: "Worktree",
+			Handler:    _Agents_Worktree_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -578,29 +578,29 @@ func (x *Ready) GetHttpSocket() string {
 	return ""
 }
 
-type DepthList struct {
+type WorkerStatus struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
-	Channels []*Depth               `protobuf:"bytes,1,rep,name=channels,proto3" json:"channels,omitempty"`
+	Channels []*ChannelStatus       `protobuf:"bytes,1,rep,name=channels,proto3" json:"channels,omitempty"`
 	// What became of the store, if its files were taken away under this worker.
 	StoreIncident string `protobuf:"bytes,2,opt,name=store_incident,json=storeIncident,proto3" json:"store_incident,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *DepthList) Reset() {
-	*x = DepthList{}
+func (x *WorkerStatus) Reset() {
+	*x = WorkerStatus{}
 	mi := &file_workerpb_worker_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *DepthList) String() string {
+func (x *WorkerStatus) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*DepthList) ProtoMessage() {}
+func (*WorkerStatus) ProtoMessage() {}
 
-func (x *DepthList) ProtoReflect() protoreflect.Message {
+func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
 	mi := &file_workerpb_worker_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -612,51 +612,53 @@ func (x *DepthList) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use DepthList.ProtoReflect.Descriptor instead.
-func (*DepthList) Descriptor() ([]byte, []int) {
+// Deprecated: Use WorkerStatus.ProtoReflect.Descriptor instead.
+func (*WorkerStatus) Descriptor() ([]byte, []int) {
 	return file_workerpb_worker_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *DepthList) GetChannels() []*Depth {
+func (x *WorkerStatus) GetChannels() []*ChannelStatus {
 	if x != nil {
 		return x.Channels
 	}
 	return nil
 }
 
-func (x *DepthList) GetStoreIncident() string {
+func (x *WorkerStatus) GetStoreIncident() string {
 	if x != nil {
 		return x.StoreIncident
 	}
 	return ""
 }
 
-type Depth struct {
+type ChannelStatus struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Channel string                 `protobuf:"bytes,1,opt,name=channel,proto3" json:"channel,omitempty"`
 	Running int32                  `protobuf:"varint,2,opt,name=running,proto3" json:"running,omitempty"`
 	Queued  int32                  `protobuf:"varint,3,opt,name=queued,proto3" json:"queued,omitempty"`
 	// Replies not yet delivered, and those among them that are not being tried.
-	Outbox        int32 `protobuf:"varint,4,opt,name=outbox,proto3" json:"outbox,omitempty"`
-	Held          int32 `protobuf:"varint,5,opt,name=held,proto3" json:"held,omitempty"`
+	Outbox        int32        `protobuf:"varint,4,opt,name=outbox,proto3" json:"outbox,omitempty"`
+	Held          int32        `protobuf:"varint,5,opt,name=held,proto3" json:"held,omitempty"`
+	State         AdapterState `protobuf:"varint,6,opt,name=state,proto3,enum=chanfleet.worker.AdapterState" json:"state,omitempty"`
+	Error         string       `protobuf:"bytes,7,opt,name=error,proto3" json:"error,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Depth) Reset() {
-	*x = Depth{}
+func (x *ChannelStatus) Reset() {
+	*x = ChannelStatus{}
 	mi := &file_workerpb_worker_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Depth) String() string {
+func (x *ChannelStatus) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Depth) ProtoMessage() {}
+func (*ChannelStatus) ProtoMessage() {}
 
-func (x *Depth) ProtoReflect() protoreflect.Message {
+func (x *ChannelStatus) ProtoReflect() protoreflect.Message {
 	mi := &file_workerpb_worker_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -668,44 +670,58 @@ func (x *Depth) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Depth.ProtoReflect.Descriptor instead.
-func (*Depth) Descriptor() ([]byte, []int) {
+// Deprecated: Use ChannelStatus.ProtoReflect.Descriptor instead.
+func (*ChannelStatus) Descriptor() ([]byte, []int) {
 	return file_workerpb_worker_proto_rawDescGZIP(), []int{7}
 }
 
-func (x *Depth) GetChannel() string {
+func (x *ChannelStatus) GetChannel() string {
 	if x != nil {
 		return x.Channel
 	}
 	return ""
 }
 
-func (x *Depth) GetRunning() int32 {
+func (x *ChannelStatus) GetRunning() int32 {
 	if x != nil {
 		return x.Running
 	}
 	return 0
 }
 
-func (x *Depth) GetQueued() int32 {
+func (x *ChannelStatus) GetQueued() int32 {
 	if x != nil {
 		return x.Queued
 	}
 	return 0
 }
 
-func (x *Depth) GetOutbox() int32 {
+func (x *ChannelStatus) GetOutbox() int32 {
 	if x != nil {
 		return x.Outbox
 	}
 	return 0
 }
 
-func (x *Depth) GetHeld() int32 {
+func (x *ChannelStatus) GetHeld() int32 {
 	if x != nil {
 		return x.Held
 	}
 	return 0
+}
+
+func (x *ChannelStatus) GetState() AdapterState {
+	if x != nil {
+		return x.State
+	}
+	return AdapterState_ADAPTER_STATE_STARTING
+}
+
+func (x *ChannelStatus) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
 }
 
 type Target struct {
@@ -1701,16 +1717,18 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\apassing\x18\x05 \x01(\bR\apassing\"(\n" +
 	"\x05Ready\x12\x1f\n" +
 	"\vhttp_socket\x18\x01 \x01(\tR\n" +
-	"httpSocket\"g\n" +
-	"\tDepthList\x123\n" +
-	"\bchannels\x18\x01 \x03(\v2\x17.chanfleet.worker.DepthR\bchannels\x12%\n" +
-	"\x0estore_incident\x18\x02 \x01(\tR\rstoreIncident\"\x7f\n" +
-	"\x05Depth\x12\x18\n" +
+	"httpSocket\"r\n" +
+	"\fWorkerStatus\x12;\n" +
+	"\bchannels\x18\x01 \x03(\v2\x1f.chanfleet.worker.ChannelStatusR\bchannels\x12%\n" +
+	"\x0estore_incident\x18\x02 \x01(\tR\rstoreIncident\"\xd3\x01\n" +
+	"\rChannelStatus\x12\x18\n" +
 	"\achannel\x18\x01 \x01(\tR\achannel\x12\x18\n" +
 	"\arunning\x18\x02 \x01(\x05R\arunning\x12\x16\n" +
 	"\x06queued\x18\x03 \x01(\x05R\x06queued\x12\x16\n" +
 	"\x06outbox\x18\x04 \x01(\x05R\x06outbox\x12\x12\n" +
-	"\x04held\x18\x05 \x01(\x05R\x04held\"J\n" +
+	"\x04held\x18\x05 \x01(\x05R\x04held\x124\n" +
+	"\x05state\x18\x06 \x01(\x0e2\x1e.chanfleet.worker.AdapterStateR\x05state\x12\x14\n" +
+	"\x05error\x18\a \x01(\tR\x05error\"J\n" +
 	"\x06Target\x12\x12\n" +
 	"\x04chat\x18\x01 \x01(\tR\x04chat\x12\x16\n" +
 	"\x06thread\x18\x02 \x01(\tR\x06thread\x12\x14\n" +
@@ -1784,13 +1802,14 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\fAdapterState\x12\x1a\n" +
 	"\x16ADAPTER_STATE_STARTING\x10\x00\x12\x1b\n" +
 	"\x17ADAPTER_STATE_CONNECTED\x10\x01\x12\x17\n" +
-	"\x13ADAPTER_STATE_ERROR\x10\x022\xd2\x06\n" +
+	"\x13ADAPTER_STATE_ERROR\x10\x022\x93\x02\n" +
 	"\x06Worker\x12B\n" +
 	"\tSupervise\x12\x17.chanfleet.worker.Order\x1a\x18.chanfleet.worker.Report(\x010\x01\x127\n" +
-	"\x05Drain\x12\x16.google.protobuf.Empty\x1a\x16.google.protobuf.Empty\x12=\n" +
-	"\x06Depths\x12\x16.google.protobuf.Empty\x1a\x1b.chanfleet.worker.DepthList\x12F\n" +
+	"\x05Drain\x12\x16.google.protobuf.Empty\x1a\x16.google.protobuf.Empty\x12F\n" +
 	"\rSubmitWebhook\x12\x1d.chanfleet.worker.WebhookTask\x1a\x16.google.protobuf.Empty\x12D\n" +
-	"\x06Notify\x12\x1e.chanfleet.worker.Notification\x1a\x1a.chanfleet.worker.Notified\x12M\n" +
+	"\x06Notify\x12\x1e.chanfleet.worker.Notification\x1a\x1a.chanfleet.worker.Notified2\xc9\x04\n" +
+	"\x05Admin\x12@\n" +
+	"\x06Status\x12\x16.google.protobuf.Empty\x1a\x1e.chanfleet.worker.WorkerStatus\x12M\n" +
 	"\fListContacts\x12\x1e.chanfleet.worker.ContactQuery\x1a\x1d.chanfleet.worker.ContactList\x12F\n" +
 	"\n" +
 	"GetPairing\x12\x1d.chanfleet.worker.ChannelName\x1a\x19.chanfleet.worker.Pairing\x12U\n" +
@@ -1824,8 +1843,8 @@ var file_workerpb_worker_proto_goTypes = []any{
 	(*Hello)(nil),                 // 4: chanfleet.worker.Hello
 	(*Adapter)(nil),               // 5: chanfleet.worker.Adapter
 	(*Ready)(nil),                 // 6: chanfleet.worker.Ready
-	(*DepthList)(nil),             // 7: chanfleet.worker.DepthList
-	(*Depth)(nil),                 // 8: chanfleet.worker.Depth
+	(*WorkerStatus)(nil),          // 7: chanfleet.worker.WorkerStatus
+	(*ChannelStatus)(nil),         // 8: chanfleet.worker.ChannelStatus
 	(*Target)(nil),                // 9: chanfleet.worker.Target
 	(*WebhookTask)(nil),           // 10: chanfleet.worker.WebhookTask
 	(*Notification)(nil),          // 11: chanfleet.worker.Notification
@@ -1852,47 +1871,48 @@ var file_workerpb_worker_proto_depIdxs = []int32{
 	6,  // 4: chanfleet.worker.Report.ready:type_name -> chanfleet.worker.Ready
 	24, // 5: chanfleet.worker.Report.heartbeat:type_name -> google.protobuf.Empty
 	0,  // 6: chanfleet.worker.Adapter.state:type_name -> chanfleet.worker.AdapterState
-	8,  // 7: chanfleet.worker.DepthList.channels:type_name -> chanfleet.worker.Depth
-	9,  // 8: chanfleet.worker.WebhookTask.target:type_name -> chanfleet.worker.Target
-	9,  // 9: chanfleet.worker.Notification.target:type_name -> chanfleet.worker.Target
-	25, // 10: chanfleet.worker.ContactQuery.since:type_name -> google.protobuf.Timestamp
-	15, // 11: chanfleet.worker.ContactList.contacts:type_name -> chanfleet.worker.Contact
-	9,  // 12: chanfleet.worker.Contact.target:type_name -> chanfleet.worker.Target
-	25, // 13: chanfleet.worker.Contact.seen:type_name -> google.protobuf.Timestamp
-	18, // 14: chanfleet.worker.Pairing.requests:type_name -> chanfleet.worker.PairingRequest
-	25, // 15: chanfleet.worker.PairingRequest.created:type_name -> google.protobuf.Timestamp
-	22, // 16: chanfleet.worker.ReplyList.replies:type_name -> chanfleet.worker.Reply
-	9,  // 17: chanfleet.worker.Reply.target:type_name -> chanfleet.worker.Target
-	25, // 18: chanfleet.worker.Reply.created:type_name -> google.protobuf.Timestamp
-	1,  // 19: chanfleet.worker.Worker.Supervise:input_type -> chanfleet.worker.Order
-	24, // 20: chanfleet.worker.Worker.Drain:input_type -> google.protobuf.Empty
-	24, // 21: chanfleet.worker.Worker.Depths:input_type -> google.protobuf.Empty
+	8,  // 7: chanfleet.worker.WorkerStatus.channels:type_name -> chanfleet.worker.ChannelStatus
+	0,  // 8: chanfleet.worker.ChannelStatus.state:type_name -> chanfleet.worker.AdapterState
+	9,  // 9: chanfleet.worker.WebhookTask.target:type_name -> chanfleet.worker.Target
+	9,  // 10: chanfleet.worker.Notification.target:type_name -> chanfleet.worker.Target
+	25, // 11: chanfleet.worker.ContactQuery.since:type_name -> google.protobuf.Timestamp
+	15, // 12: chanfleet.worker.ContactList.contacts:type_name -> chanfleet.worker.Contact
+	9,  // 13: chanfleet.worker.Contact.target:type_name -> chanfleet.worker.Target
+	25, // 14: chanfleet.worker.Contact.seen:type_name -> google.protobuf.Timestamp
+	18, // 15: chanfleet.worker.Pairing.requests:type_name -> chanfleet.worker.PairingRequest
+	25, // 16: chanfleet.worker.PairingRequest.created:type_name -> google.protobuf.Timestamp
+	22, // 17: chanfleet.worker.ReplyList.replies:type_name -> chanfleet.worker.Reply
+	9,  // 18: chanfleet.worker.Reply.target:type_name -> chanfleet.worker.Target
+	25, // 19: chanfleet.worker.Reply.created:type_name -> google.protobuf.Timestamp
+	1,  // 20: chanfleet.worker.Worker.Supervise:input_type -> chanfleet.worker.Order
+	24, // 21: chanfleet.worker.Worker.Drain:input_type -> google.protobuf.Empty
 	10, // 22: chanfleet.worker.Worker.SubmitWebhook:input_type -> chanfleet.worker.WebhookTask
 	11, // 23: chanfleet.worker.Worker.Notify:input_type -> chanfleet.worker.Notification
-	13, // 24: chanfleet.worker.Worker.ListContacts:input_type -> chanfleet.worker.ContactQuery
-	16, // 25: chanfleet.worker.Worker.GetPairing:input_type -> chanfleet.worker.ChannelName
-	19, // 26: chanfleet.worker.Worker.ApprovePairing:input_type -> chanfleet.worker.PairingApproval
-	20, // 27: chanfleet.worker.Worker.RevokePairing:input_type -> chanfleet.worker.PairingRevocation
-	24, // 28: chanfleet.worker.Worker.ListOutbox:input_type -> google.protobuf.Empty
-	23, // 29: chanfleet.worker.Worker.RetryReply:input_type -> chanfleet.worker.ReplyID
-	23, // 30: chanfleet.worker.Worker.DropReply:input_type -> chanfleet.worker.ReplyID
-	3,  // 31: chanfleet.worker.Worker.Supervise:output_type -> chanfleet.worker.Report
-	24, // 32: chanfleet.worker.Worker.Drain:output_type -> google.protobuf.Empty
-	7,  // 33: chanfleet.worker.Worker.Depths:output_type -> chanfleet.worker.DepthList
+	24, // 24: chanfleet.worker.Admin.Status:input_type -> google.protobuf.Empty
+	13, // 25: chanfleet.worker.Admin.ListContacts:input_type -> chanfleet.worker.ContactQuery
+	16, // 26: chanfleet.worker.Admin.GetPairing:input_type -> chanfleet.worker.ChannelName
+	19, // 27: chanfleet.worker.Admin.ApprovePairing:input_type -> chanfleet.worker.PairingApproval
+	20, // 28: chanfleet.worker.Admin.RevokePairing:input_type -> chanfleet.worker.PairingRevocation
+	24, // 29: chanfleet.worker.Admin.ListOutbox:input_type -> google.protobuf.Empty
+	23, // 30: chanfleet.worker.Admin.RetryReply:input_type -> chanfleet.worker.ReplyID
+	23, // 31: chanfleet.worker.Admin.DropReply:input_type -> chanfleet.worker.ReplyID
+	3,  // 32: chanfleet.worker.Worker.Supervise:output_type -> chanfleet.worker.Report
+	24, // 33: chanfleet.worker.Worker.Drain:output_type -> google.protobuf.Empty
 	24, // 34: chanfleet.worker.Worker.SubmitWebhook:output_type -> google.protobuf.Empty
 	12, // 35: chanfleet.worker.Worker.Notify:output_type -> chanfleet.worker.Notified
-	14, // 36: chanfleet.worker.Worker.ListContacts:output_type -> chanfleet.worker.ContactList
-	17, // 37: chanfleet.worker.Worker.GetPairing:output_type -> chanfleet.worker.Pairing
-	18, // 38: chanfleet.worker.Worker.ApprovePairing:output_type -> chanfleet.worker.PairingRequest
-	24, // 39: chanfleet.worker.Worker.RevokePairing:output_type -> google.protobuf.Empty
-	21, // 40: chanfleet.worker.Worker.ListOutbox:output_type -> chanfleet.worker.ReplyList
-	24, // 41: chanfleet.worker.Worker.RetryReply:output_type -> google.protobuf.Empty
-	24, // 42: chanfleet.worker.Worker.DropReply:output_type -> google.protobuf.Empty
-	31, // [31:43] is the sub-list for method output_type
-	19, // [19:31] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	7,  // 36: chanfleet.worker.Admin.Status:output_type -> chanfleet.worker.WorkerStatus
+	14, // 37: chanfleet.worker.Admin.ListContacts:output_type -> chanfleet.worker.ContactList
+	17, // 38: chanfleet.worker.Admin.GetPairing:output_type -> chanfleet.worker.Pairing
+	18, // 39: chanfleet.worker.Admin.ApprovePairing:output_type -> chanfleet.worker.PairingRequest
+	24, // 40: chanfleet.worker.Admin.RevokePairing:output_type -> google.protobuf.Empty
+	21, // 41: chanfleet.worker.Admin.ListOutbox:output_type -> chanfleet.worker.ReplyList
+	24, // 42: chanfleet.worker.Admin.RetryReply:output_type -> google.protobuf.Empty
+	24, // 43: chanfleet.worker.Admin.DropReply:output_type -> google.protobuf.Empty
+	32, // [32:44] is the sub-list for method output_type
+	20, // [20:32] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_workerpb_worker_proto_init() }
@@ -1920,7 +1940,7 @@ func file_workerpb_worker_proto_init() {
 			NumEnums:      1,
 			NumMessages:   23,
 			NumExtensions: 0,
-			NumServices:   1,
+			NumServices:   2,
 		},
 		GoTypes:           file_workerpb_worker_proto_goTypes,
 		DependencyIndexes: file_workerpb_worker_proto_depIdxs,

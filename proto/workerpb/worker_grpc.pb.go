@@ -20,18 +20,10 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Worker_Supervise_FullMethodName      = "/chanfleet.worker.Worker/Supervise"
-	Worker_Drain_FullMethodName          = "/chanfleet.worker.Worker/Drain"
-	Worker_Depths_FullMethodName         = "/chanfleet.worker.Worker/Depths"
-	Worker_SubmitWebhook_FullMethodName  = "/chanfleet.worker.Worker/SubmitWebhook"
-	Worker_Notify_FullMethodName         = "/chanfleet.worker.Worker/Notify"
-	Worker_ListContacts_FullMethodName   = "/chanfleet.worker.Worker/ListContacts"
-	Worker_GetPairing_FullMethodName     = "/chanfleet.worker.Worker/GetPairing"
-	Worker_ApprovePairing_FullMethodName = "/chanfleet.worker.Worker/ApprovePairing"
-	Worker_RevokePairing_FullMethodName  = "/chanfleet.worker.Worker/RevokePairing"
-	Worker_ListOutbox_FullMethodName     = "/chanfleet.worker.Worker/ListOutbox"
-	Worker_RetryReply_FullMethodName     = "/chanfleet.worker.Worker/RetryReply"
-	Worker_DropReply_FullMethodName      = "/chanfleet.worker.Worker/DropReply"
+	Worker_Supervise_FullMethodName     = "/chanfleet.worker.Worker/Supervise"
+	Worker_Drain_FullMethodName         = "/chanfleet.worker.Worker/Drain"
+	Worker_SubmitWebhook_FullMethodName = "/chanfleet.worker.Worker/SubmitWebhook"
+	Worker_Notify_FullMethodName        = "/chanfleet.worker.Worker/Notify"
 )
 
 // WorkerClient is the client API for Worker service.
@@ -47,19 +39,11 @@ type WorkerClient interface {
 	// Drain starts no further turn, and returns when the running ones have ended
 	// and their replies have been tried, or when the call's deadline passes.
 	Drain(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*emptypb.Empty, error)
-	Depths(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*DepthList, error)
 	// SubmitWebhook returns once the task is on disk.
 	SubmitWebhook(ctx context.Context, in *WebhookTask, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// Notify stores a message and tries to send it. The platform's refusal for
 	// good is PermissionDenied.
 	Notify(ctx context.Context, in *Notification, opts ...grpc.CallOption) (*Notified, error)
-	ListContacts(ctx context.Context, in *ContactQuery, opts ...grpc.CallOption) (*ContactList, error)
-	GetPairing(ctx context.Context, in *ChannelName, opts ...grpc.CallOption) (*Pairing, error)
-	ApprovePairing(ctx context.Context, in *PairingApproval, opts ...grpc.CallOption) (*PairingRequest, error)
-	RevokePairing(ctx context.Context, in *PairingRevocation, opts ...grpc.CallOption) (*emptypb.Empty, error)
-	ListOutbox(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*ReplyList, error)
-	RetryReply(ctx context.Context, in *ReplyID, opts ...grpc.CallOption) (*emptypb.Empty, error)
-	DropReply(ctx context.Context, in *ReplyID, opts ...grpc.CallOption) (*emptypb.Empty, error)
 }
 
 type workerClient struct {
@@ -93,16 +77,6 @@ func (c *workerClient) Drain(ctx context.Context, in *emptypb.Empty, opts ...grp
 	return out, nil
 }
 
-func (c *workerClient) Depths(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*DepthList, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(DepthList)
-	err := c.cc.Invoke(ctx, Worker_Depths_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
 func (c *workerClient) SubmitWebhook(ctx context.Context, in *WebhookTask, opts ...grpc.CallOption) (*emptypb.Empty, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(emptypb.Empty)
@@ -123,76 +97,6 @@ func (c *workerClient) Notify(ctx context.Context, in *Notification, opts ...grp
 	return out, nil
 }
 
-func (c *workerClient) ListContacts(ctx context.Context, in *ContactQuery, opts ...grpc.CallOption) (*ContactList, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(ContactList)
-	err := c.cc.Invoke(ctx, Worker_ListContacts_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
-func (c *workerClient) GetPairing(ctx context.Context, in *ChannelName, opts ...grpc.CallOption) (*Pairing, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(Pairing)
-	err := c.cc.Invoke(ctx, Worker_GetPairing_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
-func (c *workerClient) ApprovePairing(ctx context.Context, in *PairingApproval, opts ...grpc.CallOption) (*PairingRequest, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(PairingRequest)
-	err := c.cc.Invoke(ctx, Worker_ApprovePairing_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
-func (c *workerClient) RevokePairing(ctx context.Context, in *PairingRevocation, opts ...grpc.CallOption) (*emptypb.Empty, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(emptypb.Empty)
-	err := c.cc.Invoke(ctx, Worker_RevokePairing_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
-func (c *workerClient) ListOutbox(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*ReplyList, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(ReplyList)
-	err := c.cc.Invoke(ctx, Worker_ListOutbox_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
-func (c *workerClient) RetryReply(ctx context.Context, in *ReplyID, opts ...grpc.CallOption) (*emptypb.Empty, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(emptypb.Empty)
-	err := c.cc.Invoke(ctx, Worker_RetryReply_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
-func (c *workerClient) DropReply(ctx context.Context, in *ReplyID, opts ...grpc.CallOption) (*emptypb.Empty, error) {
-	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	out := new(emptypb.Empty)
-	err := c.cc.Invoke(ctx, Worker_DropReply_FullMethodName, in, out, cOpts...)
-	if err != nil {
-		return nil, err
-	}
-	return out, nil
-}
-
 // WorkerServer is the server API for Worker service.
 // All implementations must embed UnimplementedWorkerServer
 // for forward compatibility.
@@ -206,19 +110,11 @@ type WorkerServer interface {
 	// Drain starts no further turn, and returns when the running ones have ended
 	// and their replies have been tried, or when the call's deadline passes.
 	Drain(context.Context, *emptypb.Empty) (*emptypb.Empty, error)
-	Depths(context.Context, *emptypb.Empty) (*DepthList, error)
 	// SubmitWebhook returns once the task is on disk.
 	SubmitWebhook(context.Context, *WebhookTask) (*emptypb.Empty, error)
 	// Notify stores a message and tries to send it. The platform's refusal for
 	// good is PermissionDenied.
 	Notify(context.Context, *Notification) (*Notified, error)
-	ListContacts(context.Context, *ContactQuery) (*ContactList, error)
-	GetPairing(context.Context, *ChannelName) (*Pairing, error)
-	ApprovePairing(context.Context, *PairingApproval) (*PairingRequest, error)
-	RevokePairing(context.Context, *PairingRevocation) (*emptypb.Empty, error)
-	ListOutbox(context.Context, *emptypb.Empty) (*ReplyList, error)
-	RetryReply(context.Context, *ReplyID) (*emptypb.Empty, error)
-	DropReply(context.Context, *ReplyID) (*emptypb.Empty, error)
 	mustEmbedUnimplementedWorkerServer()
 }
 
@@ -235,35 +131,11 @@ func (UnimplementedWorkerServer) Supervise(grpc.BidiStreamingServer[Order, Repor
 func (UnimplementedWorkerServer) Drain(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Drain not implemented")
 }
-func (UnimplementedWorkerServer) Depths(context.Context, *emptypb.Empty) (*DepthList, error) {
-	return nil, status.Error(codes.Unimplemented, "method Depths not implemented")
-}
 func (UnimplementedWorkerServer) SubmitWebhook(context.Context, *WebhookTask) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method SubmitWebhook not implemented")
 }
 func (UnimplementedWorkerServer) Notify(context.Context, *Notification) (*Notified, error) {
 	return nil, status.Error(codes.Unimplemented, "method Notify not implemented")
-}
-func (UnimplementedWorkerServer) ListContacts(context.Context, *ContactQuery) (*ContactList, error) {
-	return nil, status.Error(codes.Unimplemented, "method ListContacts not implemented")
-}
-func (UnimplementedWorkerServer) GetPairing(context.Context, *ChannelName) (*Pairing, error) {
-	return nil, status.Error(codes.Unimplemented, "method GetPairing not implemented")
-}
-func (UnimplementedWorkerServer) ApprovePairing(context.Context, *PairingApproval) (*PairingRequest, error) {
-	return nil, status.Error(codes.Unimplemented, "method ApprovePairing not implemented")
-}
-func (UnimplementedWorkerServer) RevokePairing(context.Context, *PairingRevocation) (*emptypb.Empty, error) {
-	return nil, status.Error(codes.Unimplemented, "method RevokePairing not implemented")
-}
-func (UnimplementedWorkerServer) ListOutbox(context.Context, *emptypb.Empty) (*ReplyList, error) {
-	return nil, status.Error(codes.Unimplemented, "method ListOutbox not implemented")
-}
-func (UnimplementedWorkerServer) RetryReply(context.Context, *ReplyID) (*emptypb.Empty, error) {
-	return nil, status.Error(codes.Unimplemented, "method RetryReply not implemented")
-}
-func (UnimplementedWorkerServer) DropReply(context.Context, *ReplyID) (*emptypb.Empty, error) {
-	return nil, status.Error(codes.Unimplemented, "method DropReply not implemented")
 }
 func (UnimplementedWorkerServer) mustEmbedUnimplementedWorkerServer() {}
 func (UnimplementedWorkerServer) testEmbeddedByValue()                {}
@@ -311,24 +183,6 @@ func _Worker_Drain_Handler(srv interface{}, ctx context.Context, dec func(interf
 	return interceptor(ctx, in, info, handler)
 }
 
-func _Worker_Depths_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(emptypb.Empty)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(WorkerServer).Depths(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: Worker_Depths_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(WorkerServer).Depths(ctx, req.(*emptypb.Empty))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
 func _Worker_SubmitWebhook_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(WebhookTask)
 	if err := dec(in); err != nil {
@@ -365,132 +219,6 @@ func _Worker_Notify_Handler(srv interface{}, ctx context.Context, dec func(inter
 	return interceptor(ctx, in, info, handler)
 }
 
-func _Worker_ListContacts_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(ContactQuery)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(WorkerServer).ListContacts(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: Worker_ListContacts_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(WorkerServer).ListContacts(ctx, req.(*ContactQuery))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
-func _Worker_GetPairing_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(ChannelName)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(WorkerServer).GetPairing(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: Worker_GetPairing_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(WorkerServer).GetPairing(ctx, req.(*ChannelName))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
-func _Worker_ApprovePairing_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(PairingApproval)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(WorkerServer).ApprovePairing(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: Worker_ApprovePairing_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(WorkerServer).ApprovePairing(ctx, req.(*PairingApproval))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
-func _Worker_RevokePairing_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(PairingRevocation)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(WorkerServer).RevokePairing(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: Worker_RevokePairing_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(WorkerServer).RevokePairing(ctx, req.(*PairingRevocation))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
-func _Worker_ListOutbox_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(emptypb.Empty)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(WorkerServer).ListOutbox(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: Worker_ListOutbox_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(WorkerServer).ListOutbox(ctx, req.(*emptypb.Empty))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
-func _Worker_RetryReply_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(ReplyID)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(WorkerServer).RetryReply(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: Worker_RetryReply_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(WorkerServer).RetryReply(ctx, req.(*ReplyID))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
-func _Worker_DropReply_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
-	in := new(ReplyID)
-	if err := dec(in); err != nil {
-		return nil, err
-	}
-	if interceptor == nil {
-		return srv.(WorkerServer).DropReply(ctx, in)
-	}
-	info := &grpc.UnaryServerInfo{
-		Server:     srv,
-		FullMethod: Worker_DropReply_FullMethodName,
-	}
-	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
-		return srv.(WorkerServer).DropReply(ctx, req.(*ReplyID))
-	}
-	return interceptor(ctx, in, info, handler)
-}
-
 // Worker_ServiceDesc is the grpc.ServiceDesc for Worker service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -503,44 +231,12 @@ var Worker_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Worker_Drain_Handler,
 		},
 		{
-			MethodName: "Depths",
-			Handler:    _Worker_Depths_Handler,
-		},
-		{
 			MethodName: "SubmitWebhook",
 			Handler:    _Worker_SubmitWebhook_Handler,
 		},
 		{
 			MethodName: "Notify",
 			Handler:    _Worker_Notify_Handler,
-		},
-		{
-			MethodName: "ListContacts",
-			Handler:    _Worker_ListContacts_Handler,
-		},
-		{
-			MethodName: "GetPairing",
-			Handler:    _Worker_GetPairing_Handler,
-		},
-		{
-			MethodName: "ApprovePairing",
-			Handler:    _Worker_ApprovePairing_Handler,
-		},
-		{
-			MethodName: "RevokePairing",
-			Handler:    _Worker_RevokePairing_Handler,
-		},
-		{
-			MethodName: "ListOutbox",
-			Handler:    _Worker_ListOutbox_Handler,
-		},
-		{
-			MethodName: "RetryReply",
-			Handler:    _Worker_RetryReply_Handler,
-		},
-		{
-			MethodName: "DropReply",
-			Handler:    _Worker_DropReply_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{
@@ -551,5 +247,381 @@ var Worker_ServiceDesc = grpc.ServiceDesc{
 			ClientStreams: true,
 		},
 	},
+	Metadata: "workerpb/worker.proto",
+}
+
+const (
+	Admin_Status_FullMethodName         = "/chanfleet.worker.Admin/Status"
+	Admin_ListContacts_FullMethodName   = "/chanfleet.worker.Admin/ListContacts"
+	Admin_GetPairing_FullMethodName     = "/chanfleet.worker.Admin/GetPairing"
+	Admin_ApprovePairing_FullMethodName = "/chanfleet.worker.Admin/ApprovePairing"
+	Admin_RevokePairing_FullMethodName  = "/chanfleet.worker.Admin/RevokePairing"
+	Admin_ListOutbox_FullMethodName     = "/chanfleet.worker.Admin/ListOutbox"
+	Admin_RetryReply_FullMethodName     = "/chanfleet.worker.Admin/RetryReply"
+	Admin_DropReply_FullMethodName      = "/chanfleet.worker.Admin/DropReply"
+)
+
+// AdminClient is the client API for Admin service.
+//
+// For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
+//
+// Admin is how operators see and change a workspace's records, through serve or the
+// command line. Only Status needs the channels to run. An unknown code, approval or
+// reply is NotFound.
+type AdminClient interface {
+	Status(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*WorkerStatus, error)
+	ListContacts(ctx context.Context, in *ContactQuery, opts ...grpc.CallOption) (*ContactList, error)
+	GetPairing(ctx context.Context, in *ChannelName, opts ...grpc.CallOption) (*Pairing, error)
+	ApprovePairing(ctx context.Context, in *PairingApproval, opts ...grpc.CallOption) (*PairingRequest, error)
+	RevokePairing(ctx context.Context, in *PairingRevocation, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	ListOutbox(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*ReplyList, error)
+	RetryReply(ctx context.Context, in *ReplyID, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	DropReply(ctx context.Context, in *ReplyID, opts ...grpc.CallOption) (*emptypb.Empty, error)
+}
+
+type adminClient struct {
+	cc grpc.ClientConnInterface
+}
+
+func NewAdminClient(cc grpc.ClientConnInterface) AdminClient {
+	return &adminClient{cc}
+}
+
+func (c *adminClient) Status(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*WorkerStatus, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(WorkerStatus)
+	err := c.cc.Invoke(ctx, Admin_Status_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) ListContacts(ctx context.Context, in *ContactQuery, opts ...grpc.CallOption) (*ContactList, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ContactList)
+	err := c.cc.Invoke(ctx, Admin_ListContacts_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) GetPairing(ctx context.Context, in *ChannelName, opts ...grpc.CallOption) (*Pairing, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Pairing)
+	err := c.cc.Invoke(ctx, Admin_GetPairing_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) ApprovePairing(ctx context.Context, in *PairingApproval, opts ...grpc.CallOption) (*PairingRequest, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PairingRequest)
+	err := c.cc.Invoke(ctx, Admin_ApprovePairing_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) RevokePairing(ctx context.Context, in *PairingRevocation, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Admin_RevokePairing_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) ListOutbox(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*ReplyList, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ReplyList)
+	err := c.cc.Invoke(ctx, Admin_ListOutbox_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) RetryReply(ctx context.Context, in *ReplyID, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Admin_RetryReply_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) DropReply(ctx context.Context, in *ReplyID, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Admin_DropReply_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+// AdminServer is the server API for Admin service.
+// All implementations must embed UnimplementedAdminServer
+// for forward compatibility.
+//
+// Admin is how operators see and change a workspace's records, through serve or the
+// command line. Only Status needs the channels to run. An unknown code, approval or
+// reply is NotFound.
+type AdminServer interface {
+	Status(context.Context, *emptypb.Empty) (*WorkerStatus, error)
+	ListContacts(context.Context, *ContactQuery) (*ContactList, error)
+	GetPairing(context.Context, *ChannelName) (*Pairing, error)
+	ApprovePairing(context.Context, *PairingApproval) (*PairingRequest, error)
+	RevokePairing(context.Context, *PairingRevocation) (*emptypb.Empty, error)
+	ListOutbox(context.Context, *emptypb.Empty) (*ReplyList, error)
+	RetryReply(context.Context, *ReplyID) (*emptypb.Empty, error)
+	DropReply(context.Context, *ReplyID) (*emptypb.Empty, error)
+	mustEmbedUnimplementedAdminServer()
+}
+
+// UnimplementedAdminServer must be embedded to have
+// forward compatible implementations.
+//
+// NOTE: this should be embedded by value instead of pointer to avoid a nil
+// pointer dereference when methods are called.
+type UnimplementedAdminServer struct{}
+
+func (UnimplementedAdminServer) Status(context.Context, *emptypb.Empty) (*WorkerStatus, error) {
+	return nil, status.Error(codes.Unimplemented, "method Status not implemented")
+}
+func (UnimplementedAdminServer) ListContacts(context.Context, *ContactQuery) (*ContactList, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListContacts not implemented")
+}
+func (UnimplementedAdminServer) GetPairing(context.Context, *ChannelName) (*Pairing, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetPairing not implemented")
+}
+func (UnimplementedAdminServer) ApprovePairing(context.Context, *PairingApproval) (*PairingRequest, error) {
+	return nil, status.Error(codes.Unimplemented, "method ApprovePairing not implemented")
+}
+func (UnimplementedAdminServer) RevokePairing(context.Context, *PairingRevocation) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method RevokePairing not implemented")
+}
+func (UnimplementedAdminServer) ListOutbox(context.Context, *emptypb.Empty) (*ReplyList, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListOutbox not implemented")
+}
+func (UnimplementedAdminServer) RetryReply(context.Context, *ReplyID) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method RetryReply not implemented")
+}
+func (UnimplementedAdminServer) DropReply(context.Context, *ReplyID) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method DropReply not implemented")
+}
+func (UnimplementedAdminServer) mustEmbedUnimplementedAdminServer() {}
+func (UnimplementedAdminServer) testEmbeddedByValue()               {}
+
+// UnsafeAdminServer may be embedded to opt out of forward compatibility for this service.
+// Use of this interface is not recommended, as added methods to AdminServer will
+// result in compilation errors.
+type UnsafeAdminServer interface {
+	mustEmbedUnimplementedAdminServer()
+}
+
+func RegisterAdminServer(s grpc.ServiceRegistrar, srv AdminServer) {
+	// If the following call panics, it indicates UnimplementedAdminServer was
+	// embedded by pointer and is nil.  This will cause panics if an
+	// unimplemented method is ever invoked, so we test this at initialization
+	// time to prevent it from happening at runtime later due to I/O.
+	if t, ok := srv.(interface{ testEmbeddedByValue() }); ok {
+		t.testEmbeddedByValue()
+	}
+	s.RegisterService(&Admin_ServiceDesc, srv)
+}
+
+func _Admin_Status_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(emptypb.Empty)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).Status(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_Status_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).Status(ctx, req.(*emptypb.Empty))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_ListContacts_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ContactQuery)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).ListContacts(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_ListContacts_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).ListContacts(ctx, req.(*ContactQuery))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_GetPairing_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ChannelName)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).GetPairing(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_GetPairing_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).GetPairing(ctx, req.(*ChannelName))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_ApprovePairing_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PairingApproval)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).ApprovePairing(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_ApprovePairing_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).ApprovePairing(ctx, req.(*PairingApproval))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_RevokePairing_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PairingRevocation)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).RevokePairing(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_RevokePairing_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).RevokePairing(ctx, req.(*PairingRevocation))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_ListOutbox_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(emptypb.Empty)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).ListOutbox(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_ListOutbox_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).ListOutbox(ctx, req.(*emptypb.Empty))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_RetryReply_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReplyID)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).RetryReply(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_RetryReply_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).RetryReply(ctx, req.(*ReplyID))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_DropReply_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ReplyID)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).DropReply(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_DropReply_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).DropReply(ctx, req.(*ReplyID))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+// Admin_ServiceDesc is the grpc.ServiceDesc for Admin service.
+// It's only intended for direct use with grpc.RegisterService,
+// and not to be introspected or modified (even as a copy)
+var Admin_ServiceDesc = grpc.ServiceDesc{
+	ServiceName: "chanfleet.worker.Admin",
+	HandlerType: (*AdminServer)(nil),
+	Methods: []grpc.MethodDesc{
+		{
+			MethodName: "Status",
+			Handler:    _Admin_Status_Handler,
+		},
+		{
+			MethodName: "ListContacts",
+			Handler:    _Admin_ListContacts_Handler,
+		},
+		{
+			MethodName: "GetPairing",
+			Handler:    _Admin_GetPairing_Handler,
+		},
+		{
+			MethodName: "ApprovePairing",
+			Handler:    _Admin_ApprovePairing_Handler,
+		},
+		{
+			MethodName: "RevokePairing",
+			Handler:    _Admin_RevokePairing_Handler,
+		},
+		{
+			MethodName: "ListOutbox",
+			Handler:    _Admin_ListOutbox_Handler,
+		},
+		{
+			MethodName: "RetryReply",
+			Handler:    _Admin_RetryReply_Handler,
+		},
+		{
+			MethodName: "DropReply",
+			Handler:    _Admin_DropReply_Handler,
+		},
+	},
+	Streams:  []grpc.StreamDesc{},
 	Metadata: "workerpb/worker.proto",
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/child"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/home"
-	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/preset"
 )
 
 const readme = "# Playground\n\nA scratch workspace for trying Chanfleet. It is removed when `make run` ends.\n"
@@ -50,8 +50,8 @@ func run(serve string, flags []string) (err error) {
 	defer func() { err = errors.Join(err, os.RemoveAll(top)) }()
 
 	scratch := home.Home{Dir: filepath.Join(top, "home"), Qwen: filepath.Join(top, "qwen")}
-	workspace, agent := filepath.Join(top, "playground"), acp.Practice
-	if found, err := acp.Resolve(config.Agent{}, workspace, os.Environ()); err == nil {
+	workspace, agent := filepath.Join(top, "playground"), preset.Practice
+	if found, err := preset.Resolve(config.Agent{}, workspace, os.Environ()); err == nil {
 		agent = found.Name
 	}
 	if err := furnish(scratch, workspace, agent, user); err != nil {

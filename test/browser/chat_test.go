@@ -229,8 +229,7 @@ func TestLongAnswerKeepsItsEndInView(t *testing.T) {
 	p.until(scrollUp + " ?? true")
 	p.see("button", "newest message")
 	p.until(matches("button", "newest message") + "[0].click() ?? " + scrollUp +
-		" ?? requestAnimationFrame(() => requestAnimationFrame(() => { window.drawn = true }))")
-	p.until("window.drawn")
+		" ?? new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(() => drawn(true))))")
 	p.click("button", "newest message")
 	p.until(atEnd)
 }

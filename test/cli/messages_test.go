@@ -124,18 +124,18 @@ func TestOutbox(t *testing.T) {
 
 	service := s.standalone()
 	s.ok("outbox", "list").has(id(2), id(3)).lacks(id(0), id(1))
-	s.fails("outbox", "retry", id(2)).has("run `channel stop`")
+	s.ok("outbox", "retry", id(2))
+	people[2].Sees("the answer")
 	s.ok("stop")
 	service.exits(0)
 
-	s.ok("outbox", "retry", id(2))
-	s.ok("outbox", "drop", id(3))
+	s.ok("outbox", "retry", id(3))
 	if left := decode[api.Outbox](s.ok("outbox", "--json")).Replies; len(left) != 1 || left[0].State != "waiting" {
 		t.Errorf("the outbox holds %+v", left)
 	}
 	s.standalone()
-	people[2].Sees("the answer")
-	text{t, people[1].Transcript() + people[3].Transcript()}.lacks("the answer")
+	people[3].Sees("the answer")
+	text{t, people[1].Transcript()}.lacks("the answer")
 }
 
 func TestLogsShowEachMessagesWay(t *testing.T) {

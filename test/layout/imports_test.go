@@ -1,4 +1,4 @@
-// Package layout_test holds the import directions that the design depends on.
+// Package layout_test holds the import directions, which follow from the folders.
 package layout_test
 
 import (
@@ -8,8 +8,6 @@ import (
 	"testing"
 )
 
-const features = `^\./worker/(identity|control|permission|task|progress|media|pairing|history|contacts|webhook|loop|memory|budget|binding|option|aside)$`
-
 func TestImportDirections(t *testing.T) {
 	const module = "github.com/chanfleet/chanfleet/"
 	listing, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, module+"...").Output()
@@ -18,11 +16,14 @@ func TestImportDirections(t *testing.T) {
 	}
 	for _, rule := range []struct{ from, to, except, why string }{
 		{`^\./cmd/serve$`, `^\./worker|sqlite`, `^\./worker/chat$`, "the daemon knows neither the flow nor the store"},
-		{`^\./cmd/channel-worker$`, `^\./(workspace|manager|routes|supervisor|daemon)`, `^$`, "a worker gets its settings and agents from the daemon"},
+		{`^\./cmd/channel-worker$`, `^\./(workspace|manager|routes|supervisor|internal/daemon)`, `^$`, "a worker gets its settings and agents from the daemon"},
+		{`^\./manager`, `^\./routes`, `^$`, "the manager knows no HTTP"},
+		{`^\./workspace`, `^\./(worker|routes|manager|supervisor)`, `^\./worker/chat$`, "a workspace knows none of its callers"},
+		{`^\./workspace/agent/`, `^\./workspace/agent$`, `^$`, "the agent service's parts do not know the service"},
 		{`^\./worker/chat$`, `^[a-z.]*\.[a-z]*/`, `^$`, "the adapter contract needs only the standard library"},
 		{`^\./worker/adapter/`, `^\./worker/`, `^\./worker/(chat|render|adapter)`, "adapters know nothing of the flow"},
-		{features, features, `^$`, "features never import each other"},
-		{`^\./worker/(turn|outbox|gate|router|command|store|render|link)$`, features + `|^\./worker/adapter`, `^$`, "mechanisms know no feature and no platform"},
+		{`^\./worker/feature/`, `^\./worker/(feature/|adapter|flow$)`, `^$`, "a feature knows no other feature and no platform"},
+		{`^\./worker/(flow/|store|render)`, `^\./worker/(feature/|adapter|flow$)`, `^$`, "mechanisms know no feature and no platform"},
 		{`^\./cmd/`, `^\./test/`, `^$`, "test code is not shipped"},
 	} {
 		from, to, except := regexp.MustCompile(rule.from), regexp.MustCompile(rule.to), regexp.MustCompile(rule.except)

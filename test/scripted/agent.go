@@ -109,7 +109,7 @@ func (a *agent) Call(method string, params acp.SessionParams, client server.Sess
 	case method == acp.MethodSetOption && !a.setModel && params.ConfigID == "model" && slices.Contains(a.models, params.Value):
 		s.model = params.Value
 	default:
-		return nil, server.ErrUnknownMethod
+		return nil, jsonrpc.ErrUnknownMethod
 	}
 	return nil, nil
 }

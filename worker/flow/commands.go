@@ -20,6 +20,8 @@ import (
 
 const staleCommand = "A command came while I was away, too long ago to run. Send it again if you still want it."
 
+var commandsTable = store.Table{Name: "commands", Keep: 7 * store.Day, PerBot: true}
+
 // commands runs chat commands. Each is stored until its reply is, so that a crash
 // in between loses neither.
 type commands struct {

@@ -12,6 +12,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/home"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/feature/btw"
 	"github.com/chanfleet/chanfleet/worker/feature/budget"
@@ -79,11 +80,11 @@ func New(c Config) *Channel {
 
 	resident := identity.Derive(settings)
 	binder := workspaces.Binder{Env: s, Channel: settings, Group: gates.Group, Operator: gates.Operator}
-	tasks := task.New(s, turns, settings.Cwd, binder.Route)
+	tasks := task.New(s, turns, c.Agents, settings.Cwd, binder.Route)
 	chatNotes := notes.Store{Env: s, Namespace: resident.MemoryScope.Namespace, Off: settings.SessionScope == config.ScopeSingle}
 	overheard := groupcontext.Log{Env: s, Limit: func(place chat.Target) int { return historyLimit(settings, gates, place) }}
 	files := media.NewReceiver(s, c.Received, c.Adapter, out, c.Connected)
-	permissions := permission.Desk{Env: s, Turns: turns, Outbox: out}
+	permissions := permission.Prompter{Env: s, Turns: turns, Outbox: out}
 	budgets := budget.New(s, settings.Budget, out)
 	display := progress.New(s, c.Adapter, out)
 	loops := schedule.New(schedule.Config{Env: s, Turns: turns, Outbox: out, Refusal: gates.Refusal, CanPush: can.CanPush, Zone: settings.TimeZone})
@@ -91,16 +92,17 @@ func New(c Config) *Channel {
 	*hooks = turn.Hooks{
 		Admit:     admitter(gates),
 		Revocable: settings.SenderPolicy == config.Pairing || settings.GroupPolicy == config.Pairing,
-		Digest:    resident.Digest(),
-		Brief:     briefer(s, resident, chatNotes),
+
+		Brief: resident.Briefer(s.Log, chatNotes.Recall),
 		Prepare: []turn.Preparer{
 			binder.Prepare, tasks.Prepare, budgets.Prepare, overheard.Prepare, files.Prepare,
 		},
-		Resume:      budgets.Resume,
-		Watch:       []turn.Watcher{display.Watch, loops.Watch, publisher(resident, c.Publish), observer(s, resident, c.Adapter)},
-		Asked:       permissions.Asked,
-		Settled:     permissions.Settled,
-		AttachFiles: media.Sender{Env: s, Files: c.Sent, Home: c.Home, Root: settings.Cwd, Limit: can.MaxUpload}.AttachFiles,
+		Resume: []func(*turn.Turn){budgets.Resume},
+		Watch:  []turn.Watcher{display.Watch, loops.Watch, publisher(resident, c.Publish), observer(s, resident, c.Adapter)},
+		Events: []func(*turn.Turn, *agentpb.Event){permissions.Watch},
+		Answer: []func(*turn.Turn, *outbox.Message){
+			media.Sender{Env: s, Files: c.Sent, Home: c.Home, Root: settings.Cwd, Limit: can.MaxUpload}.AttachFiles,
+		},
 	}
 
 	route := binder.Route

@@ -3,23 +3,10 @@ package flow
 import (
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/feature/identity"
-	"github.com/chanfleet/chanfleet/worker/feature/notes"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
 	"github.com/chanfleet/chanfleet/worker/flow/gate"
 	"github.com/chanfleet/chanfleet/worker/flow/turn"
 )
-
-// briefer lets a turn go ahead without notes that cannot be read; the next turn
-// then repeats the whole briefing.
-func briefer(s env.Env, resident identity.Resident, notes notes.Store) func(*turn.Turn) turn.Brief {
-	return func(t *turn.Turn) turn.Brief {
-		recalled, err := notes.Recall(t.Message.Reply.Chat)
-		if err != nil {
-			s.Log.Warn("the chat's notes could not be read", "error", err)
-		}
-		return turn.Brief{Text: resident.Brief(recalled), Incomplete: err != nil}
-	}
-}
 
 func publisher(resident identity.Resident, publish func(chat.Event)) turn.Watcher {
 	return func(_ *turn.Turn, event chat.Event) { publish(resident.Stamp(event)) }

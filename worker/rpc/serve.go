@@ -20,15 +20,17 @@ import (
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/worker"
+	"github.com/chanfleet/chanfleet/worker/admin"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
 // ErrUnsupervised means that someone ran the program by hand.
 var ErrUnsupervised = errors.New("serve starts this program; to run channels without serve, use `channel start`")
 
-// service implements workerpb.WorkerServer.
+// service implements ipc.WorkerServer.
 type service struct {
 	workerpb.UnimplementedWorkerServer
+	admin.Service
 
 	home    home.Home
 	root    string
@@ -58,6 +60,13 @@ func Serve(ctx context.Context) error {
 	}
 	s := &service{home: h, root: root}
 	s.store = sync.OnceValues(func() (*store.DB, error) { return store.Open(h.State(root), store.Owner) })
+	s.Service = admin.Service{Worker: s.worker.Load, Secrets: &s.secrets, Store: func(_ store.Access, use func(*store.DB) error) error {
+		db, err := s.store()
+		if err != nil {
+			return err
+		}
+		return use(db)
+	}}
 	s.life, s.end = context.WithCancel(ctx)
 	defer s.end()
 
@@ -71,7 +80,7 @@ func Serve(ctx context.Context) error {
 	}()
 	go func() {
 		defer s.end()
-		err := ipc.Serve(ipc.Plugin{Serve: func(broker *plugin.GRPCBroker) workerpb.WorkerServer {
+		err := ipc.Serve(ipc.Plugin{Serve: func(broker *plugin.GRPCBroker) ipc.WorkerServer {
 			s.broker = broker
 			return s
 		}})

@@ -22,11 +22,8 @@ import (
 	"github.com/chanfleet/chanfleet/worker/flow/reconnect"
 )
 
-// Limits on a reported failure, in code points.
-const (
-	maxCode    = 64
-	maxMessage = 512
-)
+// maxCode bounds a reported failure's code, in code points.
+const maxCode = 64
 
 // maxEvents may wait for the supervisor; a turn never does.
 const maxEvents = 4096
@@ -41,7 +38,7 @@ func (s *service) Supervise(stream workerpb.Worker_SuperviseServer) error {
 	}
 	h := &host{service: s, stream: stream, acks: make(chan struct{}, 1), events: make(chan *chat.Event, maxEvents)}
 	s.failure = h.supervise()
-	return s.translate(s.failure)
+	return s.Translate(s.failure)
 }
 
 // host is worker.Host over the Supervise stream.
@@ -159,7 +156,7 @@ func (h *host) Changed(channel string, failure error) {
 	if failure != nil {
 		state.State, state.Passing = workerpb.AdapterState_ADAPTER_STATE_ERROR, reconnect.Passing(failure)
 		state.Code = h.secrets.Bounded(chat.Classify(failure).Code, maxCode)
-		state.Message = h.secrets.Bounded(failure.Error(), maxMessage)
+		state.Message = h.secrets.Bounded(failure.Error(), ipc.MaxErrorLength)
 	}
 	h.sendAdapter(state)
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 )
 
 func must(t *testing.T, err error) {
@@ -155,33 +154,6 @@ func TestMigrationsApplyWholeAndANewerFormatIsRefused(t *testing.T) {
 	}
 	if _, err := Open(dir, Owner); err == nil || !strings.Contains(err.Error(), "upgrade Chanfleet") {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestExpiryKeepsWhatIsStillOwed(t *testing.T) {
-	db := opened(t, t.TempDir())
-	must(t, db.Write(func(tx *Tx) error {
-		return errors.Join(see("message")(tx), tx.Exec(
-			"INSERT INTO inbox (id, channel, request, at, parked) VALUES (1, 'bot', '{}', 0, NULL), (2, 'bot', '{}', 0, ?)", Now()))
-	}))
-	const left = "SELECT (SELECT count(*) FROM seen) * 10 + (SELECT sum(id) FROM inbox)"
-	for _, step := range []struct{ days, want int }{{2, 13}, {4, 3}, {1000, 1}} {
-		must(t, db.Expire(time.Now().Add(time.Duration(step.days)*day)))
-		if got := number(t, db, left); got != step.want {
-			t.Errorf("after %d days: %d, want %d", step.days, got, step.want)
-		}
-	}
-}
-
-func TestOnlyTheNewestParkedMessagesAreKept(t *testing.T) {
-	db := opened(t, t.TempDir())
-	must(t, db.Write(func(tx *Tx) error {
-		return tx.Exec(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
-			INSERT INTO inbox (id, channel, request, at, parked) SELECT i, 'bot', '{}', 0, iif(i > 1, ?, NULL) FROM n`, maxSetAside+2, Now())
-	}))
-	must(t, db.Expire(time.Now()))
-	if oldest := number(t, db, "SELECT sum(id) FROM inbox WHERE id <= 3"); oldest != 1+3 {
-		t.Errorf("the first IDs add up to %d", oldest)
 	}
 }
 

@@ -16,27 +16,27 @@ import (
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
 	"github.com/chanfleet/chanfleet/workspace/agent/pool"
-	"github.com/chanfleet/chanfleet/workspace/agent/transcript"
+	"github.com/chanfleet/chanfleet/workspace/git"
 )
 
 // Bridge returns the runtime as the worker of these channels may use it. It holds
 // no state and needs no closing: turns belong to the Runtime.
 func (r *Runtime) Bridge(channels []config.Channel) bridge.Bridge {
 	r.engine.pool.Refresh()
-	v := &view{engine: r.engine, turns: r.chats, channels: map[string]*channel{}}
+	b := &workerBridge{engine: r.engine, turns: r.chats, channels: map[string]*channel{}}
 	for _, settings := range channels {
 		c := &channel{Channel: settings, key: channelKey{settings.Cwd, settings.Name}}
 		c.targets = map[string]pool.Target{"": pool.NewTarget(settings.Cwd, settings.Agent)}
 		for _, workspace := range settings.Workspaces {
 			c.targets[workspace.Name] = pool.NewTarget(workspace.Dir, settings.Agent)
 		}
-		v.channels[settings.Name] = c
+		b.channels[settings.Name] = c
 	}
-	return v
+	return b
 }
 
-// view implements bridge.Bridge.
-type view struct {
+// workerBridge implements bridge.Bridge.
+type workerBridge struct {
 	engine   *engine
 	turns    *chatTurns
 	channels map[string]*channel
@@ -52,15 +52,15 @@ func workspacesOf(c config.Channel) []config.Workspace {
 	return append([]config.Workspace{{Dir: c.Cwd}}, c.Workspaces...)
 }
 
-func (v *view) channel(name string) (*channel, error) {
-	if c := v.channels[name]; c != nil {
+func (b *workerBridge) channel(name string) (*channel, error) {
+	if c := b.channels[name]; c != nil {
 		return c, nil
 	}
 	return nil, fmt.Errorf("channel %q does not belong to this worker", name)
 }
 
 // setup checks a worker's wishes against the daemon's own settings.
-func (v *view) setup(c *channel, s *agentpb.Session) (setup, error) {
+func (b *workerBridge) setup(c *channel, s *agentpb.Session) (setup, error) {
 	target, listed := c.targets[s.GetWorkspace()]
 	if !listed {
 		return setup{}, &acp.Problem{Message: fmt.Sprintf("This channel may not use a workspace named %q. `/workspace list` shows those that it may.", s.GetWorkspace())}
@@ -71,7 +71,7 @@ func (v *view) setup(c *channel, s *agentpb.Session) (setup, error) {
 	}
 	return setup{
 		ref:    pool.Ref{Target: target, Dir: dir, ID: s.GetId()},
-		policy: interaction.Policy{Mode: c.ApprovalMode, Home: v.engine.config.Home, Dir: dir},
+		policy: interaction.Policy{Mode: c.ApprovalMode, Home: b.engine.config.Home, Dir: dir},
 		mode:   s.GetMode(),
 		model:  cmp.Or(s.GetModel(), c.Model),
 	}, nil
@@ -94,14 +94,14 @@ func folderIn(root, dir string) (string, bool) {
 	return dir, relErr == nil && filepath.IsLocal(inner) && err == nil && info.IsDir()
 }
 
-func (v *view) Open(ctx context.Context, in *agentpb.Session) (*agentpb.Opened, error) {
-	c, err := v.channel(in.GetChannel())
+func (b *workerBridge) Open(ctx context.Context, in *agentpb.Session) (*agentpb.Opened, error) {
+	c, err := b.channel(in.GetChannel())
 	if err != nil {
 		return nil, err
 	}
-	s, err := v.setup(c, in)
+	s, err := b.setup(c, in)
 	if err == nil {
-		s.ref.ID, err = v.engine.pool.Open(ctx, s.ref.Target, s.ref.Dir)
+		s.ref.ID, err = b.engine.pool.Open(ctx, s.ref.Target, s.ref.Dir)
 	}
 	if err != nil && ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -111,137 +111,147 @@ func (v *view) Open(ctx context.Context, in *agentpb.Session) (*agentpb.Opened, 
 	return &agentpb.Opened{Id: s.ref.ID}, nil
 }
 
-func (v *view) Close(_ context.Context, in *agentpb.Session) error {
-	c, err := v.channel(in.GetChannel())
+func (b *workerBridge) Close(_ context.Context, in *agentpb.Session) error {
+	c, err := b.channel(in.GetChannel())
 	if err != nil {
 		return err
 	}
 	if target, listed := c.targets[in.GetWorkspace()]; listed {
-		v.engine.pool.Forget(target.Root, in.GetId())
+		b.engine.pool.Forget(target.Root, in.GetId())
 	}
 	return nil
 }
 
-func (v *view) Options(ctx context.Context, in *agentpb.Session) (*agentpb.SessionOptions, error) {
-	c, err := v.channel(in.GetChannel())
+func (b *workerBridge) Options(ctx context.Context, in *agentpb.Session) (*agentpb.SessionOptions, error) {
+	c, err := b.channel(in.GetChannel())
 	if err != nil {
 		return nil, err
 	}
-	var state acp.State
-	s, err := v.setup(c, in)
+	var options *agentpb.SessionOptions
+	s, err := b.setup(c, in)
 	if err == nil {
-		state, err = v.applied(ctx, s)
-	}
-	if err != nil && ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
-	return &agentpb.SessionOptions{Models: options(state.Models), Modes: options(state.Modes), Failure: failure(err)}, nil
-}
-
-// applied returns a session's state with the setup's choices as the current ones;
-// the next turn applies them. A choice that the agent no longer offers is left
-// out, so that another can be made.
-func (v *view) applied(ctx context.Context, s setup) (acp.State, error) {
-	lease, state, err := v.engine.pool.Peek(ctx, s.ref)
-	if lease != nil {
-		defer lease.Release()
-		err = lease.Load(ctx, nil)
-		state = lease.State()
+		options, err = b.engine.options(ctx, s)
 	}
 	if err != nil {
-		return acp.State{}, err
+		return &agentpb.SessionOptions{Failure: failure(err)}, ctx.Err()
 	}
-	if model, offered := state.Models.Find(s.model); offered {
-		state.Models.Current = model
-	}
-	if mode, offered := state.Modes.Find(cmp.Or(s.mode, s.policy.AgentMode(state.Modes))); offered {
-		state.Modes.Current = mode
-	}
-	return state, nil
+	return options, nil
 }
 
-func options(menu acp.Menu) []*agentpb.Option {
-	list := make([]*agentpb.Option, len(menu.Choices))
-	for i, choice := range menu.Choices {
-		list[i] = &agentpb.Option{Id: choice.ID, Name: choice.Name, Current: choice.ID == menu.Current}
-	}
-	return list
-}
-
-func (v *view) Run(ctx context.Context, in *agentpb.Turn, progress func(*agentpb.Progress) error) error {
-	c, err := v.channel(in.GetSession().GetChannel())
+func (b *workerBridge) Run(ctx context.Context, in *agentpb.Turn, progress func(*agentpb.Progress) error) error {
+	c, err := b.channel(in.GetSession().GetChannel())
 	if err != nil {
 		return err
 	}
 	if in.GetId() == "" {
 		return errors.New("the turn has no ID")
 	}
-	s, refusal := v.setup(c, in.GetSession())
-	kept, err := v.turns.obtain(c.key, in.GetId(), func() *chatTurn {
+	s, refusal := b.setup(c, in.GetSession())
+	kept, err := b.turns.obtain(c.key, in.GetId(), func() chatTurn {
 		if refusal != nil {
-			return endedTurn(&agentpb.Result{Failure: failure(refusal)})
+			return chatTurn{result: &agentpb.Result{Failure: failure(refusal)}}
 		}
-		return v.start(c, s, in)
+		s.policy.ReadOnly = in.GetReadOnly()
+		t := b.engine.newTurn(turnSpec{
+			setup: s, timeout: c.TurnTimeout, reportDeath: true,
+			info: TurnInfo{ID: in.GetId(), Owner: c.Cwd, Channel: c.Name, Chat: in.GetChat(), Sender: in.GetSender()},
+			prompt: func(can acp.Capabilities) json.RawMessage {
+				return promptBlocks(promptText(c.Channel, in), in.GetImages(), can)
+			},
+		})
+		go t.run()
+		return chatTurn{turn: t}
 	})
-	if err != nil {
-		return progress(&agentpb.Progress{Result: &agentpb.Result{Failure: failure(err)}})
+	if kept.turn == nil {
+		return progress(&agentpb.Progress{Result: cmp.Or(kept.result, &agentpb.Result{Failure: failure(err)})})
 	}
-	return kept.transcript.Read(ctx, progress)
+	return kept.turn.log.Read(ctx, func(step *agentpb.Progress) error {
+		// A worker that takes the turn over must not ask what has been answered since.
+		step.Events = slices.DeleteFunc(step.GetEvents(), func(e *agentpb.Event) bool {
+			asked := e.GetInteraction()
+			return asked != nil && asked.GetOutcome() == nil && !slices.Contains(kept.turn.pending.List(), asked)
+		})
+		return progress(step)
+	})
 }
 
-func (v *view) start(c *channel, s setup, in *agentpb.Turn) *chatTurn {
-	s.policy.ReadOnly = in.GetReadOnly()
-	record := transcript.New(v.engine.config.Timings.Hold)
-	t := v.engine.newTurn(turnSpec{
-		setup: s,
-		info:  TurnInfo{ID: in.GetId(), Owner: c.Cwd, Channel: c.Name, Chat: in.GetChat(), Sender: in.GetSender()},
-		prompt: func(can acp.Capabilities) json.RawMessage {
-			return promptBlocks(promptText(c.Channel, in), in.GetImages(), can)
-		},
-		timeout:     c.TurnTimeout,
-		reportDeath: true,
-	}, chatRecorder{record, v.engine.config.Secrets})
-	go t.run()
-	return &chatTurn{transcript: record, turn: t}
+func (b *workerBridge) Pending(_ context.Context, in *agentpb.Turns) (*agentpb.Interactions, error) {
+	c, err := b.channel(in.GetChannel())
+	if err != nil {
+		return nil, err
+	}
+	list := &agentpb.Interactions{}
+	for _, id := range in.GetIds() {
+		if t := b.turns.find(c.key, id); t != nil {
+			list.Pending = append(list.Pending, t.pending.List()...)
+		}
+	}
+	return list, nil
 }
 
-func (v *view) Cancel(_ context.Context, in *agentpb.CancelRequest) error {
-	c, err := v.channel(in.GetChannel())
+func (b *workerBridge) Cancel(_ context.Context, in *agentpb.CancelRequest) error {
+	c, err := b.channel(in.GetChannel())
 	if err != nil {
 		return err
 	}
 	reason := cmp.Or(in.GetReason(), agentpb.CancelReason_CANCEL_REASON_COMMAND)
-	kept, err := v.turns.obtain(c.key, in.GetTurn(), func() *chatTurn { return endedTurn(&agentpb.Result{Cancelled: reason}) })
+	kept, err := b.turns.obtain(c.key, in.GetTurn(), func() chatTurn { return chatTurn{result: &agentpb.Result{Cancelled: reason}} })
 	if err == nil && kept.turn != nil {
 		kept.turn.cancel(reason)
 	}
 	return err
 }
 
-func (v *view) Answer(_ context.Context, in *agentpb.AnswerRequest) (bool, error) {
-	c, err := v.channel(in.GetChannel())
+func (b *workerBridge) Answer(_ context.Context, in *agentpb.AnswerRequest) (bool, error) {
+	c, err := b.channel(in.GetChannel())
 	if err != nil {
 		return false, err
 	}
-	t := v.turns.find(c.key, in.GetTurn())
-	return t != nil && t.desk.Decide(in.GetRequest(), in.GetDecision()), nil
+	t := b.turns.find(c.key, in.GetTurn())
+	return t != nil && in.GetOutcome() != nil && t.pending.Answer(in.GetInteraction(), in.GetOutcome()) == nil, nil
 }
 
-func (v *view) Release(_ context.Context, in *agentpb.Turns) error {
-	c, err := v.channel(in.GetChannel())
+func (b *workerBridge) Release(_ context.Context, in *agentpb.Turns) error {
+	c, err := b.channel(in.GetChannel())
 	if err == nil {
-		v.turns.release(c.key, in.GetIds())
+		b.turns.release(c.key, in.GetIds())
 	}
 	return err
 }
 
-func (v *view) Keep(_ context.Context, in *agentpb.Turns) error {
-	c, err := v.channel(in.GetChannel())
+func (b *workerBridge) Keep(_ context.Context, in *agentpb.Turns) error {
+	c, err := b.channel(in.GetChannel())
 	if err != nil {
 		return err
 	}
-	for _, t := range v.turns.releaseOthers(c.key, slices.Sorted(slices.Values(in.GetIds()))) {
+	for _, t := range b.turns.release(c.key, b.turns.others(c.key, in.GetIds())) {
 		t.cancel(agentpb.CancelReason_CANCEL_REASON_STOPPED)
 	}
 	return nil
+}
+
+func (b *workerBridge) Worktree(ctx context.Context, in *agentpb.WorktreeRequest) (*agentpb.WorktreeResult, error) {
+	c, err := b.channel(in.GetChannel())
+	if err != nil {
+		return nil, err
+	}
+	target, listed := c.targets[in.GetWorkspace()]
+	if !listed {
+		return &agentpb.WorktreeResult{Problem: "this channel may no longer use its workspace"}, nil
+	}
+	tree := git.Tree{Root: target.Root, Name: in.GetName()}
+	switch in.GetAction() {
+	case agentpb.WorktreeAction_WORKTREE_ACTION_CREATE:
+		err = tree.Create(ctx)
+	case agentpb.WorktreeAction_WORKTREE_ACTION_REMOVE:
+		err = tree.Remove(ctx)
+	case agentpb.WorktreeAction_WORKTREE_ACTION_VERIFY:
+		err = tree.Verify(ctx)
+	}
+	problem, known := errors.AsType[git.Problem](err)
+	if err != nil && !known { // Git's own messages name paths.
+		b.engine.config.Log.Error("a worktree failed", "error", err)
+		problem = "git failed, and the operator's log has the cause"
+	}
+	return &agentpb.WorktreeResult{Problem: string(problem)}, ctx.Err()
 }

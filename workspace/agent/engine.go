@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -18,60 +17,12 @@ import (
 
 // engine is what all turns share, whether a chat or the HTTP API started them.
 type engine struct {
-	config  Config
-	pool    *pool.Pool
-	ids     *interaction.IDs
-	running runningTurns
-	busy    busyCount
-}
-
-// setup is a session, and how it is to be set before a prompt.
-type setup struct {
-	ref    pool.Ref
-	policy interaction.Policy
-	// mode and model are as a person wrote them, or empty.
-	mode, model string
-}
-
-// ready loads the leased session and applies the setup.
-func (s setup) ready(ctx context.Context, lease *pool.Lease, history acp.Listener) error {
-	if err := lease.Load(ctx, history); err != nil {
-		return err
-	}
-	return s.apply(lease)
-}
-
-func (s setup) apply(lease *pool.Lease) error {
-	mode, model, err := s.choose(lease.State())
-	if err != nil {
-		return err
-	}
-	return lease.Choose(mode, model)
-}
-
-// choose returns the IDs of the mode and the model.
-func (s setup) choose(state acp.State) (mode, model string, err error) {
-	if model, err = pick("model", s.model, state.Models); err != nil {
-		return "", "", err
-	}
-	if s.mode == "" || s.policy.ReadOnly {
-		return s.policy.AgentMode(state.Modes), model, nil
-	}
-	mode, err = pick("mode", s.mode, state.Modes)
-	return mode, model, err
-}
-
-func pick(what, name string, menu acp.Menu) (string, error) {
-	const maxListed = 20
-	id, found := menu.Find(name)
-	if found || name == "" {
-		return id, nil
-	}
-	remedy := "It offers no choice, so remove that setting."
-	if ids := menu.IDs(); len(ids) > 0 {
-		remedy = "Choose one of: " + strings.Join(ids[:min(len(ids), maxListed)], ", ") + "."
-	}
-	return "", &acp.Problem{Message: fmt.Sprintf("The agent has no %s %q. %s", what, name, remedy)}
+	config   Config
+	pool     *pool.Pool
+	ids      *interaction.IDs
+	sessions sessionIndex
+	running  runningTurns
+	busy     busyCount
 }
 
 // failure is an error as a chat may see it; nil stays nil.

@@ -5,15 +5,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/workspace/agent"
 )
 
 const (
-	allow = agentpb.Decision_DECISION_ALLOW
+	allow = bridge.Allow
 
-	deny = agentpb.Decision_DECISION_DENY
+	deny = bridge.Deny
 )
 
 func TestAnswers(t *testing.T) {
@@ -22,7 +23,7 @@ func TestAnswers(t *testing.T) {
 	for _, c := range []struct {
 		prompt, detail string
 
-		decision agentpb.Decision
+		decision string
 		want     string
 	}{
 		{"@@ask(rm -r build)", "rm -r build", allow, "allowed"},
@@ -37,7 +38,7 @@ func TestAnswers(t *testing.T) {
 		equal(t, "waiting", r.runtime.Turns()[0].Waiting, true)
 		equal(t, "first answer", r.decide(in.turn, asked.GetId(), c.decision), true)
 		equal(t, "second answer", r.decide(in.turn, asked.GetId(), allow), false)
-		equal(t, "allowed", in.completes(c.want).settled().GetAllowed(), c.decision != deny)
+		equal(t, "allowed", in.completes(c.want).settled().GetChoice() == allow, c.decision != deny)
 	}
 }
 
@@ -61,7 +62,7 @@ func TestNoAnswerIsNo(t *testing.T) {
 	r := newRig(t, options{timings: agent.Timings{Permission: time.Millisecond}})
 	in := r.start(r.open(), "@@ask(ls)").completes("denied")
 	equal(t, "by", in.settled().GetBy(), agentpb.SettledBy_SETTLED_BY_TIMEOUT)
-	equal(t, "late answer", r.decide(in.turn, in.settled().GetId(), allow), false)
+	equal(t, "late answer", r.decide(in.turn, in.asked().GetId(), allow), false)
 }
 
 func TestCancelAnswersOpenRequests(t *testing.T) {

@@ -117,9 +117,9 @@ func (r *rig) cancel(turn *agentpb.Turn, reason agentpb.CancelReason) {
 	must(r.t, r.bridge.Cancel(r.t.Context(), &agentpb.CancelRequest{Channel: "bot", Turn: turn.GetId(), Reason: reason}))
 }
 
-func (r *rig) decide(turn *agentpb.Turn, request string, decision agentpb.Decision) bool {
+func (r *rig) decide(turn *agentpb.Turn, request string, choice string) bool {
 	r.t.Helper()
-	accepted, err := r.bridge.Answer(r.t.Context(), &agentpb.AnswerRequest{Channel: "bot", Turn: turn.GetId(), Request: request, Decision: decision})
+	accepted, err := r.bridge.Answer(r.t.Context(), &agentpb.AnswerRequest{Channel: "bot", Turn: turn.GetId(), Interaction: request, Outcome: &agentpb.Outcome{By: agentpb.SettledBy_SETTLED_BY_ANSWER, Choice: choice}})
 	must(r.t, err)
 	return accepted
 }
@@ -165,18 +165,18 @@ func (in *reader) read() {
 	in.messages++
 	in.result = step.GetResult()
 	for _, event := range step.GetEvents() {
-		if in.text.WriteString(event.GetText()); event.GetText() == "" {
+		if in.text.WriteString(event.GetText().GetText()); event.GetText() == nil {
 			in.events = append(in.events, event)
 		}
 	}
 }
 
-func (in *reader) asked() *agentpb.Permission {
+func (in *reader) asked() *agentpb.Interaction {
 	in.t.Helper()
 	for {
 		for in.seen < len(in.events) {
 			in.seen++
-			if asked := in.events[in.seen-1].GetAsked(); asked != nil {
+			if asked := in.events[in.seen-1].GetInteraction(); asked != nil && asked.GetOutcome() == nil {
 				return asked
 			}
 		}
@@ -216,10 +216,10 @@ func (in *reader) fails(kind agentpb.FailureKind, part string) *reader {
 	return in
 }
 
-func (in *reader) settled() *agentpb.Settled {
+func (in *reader) settled() *agentpb.Outcome {
 	in.t.Helper()
 	for _, event := range in.finish().events {
-		if settled := event.GetSettled(); settled != nil {
+		if settled := event.GetInteraction().GetOutcome(); settled != nil {
 			return settled
 		}
 	}

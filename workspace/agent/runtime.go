@@ -9,7 +9,9 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"path/filepath"
+	"sync"
 	"time"
+	"weak"
 
 	"github.com/chanfleet/chanfleet/internal/child"
 	"github.com/chanfleet/chanfleet/internal/config"
@@ -17,7 +19,9 @@ import (
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
+	"github.com/chanfleet/chanfleet/workspace/agent/launch"
 	"github.com/chanfleet/chanfleet/workspace/agent/pool"
+	"github.com/chanfleet/chanfleet/workspace/agent/sessionlog"
 )
 
 // MaxSessions bounds the sessions that are loaded. The longest idle makes room.
@@ -74,6 +78,7 @@ func (t Timings) withDefaults() Timings {
 // Runtime runs the agents of all workspaces. Its methods are safe for concurrent use.
 type Runtime struct {
 	bootID   string
+	sweep    func() error
 	engine   *engine
 	chats    *chatTurns
 	sessions *Sessions
@@ -83,13 +88,18 @@ type Runtime struct {
 func New(c Config) *Runtime {
 	c.Timings = c.Timings.withDefaults()
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	c.Secrets = cmp.Or(c.Secrets, new(redact.Set))
+	ledger := child.Ledger{Dir: filepath.Join(c.Home.Dir, "agents")}
+	sweep := sync.OnceValue(ledger.Sweep)
 	e := &engine{config: c, ids: interaction.NewIDs(), busy: busyCount{notify: c.Busy}, pool: pool.New(pool.Config{
 		Environment: c.Environment, Secrets: c.Secrets, Log: c.Log,
-		Ledger: child.Ledger{Dir: filepath.Join(c.Home.Dir, "agents")},
-		Call:   c.Timings.Call, StopGrace: c.Timings.StopGrace,
+		Launcher: launch.Local{Ledger: ledger, Grace: c.Timings.StopGrace}, Sweep: sweep, Unheard: interaction.Withdraw,
+		Call: c.Timings.Call, StopGrace: c.Timings.StopGrace,
 		Idle: c.Timings.Idle, LongIdle: c.Timings.LongIdle, MaxSessions: MaxSessions,
 	})}
-	return &Runtime{bootID: rand.Text(), engine: e, chats: &chatTurns{}, sessions: newSessions(e)}
+	e.sessions.known = map[sessionKey]weak.Pointer[session]{}
+	e.sessions.newLog = func() *sessionlog.Log { return sessionlog.New(c.Secrets, c.Timings.Hold) }
+	return &Runtime{bootID: rand.Text(), sweep: sweep, engine: e, chats: &chatTurns{channels: map[channelKey]map[string]chatTurn{}}, sessions: newSessions(e)}
 }
 
 // BootID tells this runtime from every other. Turn IDs are known only under it.
@@ -100,7 +110,7 @@ func (r *Runtime) Sessions() *Sessions { return r.sessions }
 
 // Sweep ends the agents that a killed predecessor left behind. Call it before
 // serving; otherwise it happens before the first agent starts.
-func (r *Runtime) Sweep() error { return r.engine.pool.Sweep() }
+func (r *Runtime) Sweep() error { return r.sweep() }
 
 // Warm starts the channels' agents in their owning workspaces, and does not wait.
 // What goes wrong is logged, and shows in Problems.
@@ -125,7 +135,7 @@ func (r *Runtime) Retain(channels []config.Channel) {
 	}
 	for _, t := range r.engine.running.list() {
 		if mode, kept := modes[channelKey{t.info.Owner, t.info.Channel}]; kept {
-			t.desk.Adopt(mode)
+			t.setApprovalMode(mode)
 		} else if t.info.Channel != "" {
 			t.cancel(agentpb.CancelReason_CANCEL_REASON_STOPPED)
 		}
@@ -144,7 +154,7 @@ type TurnInfo struct {
 	Channel, Chat, Sender string
 	Session               string
 	Started               time.Time
-	// Waiting says that a permission request is pending.
+	// Waiting says that an interaction is pending.
 	Waiting bool
 }
 
@@ -154,7 +164,7 @@ func (r *Runtime) Turns() []TurnInfo {
 	infos := make([]TurnInfo, len(turns))
 	for i, t := range turns {
 		infos[i] = t.info
-		infos[i].Waiting = t.desk.Waiting()
+		infos[i].Waiting = len(t.pending.List()) > 0
 	}
 	return infos
 }

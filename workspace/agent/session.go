@@ -1,218 +1,67 @@
 package agent
 
 import (
-	"crypto/rand"
-	"encoding/json"
-	"slices"
+	"runtime"
 	"sync"
-	"time"
+	"sync/atomic"
+	"weak"
 
-	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
-	"github.com/chanfleet/chanfleet/workspace/agent/eventlog"
 	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
 	"github.com/chanfleet/chanfleet/workspace/agent/pool"
+	"github.com/chanfleet/chanfleet/workspace/agent/sessionlog"
 )
 
-// Session is a session of the HTTP API. Its methods are safe for concurrent use.
-// One with no prompt and no reader closes itself when it has been idle for long.
-type Session struct {
-	ID        string
-	Root      string
-	CreatedAt time.Time
-	// State is the agent's modes and models as the session was opened.
-	State acp.State
-	// Log holds the session's events, whose types are the Event constants.
-	Log *eventlog.Log
-
-	sessions *Sessions
-	setup    setup
-	journal  journal
-
-	mu      sync.Mutex
-	clients []string
-	active  *turn
-	queue   []queuedPrompt
-	idle    *time.Timer
-	closed  bool
+// session is one of an agent's sessions, whether a chat or the HTTP API uses it. It is
+// the session's only listener, and writes what it hears into the session's log.
+type session struct {
+	log *sessionlog.Log
+	// turn is the one whose prompt is out, if any.
+	turn atomic.Pointer[turn]
 }
 
-type queuedPrompt struct {
-	id     string
-	blocks []json.RawMessage
-}
-
-func newSession(ss *Sessions, spec Spec, id string) *Session {
-	log := eventlog.New()
-	return &Session{
-		ID: id, Root: spec.Root, CreatedAt: time.Now(), Log: log,
-		sessions: ss,
-		journal:  journal{log: log, session: id, secrets: ss.engine.config.Secrets},
-		setup: setup{
-			ref:    pool.Ref{Target: pool.NewTarget(spec.Root, spec.Agent), Dir: spec.Root, ID: id},
-			policy: interaction.Policy{Mode: spec.ApprovalMode, Home: ss.engine.config.Home, Dir: spec.Root},
-			model:  spec.Model,
-		},
+// Update implements acp.Listener.
+func (s *session) Update(u acp.Update) {
+	if t := s.turn.Load(); (t == nil || !t.update(u)) && u.Raw != "" {
+		s.log.Add(sessionlog.Entry{Raw: u.Raw})
 	}
 }
 
-// Join registers a new client, and returns its ID.
-func (s *Session) Join() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	id := "client_" + rand.Text()
-	s.clients = append(s.clients[max(0, len(s.clients)+1-maxClients):], id)
-	return id
-}
-
-// Knows reports whether Join returned that ID.
-func (s *Session) Knows(client string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Contains(s.clients, client)
-}
-
-// Receipt says that a prompt was queued.
-type Receipt struct {
-	PromptID string
-	// LastEventID is below the ID of each of the prompt's events.
-	LastEventID uint64
-	Epoch       string
-}
-
-// Prompt queues a JSON array of ACP content blocks. Prompts run one at a time, in
-// order, and each ends with EventTurnComplete or EventTurnError.
-func (s *Session) Prompt(prompt json.RawMessage) (Receipt, error) {
-	var blocks []json.RawMessage
-	if json.Unmarshal(prompt, &blocks) != nil || len(blocks) == 0 || slices.ContainsFunc(blocks, isNoBlock) {
-		return Receipt{}, ErrInvalidPrompt
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case s.closed:
-		return Receipt{}, ErrNotFound
-	case s.sessions.draining.Load():
-		return Receipt{}, ErrDraining
-	case len(s.queue) >= MaxQueuedPrompts:
-		return Receipt{}, ErrQueueFull
-	}
-	_, last := s.Log.Bounds()
-	receipt := Receipt{PromptID: rand.Text(), LastEventID: last, Epoch: s.Log.Epoch()}
-	s.queue = append(s.queue, queuedPrompt{receipt.PromptID, blocks})
-	if s.active == nil {
-		s.advanceLocked()
-	}
-	return receipt, nil
-}
-
-func isNoBlock(raw json.RawMessage) bool {
-	var block struct{ Type string }
-	return json.Unmarshal(raw, &block) != nil || block.Type == ""
-}
-
-// advanceLocked starts the next prompt, if there is one.
-func (s *Session) advanceLocked() {
-	s.active = nil
-	if len(s.queue) == 0 {
-		if !s.closed {
-			s.idle.Reset(s.sessions.engine.config.Timings.Idle)
-		}
-		return
-	}
-	next := s.queue[0]
-	s.queue = slices.Delete(s.queue, 0, 1)
-	out := s.journal.during(next.id)
-	out.prompted(next.blocks)
-	t := s.sessions.engine.newTurn(turnSpec{
-		setup:   s.setup,
-		info:    TurnInfo{ID: next.id, Owner: s.Root},
-		prompt:  func(acp.Capabilities) json.RawMessage { return encode(next.blocks) },
-		between: s.journal,
-	}, out)
-	s.active = t
-	go func() {
-		t.run()
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.advanceLocked()
-	}()
-}
-
-func (s *Session) current() *turn {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.active
-}
-
-// Active reports whether a prompt is running.
-func (s *Session) Active() bool {
-	t := s.current()
-	if t == nil {
-		return false
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return !t.ended
-}
-
-// Cancel cancels the running prompt, if there is one. Queued ones go on.
-func (s *Session) Cancel() {
-	if t := s.current(); t != nil {
-		t.cancel(agentpb.CancelReason_CANCEL_REASON_COMMAND)
+// Request implements acp.Listener.
+func (s *session) Request(call acp.Request) {
+	if t := s.turn.Load(); t == nil || !t.request(call) {
+		interaction.Withdraw(call)
 	}
 }
 
-// Vote settles a permission request, or fails with ErrNotPending or ErrInvalidOption.
-func (s *Session) Vote(requestID string, outcome acp.Outcome, client string) error {
-	if t := s.current(); t != nil {
-		return t.desk.Vote(requestID, outcome, client)
-	}
-	return ErrNotPending
+type sessionKey struct{ root, id string }
+
+// sessionIndex finds a session for as long as anything uses it: the pool while it is
+// loaded, a turn until it is released, or the HTTP API while it is open.
+type sessionIndex struct {
+	newLog func() *sessionlog.Log
+
+	mu    sync.Mutex
+	known map[sessionKey]weak.Pointer[session]
 }
 
-// Close cancels the session's prompts and ends its log, or fails with ErrNotFound
-// if it was closed already. The agent keeps the history, for Load.
-func (s *Session) Close(client string) error {
-	if !s.close(closed{Reason: "client_close", ClosedBy: client}) {
-		return ErrNotFound
+func (x *sessionIndex) get(ref pool.Ref) *session {
+	key := sessionKey{ref.Root, ref.ID}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	s := x.known[key].Value()
+	if s == nil {
+		s = &session{log: x.newLog()}
+		x.known[key] = weak.Make(s)
+		runtime.AddCleanup(s, x.forget, key)
 	}
-	return nil
+	return s
 }
 
-func (s *Session) close(why closed) bool {
-	s.mu.Lock()
-	already, queued := s.closed, s.queue
-	s.closed, s.queue = true, nil
-	s.idle.Stop()
-	s.mu.Unlock()
-	if already {
-		return false
+func (x *sessionIndex) forget(key sessionKey) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.known[key].Value() == nil {
+		delete(x.known, key)
 	}
-	s.Cancel()
-	for _, prompt := range queued {
-		s.journal.during(prompt.id).end(&agentpb.Result{Cancelled: agentpb.CancelReason_CANCEL_REASON_COMMAND})
-	}
-	s.sessions.engine.pool.Forget(s.Root, s.ID)
-	s.sessions.remove(s)
-	s.journal.close(why)
-	return true
-}
-
-// watchIdle must be called before anyone else has the session.
-func (s *Session) watchIdle() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	period := s.sessions.engine.config.Timings.Idle
-	s.idle = time.AfterFunc(period, func() {
-		s.mu.Lock()
-		inUse := !s.closed && (s.active != nil || s.Log.Subscribers() > 0)
-		if inUse {
-			s.idle.Reset(period)
-		}
-		s.mu.Unlock()
-		if !inUse {
-			s.close(closed{Reason: "idle_timeout"})
-		}
-	})
 }

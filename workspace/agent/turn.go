@@ -7,23 +7,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp/jsonrpc"
 	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
 	"github.com/chanfleet/chanfleet/workspace/agent/pool"
+	"github.com/chanfleet/chanfleet/workspace/agent/sessionlog"
 )
-
-// recorder keeps a turn for its readers. No method may block.
-type recorder interface {
-	interaction.Observer
-	// update gets every update, and tool the calls whose title or status is new.
-	update(acp.Update)
-	tool(call acp.Tool, first bool)
-	cancelling()
-	// end is the last call.
-	end(*agentpb.Result)
-}
 
 // turnSpec is what is asked of a turn.
 type turnSpec struct {
@@ -33,45 +24,44 @@ type turnSpec struct {
 	timeout time.Duration
 	// reportDeath ends the turn unprompted if the session's agent has crashed.
 	reportDeath bool
-	// between, if set, hears the session outside the turn.
-	between acp.Listener
 }
 
 // turn is one prompt, from the wait for its session to its result.
 type turn struct {
 	turnSpec
-	engine *engine
-	out    recorder
-	desk   *interaction.Desk
-	// wanted ends when the turn is cancelled.
-	wanted context.Context
-	unwant context.CancelFunc
+	engine  *engine
+	session *session
+	log     *sessionlog.Span
+	pending *interaction.Pending
+	// ctx ends when the turn is cancelled.
+	ctx       context.Context
+	cancelCtx context.CancelFunc
 
 	mu     sync.Mutex
 	agent  *acp.Agent // set while the prompt is out
 	modes  acp.Menu
 	reason agentpb.CancelReason
-	tools  map[string]acp.Tool // the calls that have not finished
-	usage  agentpb.Usage
-	ended  bool
+	parser parser
+	// approvalMode starts as the policy's, and follows the settings.
+	approvalMode config.ApprovalMode
+	ended        bool
 }
 
-// maxOpenTools bounds the unfinished calls that a turn remembers.
-const maxOpenTools = 1024
-
-// newTurn returns a turn that counts as running. The caller must call run.
-func (e *engine) newTurn(spec turnSpec, out recorder) *turn {
+// newTurn returns a turn that counts as running. The caller must call run, and release its log.
+func (e *engine) newTurn(spec turnSpec) *turn {
 	spec.info.Root, spec.info.Session, spec.info.Started = spec.ref.Root, spec.ref.ID, time.Now()
-	t := &turn{turnSpec: spec, engine: e, out: out, desk: interaction.NewDesk(spec.policy, e.ids, e.config.Timings.Permission, out)}
-	t.wanted, t.unwant = context.WithCancel(context.Background())
+	t := &turn{turnSpec: spec, engine: e, session: e.sessions.get(spec.ref), approvalMode: spec.policy.Mode}
+	t.log = t.session.log.Begin(spec.info.ID)
+	t.pending = interaction.NewPending(spec.info.ID, e.ids, e.config.Timings.Permission, t.log)
+	t.ctx, t.cancelCtx = context.WithCancel(context.Background())
 	e.running.add(t)
 	return t
 }
 
 func (t *turn) run() {
-	defer t.unwant()
+	defer t.cancelCtx()
 	result := &agentpb.Result{}
-	err := t.play(result)
+	err := t.execute(result)
 	t.prompt = nil // A kept result should not keep the prompt.
 	if err != nil && !errors.Is(err, context.Canceled) {
 		t.engine.config.Log.Warn("turn failed", "channel", t.info.Channel, "turn", t.info.ID, "error", err)
@@ -82,27 +72,28 @@ func (t *turn) run() {
 	t.endLocked(result)
 }
 
-func (t *turn) play(result *agentpb.Result) error {
-	lease, err := t.engine.pool.Acquire(t.wanted, t.ref)
+func (t *turn) execute(result *agentpb.Result) error {
+	lease, err := t.engine.pool.Acquire(t.ctx, t.ref)
 	if err != nil {
 		return err
 	}
 	defer lease.Release()
-	if err := t.wanted.Err(); err != nil {
+	if err := t.ctx.Err(); err != nil {
 		return err
 	}
 	if lease.TakeDeath() && t.reportDeath {
 		result.Failure = sessionDied()
 		return nil
 	}
-	if err := t.ready(t.wanted, lease, nil); err != nil {
+	if err := t.ready(t.ctx, lease, t.session, false); err != nil {
 		return err
 	}
 
 	leave := t.engine.busy.enter(t.ref.Root)
 	defer func() { leave() }()
-	lease.Begin(t)
-	defer lease.Listen(t.between)
+	lease.Begin()
+	t.session.turn.Store(t)
+	defer t.session.turn.Store(nil)
 	answer, err := t.send(lease)
 	if errors.Is(err, jsonrpc.ErrClosed) {
 		lease.Crashed()
@@ -126,7 +117,7 @@ func (t *turn) play(result *agentpb.Result) error {
 	stop, err := lease.Agent().Stopped(response)
 	result.StopReason = stop.Reason
 	result.Usage = &agentpb.Usage{InputTokens: stop.Usage.Input, OutputTokens: stop.Usage.Output}
-	if t.wanted.Err() != nil {
+	if t.ctx.Err() != nil {
 		return nil // Some agents answer a cancel with an error. A crash is left for the next turn to report.
 	}
 	return lease.Check(err)
@@ -146,7 +137,7 @@ func (t *turn) send(lease *pool.Lease) (<-chan jsonrpc.Response, error) {
 	blocks := t.prompt(agent.Capabilities)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if err := t.wanted.Err(); err != nil {
+	if err := t.ctx.Err(); err != nil {
 		return nil, err
 	}
 	answer, err := agent.Prompt(t.ref.ID, blocks)
@@ -164,7 +155,7 @@ func (t *turn) await(answer <-chan jsonrpc.Response) (jsonrpc.Response, bool) {
 	select {
 	case response := <-answer:
 		return response, true
-	case <-t.wanted.Done():
+	case <-t.ctx.Done():
 	}
 	select {
 	case response := <-answer:
@@ -179,87 +170,72 @@ func (t *turn) await(answer <-chan jsonrpc.Response) (jsonrpc.Response, bool) {
 func (t *turn) cancel(reason agentpb.CancelReason) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.ended || t.wanted.Err() != nil {
+	if t.ended || t.ctx.Err() != nil {
 		return
 	}
 	t.reason = reason
-	t.unwant()
-	t.out.cancelling()
+	t.cancelCtx()
+	t.log.Add(sessionlog.Entry{Kind: sessionlog.Cancelling})
 	if t.agent == nil {
 		t.endLocked(&agentpb.Result{})
 		return
 	}
 	t.agent.Cancel(t.ref.ID)
-	t.desk.Close()
+	t.pending.Close()
 }
 
 func (t *turn) endLocked(result *agentpb.Result) {
 	if t.ended {
 		return
 	}
-	t.ended, t.agent, t.tools = true, nil, nil
-	t.desk.Close()
-	result.Cancelled = t.reason
+	t.ended, t.agent, t.parser.tools = true, nil, nil
+	t.pending.Close()
+	usage := &t.parser.usage
 	if reported := result.GetUsage(); reported.GetInputTokens()+reported.GetOutputTokens() > 0 {
-		t.usage.InputTokens, t.usage.OutputTokens = reported.GetInputTokens(), reported.GetOutputTokens()
+		usage.InputTokens, usage.OutputTokens = reported.GetInputTokens(), reported.GetOutputTokens()
 	}
-	result.Usage = &t.usage
+	result.Cancelled, result.Usage = t.reason, usage
 	t.engine.running.remove(t)
-	t.out.end(result)
+	t.log.Add(sessionlog.Entry{Kind: sessionlog.Ended, Result: result})
 	if ended := t.engine.config.TurnEnded; ended != nil {
 		ended(t.info, result)
 	}
 }
 
-// Update implements acp.Listener.
-func (t *turn) Update(u acp.Update) {
+// update takes an update, unless the turn's prompt is not out.
+func (t *turn) update(u acp.Update) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.agent == nil {
-		return
-	}
-	t.out.update(u)
-	switch u.Kind {
-	case acp.UpdateMessage:
-		tokens := u.Tokens()
-		t.usage.InputTokens += tokens.Input
-		t.usage.OutputTokens += tokens.Output
-	case acp.UpdateUsage:
-		t.usage.ContextUsed, t.usage.ContextSize = u.Context()
-	case acp.UpdateTool, acp.UpdateToolChange:
-		change := acp.ParseTool(u.Raw)
-		before, known := t.tools[change.ID]
-		call := t.noteToolLocked(change)
-		if !known || call.Title != before.Title || call.Status != before.Status {
-			t.out.tool(call, u.Kind == acp.UpdateTool)
-		}
-	}
-}
-
-// Permission implements acp.Listener.
-func (t *turn) Permission(request acp.Permission, answer func(acp.Option)) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.agent == nil {
-		answer(acp.Option{})
-		return
-	}
-	call := t.noteToolLocked(acp.ParseTool(string(request.ToolCall)))
-	t.desk.Submit(interaction.Request{Tool: call, Raw: request, Modes: t.modes}, answer)
-}
-
-// noteToolLocked returns all that is known of a call, after a change to it.
-func (t *turn) noteToolLocked(change acp.Tool) acp.Tool {
-	before, known := t.tools[change.ID]
-	call := before.Merge(change)
 	switch {
-	case call.Finished():
-		delete(t.tools, call.ID)
-	case call.ID != "" && (known || len(t.tools) < maxOpenTools):
-		if t.tools == nil {
-			t.tools = map[string]acp.Tool{}
-		}
-		t.tools[call.ID] = call
+	case t.agent == nil:
+		return false
+	case !u.Cut:
+		t.log.Add(sessionlog.Entry{Event: t.parser.parse(u), Raw: u.Raw})
+	case u.Kind == acp.UpdateMessage:
+		t.log.Truncate()
 	}
-	return call
+	return true
+}
+
+// request takes a request in the same way.
+func (t *turn) request(call acp.Request) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.agent == nil {
+		return false
+	}
+	policy := t.policy
+	policy.Mode = t.approvalMode
+	t.pending.Add(call, interaction.Context{Policy: policy, Modes: t.modes, Tool: func(change acp.Tool) acp.Tool {
+		t.parser.newMessage = true // Some agents announce a call only by asking for it.
+		return t.parser.noteTool(change)
+	}})
+	return true
+}
+
+// setApprovalMode applies a changed mode to the requests still to come.
+func (t *turn) setApprovalMode(mode config.ApprovalMode) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.approvalMode = mode
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/test/scripted"
 	"github.com/chanfleet/chanfleet/workspace/agent"
-	"github.com/chanfleet/chanfleet/workspace/agent/transcript"
+	"github.com/chanfleet/chanfleet/workspace/agent/sessionlog"
 )
 
 const (
@@ -31,7 +31,7 @@ func TestQuickTurnIsOneMessage(t *testing.T) {
 	r := newRig(t, options{timings: agent.Timings{Hold: time.Hour}})
 	in := r.start(r.open(), "@@say(before) @@tool(Look) @@say(af) @@say() @@say(ter) @@image @@usage(5) @@stop(max_tokens)").completes("before\n\nafter")
 	equal(t, "messages", in.messages, 1)
-	equal(t, "events", len(in.events), 3)
+	equal(t, "events", len(in.events), 4)
 	equal(t, "title after a change", in.events[1].GetTool().GetTitle(), "Look")
 	equal(t, "image", string(in.events[2].GetOutput().GetData()), scripted.PNG)
 	equal(t, "stop reason", in.result.GetStopReason(), "max_tokens")
@@ -46,7 +46,7 @@ func TestLargeAnswers(t *testing.T) {
 	if in := r.start(s, "@@huge(12000000)").completes(strings.Repeat("x", 12_000_000)); in.result.GetTruncated() {
 		t.Error("an answer below the limit counts as cut")
 	}
-	if in := r.start(s, "@@huge(17000000) @@say(more)").completes(strings.Repeat("x", transcript.MaxText)); !in.result.GetTruncated() {
+	if in := r.start(s, "@@huge(17000000) @@say(more)").completes(strings.Repeat("x", sessionlog.MaxText)); !in.result.GetTruncated() {
 		t.Error("the result does not say that the answer was cut")
 	}
 }

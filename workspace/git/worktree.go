@@ -1,4 +1,4 @@
-// Package git gives a task its own git worktree, and never deletes work that
+// Package git is the daemon's use of git. It gives a task its own worktree, and never deletes work that
 // is not committed.
 package git
 
@@ -11,27 +11,45 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/chanfleet/chanfleet/internal/bridge"
+	"github.com/chanfleet/chanfleet/internal/keyed"
 )
 
-// The failures that a chat may be told; they name no path.
-var (
-	ErrNoRepository = errors.New("the workspace is not the root of a git repository with a commit")
-	ErrChanged      = errors.New("its worktree is missing or no longer belongs to the repository")
-	ErrDirty        = errors.New("its worktree has files that are not committed")
+// Problem is a failure that a chat may be told. It names no path.
+type Problem string
+
+func (p Problem) Error() string { return string(p) }
+
+// The problems of a worktree.
+const (
+	ErrNoRepository Problem = "the workspace is not the root of a git repository with a commit"
+	ErrChanged      Problem = "its worktree is missing or no longer belongs to the repository"
+	ErrDirty        Problem = "its worktree has files that are not committed"
 )
+
+// changing has each repository to one change at a time, since git can trip over a
+// worktree that is half made.
+var changing keyed.Semaphore[string]
 
 // Tree is a worktree of the repository at Root, which must be canonical. Its name
 // must be safe in a path and a branch.
 type Tree struct{ Root, Name string }
 
 // Dir is inside the workspace, where the daemon lets sessions work.
-func (t Tree) Dir() string { return filepath.Join(t.Root, ".chanfleet", "worktrees", t.Name) }
+func (t Tree) Dir() string { return bridge.WorktreeDir(t.Root, t.Name) }
 
 // Branch outlives the worktree, with whatever was committed.
-func (t Tree) Branch() string { return "chanfleet/" + t.Name }
+func (t Tree) Branch() string { return bridge.WorktreeBranch(t.Name) }
 
 // Create checks the branch out, starting it at HEAD if it is new.
 func (t Tree) Create(ctx context.Context) error {
+	release, err := changing.Acquire(ctx, t.Root)
+	if err != nil {
+		return err
+	}
+	defer release()
+	ctx = context.WithoutCancel(ctx) // Half a checkout would look like work.
 	if t.Verify(ctx) == nil {
 		return nil
 	}
@@ -74,6 +92,11 @@ func (t Tree) Verify(ctx context.Context) error {
 // Remove deletes the folder if the branch has all that is in it. Ignored files
 // count as work too, which git itself would delete.
 func (t Tree) Remove(ctx context.Context) error {
+	release, err := changing.Acquire(ctx, t.Root)
+	if err != nil {
+		return err
+	}
+	defer release()
 	if err := t.Verify(ctx); err != nil {
 		return err
 	}
@@ -88,7 +111,7 @@ func (t Tree) Remove(ctx context.Context) error {
 	return err
 }
 
-// git runs without hooks, and without the worker's environment, which may hold secrets.
+// git runs without hooks, and without the daemon's environment, which may hold secrets.
 func git(ctx context.Context, dir string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"}, args...)...)
 	cmd.Dir = dir

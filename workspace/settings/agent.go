@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/chanfleet/chanfleet/internal/config"
-	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/preset"
 )
 
 // agent converts a checked agent setting.
@@ -30,7 +30,7 @@ func (c *checker) agent(n *node, key string) config.Agent {
 
 func presetNames() []string {
 	var names []string
-	for _, preset := range acp.Presets() {
+	for _, preset := range preset.Presets() {
 		names = append(names, preset.Name)
 	}
 	return names

@@ -181,7 +181,7 @@ func (e *exam) service(ctx context.Context) {
 	holder := e.Setup.Service
 	var err error
 	if e.Setup.Standalone() {
-		e.live, err = standalone.State(ctx, e.Setup.Home, holder.PID)
+		e.live, err = standalone.State(ctx, e.Setup)
 	} else {
 		e.live, err = e.askDaemon(ctx)
 	}

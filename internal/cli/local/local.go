@@ -39,6 +39,8 @@ type Setup struct {
 	Settings *workspace.Snapshot
 	// Service holds the lease. It is nil if no channel runs.
 	Service *lease.Record
+
+	secrets *redact.Set
 }
 
 // Open reads the settings. It changes nothing.
@@ -47,7 +49,7 @@ func Open(o Options) (*Setup, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Setup{Home: h}
+	s := &Setup{Home: h, secrets: o.Secrets}
 	holder, held, err := lease.Inspect(h)
 	if err != nil {
 		return nil, fmt.Errorf("read the lease: %w; check who owns %s", err, h.Channels())
@@ -80,12 +82,8 @@ func Token(h home.Home) string {
 // own file last. Their faults show in a Snapshot.
 func UserScope(h home.Home) settings.Scope {
 	private, _ := settings.ParseEnv(settings.Read(h.Secrets()))
-	environ := map[string]string{}
-	for _, pair := range os.Environ() {
-		name, value, _ := strings.Cut(pair, "=")
-		environ[name] = value
-	}
-	return settings.Scope{Home: h, Variables: settings.Variables{private, environ}, Files: []*settings.File{
+
+	return settings.Scope{Home: h, Variables: settings.Variables{private, workspace.SplitEnv(os.Environ())}, Files: []*settings.File{
 		settings.Parse(settings.Read(filepath.Join(h.Qwen, "settings.json")), settings.Qwen),
 		settings.Parse(settings.Read(h.Settings()), settings.User),
 	}}

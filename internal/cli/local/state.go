@@ -1,12 +1,24 @@
 package local
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+
 	"github.com/chanfleet/chanfleet/internal/home"
+	"github.com/chanfleet/chanfleet/internal/ipc"
+	"github.com/chanfleet/chanfleet/proto/workerpb"
+	"github.com/chanfleet/chanfleet/routes/records"
+	"github.com/chanfleet/chanfleet/worker"
+	"github.com/chanfleet/chanfleet/worker/admin"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
@@ -26,16 +38,6 @@ func States(h home.Home) ([]string, error) {
 	return dirs, err
 }
 
-// Read runs a query on the store in a state folder, beside any running service.
-func Read(dir string, query func(*store.Tx) error) error {
-	return WithStore(dir, store.ReadOnly, func(db *store.DB) error { return db.Read(query) })
-}
-
-// Write changes the store in a state folder, and returns once that is on disk.
-func Write(dir string, apply func(*store.Tx) error) error {
-	return WithStore(dir, store.Guest, func(db *store.DB) error { return db.Write(apply) })
-}
-
 // WithStore opens the store in a state folder for as long as use runs.
 func WithStore(dir string, access store.Access, use func(*store.DB) error) error {
 	db, err := store.Open(dir, access)
@@ -45,11 +47,29 @@ func WithStore(dir string, access store.Access, use func(*store.DB) error) error
 	return errors.Join(use(db), db.Close())
 }
 
-// ReadAll runs a query on each store in the home, with the store's state folder.
-func ReadAll(h home.Home, query func(dir string, tx *store.Tx) error) error {
-	dirs, err := States(h)
-	for _, dir := range dirs {
-		err = errors.Join(err, Read(dir, func(tx *store.Tx) error { return query(dir, tx) }))
+// Records reaches the records in a state folder: through `channel start` if that
+// runs on them, since it keeps replies in memory too, and else in this process.
+func (s *Setup) Records(dir string) records.Workspace {
+	return func(ctx context.Context, use func(context.Context, workerpb.AdminClient) error) error {
+		client := ipc.AdminInProcess(admin.Service{
+			Store:  func(access store.Access, use func(*store.DB) error) error { return WithStore(dir, access, use) },
+			Worker: func() *worker.Worker { return nil }, Secrets: s.secrets,
+		})
+		if s.Standalone() && s.Home.State(s.Service.Workers[0].WorkspaceCwd) == dir {
+			conn, err := grpc.NewClient("unix:"+s.Service.Socket, grpc.WithTransportCredentials(insecure.NewCredentials()))
+			if err != nil {
+				return err
+			}
+			defer conn.Close()
+			client = workerpb.NewAdminClient(conn)
+		}
+		switch err := use(ctx, client); status.Code(err) {
+		case codes.OK:
+			return nil
+		case codes.Unavailable, codes.DeadlineExceeded:
+			return fmt.Errorf("`channel start` does not answer; it may be suspended, of an older version, or another user's: %s", status.Convert(err).Message())
+		default:
+			return errors.New(status.Convert(err).Message())
+		}
 	}
-	return err
 }

@@ -2,28 +2,21 @@ package standalone
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"syscall"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/cli/local"
 	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/internal/lease"
 	"github.com/chanfleet/chanfleet/internal/routines"
+	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/routes/records"
 )
 
-// A service listens on no socket. Another command reaches it by a signal to the
-// lease's holder, and it answers askState in stateFile.
-const (
-	askState = syscall.SIGUSR1
-	lookEach = 10 * time.Millisecond
-)
-
-func stateFile(h home.Home) string { return filepath.Join(h.Channels(), "standalone.json") }
+const pollInterval = 10 * time.Millisecond
 
 var errGone = errors.New("`channel start` has ended")
 
@@ -42,28 +35,32 @@ func send(h home.Home, pid int, signal syscall.Signal) error {
 	return nil
 }
 
-// State asks the service with that PID how it is doing.
-func State(ctx context.Context, h home.Home, pid int) (state api.State, err error) {
-	_ = os.Remove(stateFile(h)) // Only a new answer counts.
-	for {
-		// A service that is still starting ignores the signal.
-		if err := send(h, pid, askState); err != nil {
-			return state, err
-		}
-		if !routines.Sleep(ctx, lookEach) {
-			return state, fmt.Errorf("`channel start` (pid %d) does not answer; it may be suspended: %w", pid, context.Cause(ctx))
-		}
-		if data, err := os.ReadFile(stateFile(h)); err == nil {
-			return state, json.Unmarshal(data, &state)
-		}
+// State asks the service that holds the lease how it is doing.
+func State(ctx context.Context, setup *local.Setup) (api.State, error) {
+	own := setup.Service.Workers[0]
+	status, err := setup.Records(setup.Home.State(own.WorkspaceCwd)).Status(ctx)
+	w := api.Worker{
+		Enabled: true, State: api.WorkerRunning, RequestedChannels: own.Channels, StoreIncident: status.GetStoreIncident(),
+		PID: own.PID, StartedAt: setup.Service.StartedAt, WorkspaceID: own.WorkspaceID, WorkspaceCwd: own.WorkspaceCwd, Primary: true,
 	}
+	for _, c := range status.GetChannels() {
+		adapter := api.Adapter{Name: c.GetChannel(), State: api.AdapterError, Error: c.GetError(), Queue: records.Queue(c)}
+		if c.GetState() == workerpb.AdapterState_ADAPTER_STATE_CONNECTED {
+			adapter.State, w.Channels = api.AdapterConnected, append(w.Channels, adapter.Name)
+		} else if c.GetState() == workerpb.AdapterState_ADAPTER_STATE_STARTING {
+			adapter.State, w.State = api.AdapterStarting, api.WorkerStarting
+		}
+		w.Adapters = append(w.Adapters, adapter)
+	}
+	selection := &api.Selection{Mode: api.SelectNames, Names: own.Channels}
+	return api.State{Enabled: true, Selection: selection, Transition: api.Idle, Workers: api.List[api.Worker]{w}}, err
 }
 
 // Stop ends the service with that PID, and waits until it has given up the lease.
 func Stop(ctx context.Context, h home.Home, pid int) error {
 	err := send(h, pid, syscall.SIGTERM)
 	for err == nil {
-		if !routines.Sleep(ctx, lookEach) {
+		if !routines.Sleep(ctx, pollInterval) {
 			return fmt.Errorf("`channel start` (pid %d) was told to stop and has not yet: %w", pid, context.Cause(ctx))
 		}
 		err = send(h, pid, 0)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/cli/local"
 	"github.com/chanfleet/chanfleet/internal/config"
-	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/preset"
 )
 
 // chooseAgent takes the agent that is named, or else one that is installed, and tries it.
@@ -46,9 +46,9 @@ func (w *wizard) chooseAgent(ctx context.Context, d *draft) error {
 
 func (w *wizard) installedAgent(ctx context.Context) (string, error) {
 	var installed []string
-	for _, preset := range acp.Presets() {
-		if _, err := w.setup.ResolveAgent(w.root, config.Agent{Preset: preset.Name}); err == nil && preset.Name != acp.Practice {
-			installed = append(installed, preset.Name)
+	for _, p := range preset.Presets() {
+		if _, err := w.setup.ResolveAgent(w.root, config.Agent{Preset: p.Name}); err == nil && p.Name != preset.Practice {
+			installed = append(installed, p.Name)
 		}
 	}
 	switch {
@@ -70,5 +70,5 @@ func (w *wizard) installedAgent(ctx context.Context) (string, error) {
 		return "", cmp.Or(err, errors.New("no channel was added: install an agent, then run `channel add` again"))
 	}
 	w.screen.Say(`Once you have a real one, change this channel's "agent" in %s.`, w.setup.Home.Settings())
-	return acp.Practice, nil
+	return preset.Practice, nil
 }

@@ -42,7 +42,7 @@ func handOver(ctx context.Context, setup *local.Setup, secrets *redact.Set, conn
 	}}
 	err := local.WithStore(setup.Home.State(ch.Cwd), store.Owner, func(db *store.DB) error {
 		w = worker.New(worker.Config{
-			Home: setup.Home, Root: ch.Cwd, DB: db, Channels: channels, Log: log, Secrets: secrets, Host: unwatched{},
+			Home: setup.Home, Root: ch.Cwd, DB: db, Channels: channels, Log: log, Secrets: secrets, Host: worker.QuietHost{},
 			Agents: agents.Bridge(channels), BootID: agents.BootID(),
 			Adapters: func(*config.Channel) chat.Factory {
 				return func(chat.Config) (chat.Adapter, error) { return recording, nil }
@@ -78,12 +78,3 @@ func (r replay) Receive(_ context.Context, inbox chat.Inbox) error {
 	r.play(inbox)
 	return nil
 }
-
-// unwatched is a worker.Host with nobody to tell.
-type unwatched struct{}
-
-func (unwatched) Connecting(string)                        {}
-func (unwatched) Connected(context.Context, string, error) {}
-func (unwatched) Ready() error                             { return nil }
-func (unwatched) Changed(string, error)                    {}
-func (unwatched) Publish(chat.Event)                       {}

@@ -31,7 +31,7 @@ func (a Asker) ask(_ context.Context, call command.Call) (command.Reply, error) 
 		return command.Say("Add the question, as in `/btw what does this error mean?`")
 	}
 	request := turn.Request{
-		Origin:       turn.FromAside,
+		Origin: "aside", ReadOnly: true, Ephemeral: true,
 		Conversation: call.Conversation.Branch("aside", string(call.Message.Sender.ID)),
 		Message:      call.Message,
 	}

@@ -16,6 +16,9 @@ import (
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
+// Table is the package's table.
+var Table = store.Table{Name: "spending", Keep: store.Day}
+
 // Limiter enforces one channel's budget.
 type Limiter struct {
 	env    env.Env

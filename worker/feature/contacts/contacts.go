@@ -11,6 +11,9 @@ import (
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
+// Table is the package's table.
+var Table = store.Table{Name: "contacts", Keep: 365 * store.Day, PerBot: true}
+
 const (
 	// precision spares most messages a write.
 	precision = 30 * time.Second

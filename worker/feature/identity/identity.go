@@ -6,10 +6,13 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"log/slog"
+	"slices"
 	"strings"
 
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/flow/turn"
 )
 
 // Resident is a channel's agent as people and sessions are told of it.
@@ -50,26 +53,32 @@ func (r Resident) boundaryNote() string {
 		"- Data from other channels must not be shared."), "\n")
 }
 
-// Brief puts the chat's notes between the instructions and the boundary note,
-// which comes last so that it weighs most. It is "" if there is nothing to say.
-func (r Resident) Brief(notes string) string {
-	var blocks []string
-	for _, block := range []string{r.instructions, notes, r.boundary} {
-		if block != "" {
-			blocks = append(blocks, block)
-		}
-	}
-	return strings.Join(blocks, "\n\n")
-}
-
-// Digest changes when the briefing does, notes aside.
-func (r Resident) Digest() string {
-	sum := sha256.Sum256([]byte(r.Brief("")))
-	return hex.EncodeToString(sum[:8])
-}
-
 // Stamp adds identity and memory scope to a lifecycle event.
 func (r Resident) Stamp(event chat.Event) chat.Event {
 	event.Identity, event.MemoryScope = r.Identity, r.MemoryScope
 	return event
+}
+
+// Briefer briefs a session once, and again when the settings behind the briefing have
+// changed. Recall returns a chat's notes. A turn goes ahead without notes that cannot
+// be read, and the next repeats the whole briefing.
+func (r Resident) Briefer(log *slog.Logger, recall func(chat.ID) (string, error)) func(*turn.Turn, string) turn.Brief {
+	sum := sha256.Sum256([]byte(r.brief("")))
+	digest := hex.EncodeToString(sum[:8])
+	return func(t *turn.Turn, had string) turn.Brief {
+		if had == digest {
+			return turn.Brief{Digest: digest}
+		}
+		notes, err := recall(t.Message.Reply.Chat)
+		if err != nil {
+			log.Warn("the chat's notes could not be read", "error", err)
+			return turn.Brief{Text: r.brief("")}
+		}
+		return turn.Brief{Text: r.brief(notes), Digest: digest}
+	}
+}
+
+// brief puts the boundary note last, so that it weighs most.
+func (r Resident) brief(notes string) string {
+	return strings.Join(slices.DeleteFunc([]string{r.instructions, notes, r.boundary}, func(block string) bool { return block == "" }), "\n\n")
 }

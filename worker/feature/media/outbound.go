@@ -17,7 +17,6 @@ import (
 	"github.com/chanfleet/chanfleet/internal/confine"
 	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/internal/redact"
-	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
 	"github.com/chanfleet/chanfleet/worker/flow/filestore"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
@@ -25,7 +24,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker/render"
 )
 
-// Sender encloses the files that an answer points to. It copies each one, so that
+// Sender attaches the files that an answer points to. It copies each one, so that
 // what is sent is what was checked.
 type Sender struct {
 	Env   env.Env
@@ -38,11 +37,11 @@ type Sender struct {
 }
 
 // AttachFiles adds the files to an answer, and a line for each that cannot go.
-func (s Sender) AttachFiles(t *turn.Turn, answer *outbox.Message, outputs []*agentpb.Output) {
+func (s Sender) AttachFiles(t *turn.Turn, answer *outbox.Message) {
 	var paths []string
 	answer.Text, paths = references(answer.Text)
 	var images [][]byte
-	for _, output := range outputs {
+	for _, output := range t.Outputs() {
 		if len(output.GetData()) > 0 {
 			images = append(images, output.GetData())
 		} else if path, ok := localPath(output.GetUri()); ok {

@@ -18,6 +18,9 @@ import (
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
+// Table is the package's table.
+var Table = store.Table{Name: "notes"}
+
 const (
 	maxNotes  = 50
 	maxLength = 500

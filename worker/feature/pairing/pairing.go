@@ -24,6 +24,12 @@ const (
 	maxPending = 3
 )
 
+// The package's tables.
+var (
+	RequestsTable  = store.Table{Name: "pairing_requests", Keep: store.Day, PerBot: true}
+	ApprovalsTable = store.Table{Name: "pairing_approvals", PerBot: true}
+)
+
 // What Approve and Revoke may not find.
 var (
 	ErrNoRequest  = errors.New("no pending request has that code; codes last an hour, and `channel pairing list` shows them")

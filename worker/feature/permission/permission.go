@@ -4,11 +4,11 @@
 package permission
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/trail"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/flow/command"
@@ -19,74 +19,84 @@ import (
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
-// Desk handles one channel's requests.
-type Desk struct {
+// Table is the package's table. It has the requests that have been shown.
+var Table = store.Table{Name: "permissions", Keep: 7 * store.Day, PerBot: true}
+
+// Prompter handles one channel's requests.
+type Prompter struct {
 	Env    env.Env
 	Turns  *turn.Engine
 	Outbox *outbox.Outbox
 }
 
-// Asked registers a request and shows it, once, however often workers attach.
-func (d Desk) Asked(t *turn.Turn, request *agentpb.Permission) {
-	_ = d.Env.WriteRetrying(func(tx *store.Tx) error {
-		added, err := tx.Changed("INSERT OR IGNORE INTO permissions VALUES (?, ?, ?, ?, ?)",
-			d.Env.Channel, request.GetId(), t.ID, summary(d.Env.Secrets.String(request.GetTitle())), store.Now())
+// Watch takes an event of a turn's log.
+func (p Prompter) Watch(t *turn.Turn, event *agentpb.Event) {
+	switch request := event.GetInteraction(); {
+	case request.GetKind() != agentpb.InteractionKind_INTERACTION_KIND_PERMISSION:
+	case request.GetOutcome() == nil:
+		p.show(t, request)
+	case request.GetOutcome().GetBy() == agentpb.SettledBy_SETTLED_BY_POLICY:
+		p.Env.Trace(&t.Message, step(request.GetOutcome()), "by approvalMode")
+	default:
+		p.report(t, request)
+	}
+}
+
+// show shows a request once, however often workers attach to its turn.
+func (p Prompter) show(t *turn.Turn, request *agentpb.Interaction) {
+	shown := p.Outbox.Render(prompt(t, request))
+	_ = p.Env.WriteRetrying(func(tx *store.Tx) error {
+		added, err := tx.Changed("INSERT OR IGNORE INTO permissions VALUES (?, ?, ?, '', ?)", p.Env.Channel, request.GetId(), t.ID, store.Now())
 		if !added {
 			return err
 		}
-		tx.OnCommit(func() { d.Env.Trace(&t.Message, trail.Asked, request.GetKind()+" "+request.GetId()) })
-		return d.Outbox.EnqueueTx(tx, prompt(t, request))
+		tx.OnCommit(func() { p.Env.Trace(&t.Message, trail.Asked, request.GetTool().GetKind()+" "+request.GetId()) })
+		return p.Outbox.Post(tx, shown)
 	})
 }
 
-// Settled forgets a request and says how it ended. Coming from the turn, and not
-// from the command that answered, the note is sure to precede the turn's reply.
-func (d Desk) Settled(t *turn.Turn, settled *agentpb.Settled) {
-	if settled.GetBy() == agentpb.SettledBy_SETTLED_BY_POLICY {
-		d.Env.Trace(&t.Message, step(settled.GetAllowed()), "by approvalMode")
-		return
-	}
-	_ = d.Env.WriteRetrying(func(tx *store.Tx) error {
-		removed, err := tx.Changed("DELETE FROM permissions WHERE channel = ? AND id = ?", d.Env.Channel, settled.GetId())
+// report says how a request ended. Coming from the turn, and not from the command
+// that answered, the note is sure to precede the turn's reply.
+func (p Prompter) report(t *turn.Turn, request *agentpb.Interaction) {
+	outcome := request.GetOutcome()
+	_ = p.Env.WriteRetrying(func(tx *store.Tx) error {
+		removed, err := tx.Changed("DELETE FROM permissions WHERE channel = ? AND id = ?", p.Env.Channel, request.GetId())
 		note := "Denied: "
 		switch {
-		case !removed, settled.GetBy() == agentpb.SettledBy_SETTLED_BY_TURN_END:
+		case !removed, outcome.GetBy() == agentpb.SettledBy_SETTLED_BY_TURN_END:
 			return err
-		case settled.GetAllowed():
+		case outcome.GetChoice() == bridge.Allow:
 			note = "Allowed: "
-		case settled.GetBy() == agentpb.SettledBy_SETTLED_BY_TIMEOUT:
+		case outcome.GetBy() == agentpb.SettledBy_SETTLED_BY_TIMEOUT:
 			note = "Nobody answered in time, so this was denied: "
-			tx.OnCommit(func() { d.Env.Trace(&t.Message, trail.Denied, settled.GetId()+" by timeout") })
 		}
-		return d.Outbox.EnqueueTx(tx, t.Answer(note+render.Span(summary(settled.GetTitle()))))
+		tx.OnCommit(func() {
+			p.Env.Trace(&t.Message, step(outcome), request.GetId()+" by "+cmp.Or(outcome.GetWho(), "timeout"))
+		})
+		return p.Outbox.EnqueueTx(tx, t.Answer(note+render.Span(summary(request.GetTitle()))))
 	})
 }
 
-func step(allowed bool) trail.Step {
-	if allowed {
+func step(outcome *agentpb.Outcome) trail.Step {
+	if outcome.GetChoice() == bridge.Allow {
 		return trail.Allowed
 	}
 	return trail.Denied
 }
 
 // Commands returns the feature's rows.
-func (d Desk) Commands() []command.Spec {
+func (p Prompter) Commands() []command.Spec {
 	return []command.Spec{
-		{Name: "approve", Args: "[ID]", Help: "Allow what the agent asks", Run: d.decide(agentpb.Decision_DECISION_ALLOW)},
-		{Name: "approve-always", Args: "[ID]", Help: "The same: an approval counts once", Run: d.decide(agentpb.Decision_DECISION_ALLOW)},
-		{Name: "deny", Args: "[ID]", Help: "Refuse it", Run: d.decide(agentpb.Decision_DECISION_DENY)},
+		{Name: "approve", Args: "[ID]", Help: "Allow what the agent asks", Run: p.answer(bridge.Allow)},
+		{Name: "approve-always", Args: "[ID]", Help: "The same: an approval counts once", Run: p.answer(bridge.Allow)},
+		{Name: "deny", Args: "[ID]", Help: "Refuse it", Run: p.answer(bridge.Deny)},
 	}
 }
 
-type pending struct {
-	id, turnID, title string
-	turn              *turn.Turn
-}
-
-func (d Desk) decide(decision agentpb.Decision) command.Handler {
+func (p Prompter) answer(choice string) command.Handler {
 	const expired = "That request has expired or was answered already."
 	return func(ctx context.Context, call command.Call) (command.Reply, error) {
-		meant, err := d.meant(call)
+		meant, err := p.meant(ctx, call)
 		switch {
 		case err != nil:
 			return command.Reply{}, err
@@ -96,46 +106,31 @@ func (d Desk) decide(decision agentpb.Decision) command.Handler {
 			return command.Say("No request is waiting for you here. To answer another conversation's, add its ID.")
 		case len(meant) > 1:
 			return choose(meant)
-		case !meant[0].turn.ControlledBy(turn.Caller(call)):
+		case !meant[0].In.ControlledBy(turn.Caller(call)):
 			return command.Say("Only the turn's sender or an operator can answer this request.")
 		}
-		request := meant[0]
-		accepted, err := d.Turns.Answer(ctx, request.turn, request.id, decision)
-		if err != nil {
+		if accepted, err := p.Turns.Answer(ctx, meant[0], choice, call.Message.Sender.ID); accepted || err != nil {
 			return command.Reply{}, err
 		}
-		if !accepted {
-			return command.Say(expired)
-		}
-		d.Env.Trace(&request.turn.Message, step(decision != agentpb.Decision_DECISION_DENY),
-			fmt.Sprintf("%s by %s", request.id, call.Message.Sender.ID))
-		return command.Reply{}, nil
+		return command.Say(expired)
 	}
 }
 
 // meant lists the requests that a call may refer to. Without an ID those are the
 // selected conversation's, or else those of unattended turns in the same place.
-func (d Desk) meant(call command.Call) ([]pending, error) {
-	here := d.Turns.Active(func(t *turn.Turn) bool { return t.InChatOf(&call.Message) })
-	stored, err := store.Query(d.Env.DB, func(tx *store.Tx) ([]pending, error) {
-		return store.All(tx, func(p *pending) []any { return []any{&p.id, &p.turnID, &p.title} },
-			"SELECT id, turn, title FROM permissions WHERE channel = ? ORDER BY at", d.Env.Channel)
-	})
-	var selected, unattended []pending
-	for _, p := range stored {
-		i := slices.IndexFunc(here, func(t *turn.Turn) bool { return t.ID == p.turnID })
-		if i < 0 {
-			continue
-		}
-		switch p.turn = here[i]; {
+func (p Prompter) meant(ctx context.Context, call command.Call) ([]turn.Interaction, error) {
+	pending, err := p.Turns.Pending(ctx, func(t *turn.Turn) bool { return t.InChatOf(&call.Message) })
+	var selected, unattended []turn.Interaction
+	for _, request := range pending {
+		switch {
 		case call.Args != "":
-			if strings.EqualFold(call.Args, p.id) {
-				return []pending{p}, nil
+			if strings.EqualFold(call.Args, request.GetId()) {
+				return []turn.Interaction{request}, nil
 			}
-		case p.turn.Conversation.Key == call.Conversation.Key:
-			selected = append(selected, p)
-		case p.turn.Origin != turn.FromChat && p.turn.InPlaceOf(&call.Message):
-			unattended = append(unattended, p)
+		case request.In.Conversation.Key == call.Conversation.Key:
+			selected = append(selected, request)
+		case request.In.Origin != turn.FromChat && request.In.InPlaceOf(&call.Message):
+			unattended = append(unattended, request)
 		}
 	}
 	if len(selected) > 0 {
@@ -144,10 +139,10 @@ func (d Desk) meant(call command.Call) ([]pending, error) {
 	return unattended, err
 }
 
-func choose(requests []pending) (command.Reply, error) {
+func choose(requests []turn.Interaction) (command.Reply, error) {
 	lines := []string{"Several requests are waiting. Add the ID of the one that you mean:\n"}
-	for _, p := range requests {
-		lines = append(lines, "- `"+p.id+"`: "+render.Span(p.title))
+	for _, request := range requests {
+		lines = append(lines, "- `"+request.GetId()+"`: "+render.Span(summary(request.GetTitle())))
 	}
 	return command.Reply{Text: strings.Join(lines, "\n")}, nil
 }

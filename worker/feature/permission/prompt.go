@@ -15,7 +15,7 @@ import (
 )
 
 // prompt shows exactly what would be allowed, and how to answer by button or text.
-func prompt(t *turn.Turn, request *agentpb.Permission) outbox.Message {
+func prompt(t *turn.Turn, request *agentpb.Interaction) outbox.Message {
 	id := request.GetId()
 	buttons := []chat.Button{{Label: "Allow", Command: "/approve " + id}, {Label: "Deny", Command: "/deny " + id}}
 

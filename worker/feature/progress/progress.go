@@ -16,6 +16,9 @@ import (
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
+// Table is the package's table.
+var Table = store.Table{Name: "previews", Keep: 7 * store.Day, PerBot: true}
+
 // A quicker turn is over before either would be seen. Where edits are cheap enough
 // to stream, the preview comes as early as the first edit could.
 const (

@@ -1,76 +1,180 @@
+// Package schedule runs prompts on a schedule. Each occurrence is claimed in the same
+// transaction that submits its turn, so it runs once whatever restarts; of those
+// missed, only one is caught up.
 package schedule
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
-	_ "time/tzdata" // A container may have no zone files.
 
-	"github.com/robfig/cron/v3"
+	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/flow/conversation"
+	"github.com/chanfleet/chanfleet/worker/flow/env"
+	"github.com/chanfleet/chanfleet/worker/flow/outbox"
+	"github.com/chanfleet/chanfleet/worker/flow/prompttext"
+	"github.com/chanfleet/chanfleet/worker/flow/turn"
+	"github.com/chanfleet/chanfleet/worker/store"
 )
 
-// schedule is a cron line in a time zone.
-type schedule struct {
-	spec cron.SpecSchedule
-	zone *time.Location
+// Table is the package's table.
+var Table = store.Table{Name: "loops"}
+
+// maxSleep bounds how late a job runs after the machine's clock jumps or it wakes.
+const maxSleep = time.Minute
+
+// Config is what a Scheduler needs.
+type Config struct {
+	Env    env.Env
+	Turns  *turn.Engine
+	Outbox *outbox.Outbox
+	// Refusal says why a message's sender may not talk there now, or "".
+	Refusal func(*chat.Envelope) (string, error)
+	// CanPush reports whether the platform can send somewhere unprompted.
+	CanPush func(chat.Target) bool
+	// Zone is the default for new jobs; "" means the machine's.
+	Zone string
 }
 
-func parseSchedule(line, zoneName string) (schedule, error) {
-	zone, err := time.LoadLocation(zoneName)
-	if err != nil || zoneName == "" || zoneName == "Local" {
-		return schedule{}, fmt.Errorf("the time zone %q is unknown", zoneName)
+// Scheduler runs one channel's jobs.
+type Scheduler struct {
+	Config
+	changed chan struct{}
+}
+
+// New returns a scheduler.
+func New(config Config) *Scheduler { return &Scheduler{config, make(chan struct{}, 1)} }
+
+type job struct {
+	Cron         string                    `json:"cron"`
+	Zone         string                    `json:"zone"`
+	Prompt       string                    `json:"prompt"`
+	Owner        chat.Sender               `json:"owner"`
+	To           chat.Target               `json:"to"`
+	Conversation conversation.Conversation `json:"conversation"`
+	// Disabled says why the job no longer runs.
+	Disabled string `json:"disabled,omitempty"`
+	Last     report `json:"last,omitzero"`
+
+	id  string
+	due int64 // Unix milliseconds; 0 if disabled
+}
+
+// report is how an occurrence went. A run can succeed and its delivery fail.
+type report struct {
+	At       time.Time     `json:"at"`
+	Run      string        `json:"run"`
+	Delivery turn.Delivery `json:"delivery,omitempty"`
+}
+
+func (s *Scheduler) jobs(tx *store.Tx, where string, args ...any) ([]job, error) {
+	return store.All(tx, func(j *job) []any { return []any{&j.id, store.AsJSON(j), &j.due} },
+		"SELECT id, job, coalesce(due, 0) FROM loops WHERE channel = ? AND "+where+" ORDER BY due", append([]any{s.Env.Channel}, args...)...)
+}
+
+// update changes a job, unless it has been cancelled.
+func (s *Scheduler) update(tx *store.Tx, id string, change func(*job) error) error {
+	found, err := s.jobs(tx, "id = ?", id)
+	if len(found) == 0 {
+		return err
 	}
-	if strings.Contains(line, "=") { // The library would take a zone here too, and can panic on it.
-		return schedule{}, errors.New("the time zone belongs after the cron line")
+	j := &found[0]
+	if err := change(j); err != nil {
+		return err
 	}
-	parsed, err := cron.ParseStandard(line)
+	return tx.Exec("UPDATE loops SET job = ?, due = nullif(?, 0) WHERE channel = ? AND id = ?", store.AsJSON(j), j.due, s.Env.Channel, id)
+}
+
+// Run fires jobs until ctx is done. With none it holds no timer.
+func (s *Scheduler) Run(ctx context.Context) {
+	for {
+		next, err := s.fireDue(time.Now())
+		var wake <-chan time.Time
+		if err != nil {
+			s.Env.Log.Error("schedules could not be run; trying again", "error", err)
+			wake = time.After(maxSleep / 6)
+		} else if !next.IsZero() {
+			wake = time.After(min(time.Until(next), maxSleep))
+		}
+		select {
+		case <-wake:
+		case <-s.changed:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// fireDue returns when to look again, or zero if there is no job.
+func (s *Scheduler) fireDue(now time.Time) (next time.Time, err error) {
+	var soonest int64
+	due, err := store.Query(s.Env.DB, func(tx *store.Tx) ([]job, error) { return s.jobs(tx, "due <= ?", now.UnixMilli()) })
+	for _, j := range due {
+		err = errors.Join(err, s.fire(&j, now))
+	}
+	err = errors.Join(err, s.Env.DB.Read(func(tx *store.Tx) error {
+		return tx.Row("SELECT coalesce(min(due), 0) FROM loops WHERE channel = ?", s.Env.Channel).Scan(&soonest)
+	}))
+	if soonest == 0 {
+		return time.Time{}, err
+	}
+	return time.UnixMilli(soonest), err
+}
+
+func (s *Scheduler) fire(due *job, now time.Time) error {
+	request := due.request()
+	refusal, err := s.Refusal(&request.Message)
 	if err != nil {
-		return schedule{}, fmt.Errorf("the cron line is wrong: %w", err)
+		return err
 	}
-	spec, ok := parsed.(*cron.SpecSchedule)
-	if !ok {
-		return schedule{}, errors.New("the cron line needs five fields")
-	}
-	return schedule{*spec, zone}, nil
+	return s.Env.DB.Write(func(tx *store.Tx) error {
+		return s.update(tx, due.id, func(j *job) error {
+			when, err := parseSchedule(j.Cron, j.Zone)
+			switch {
+			case refusal != "":
+				j.due, j.Disabled = 0, "its owner lost access"
+				return nil
+			case err != nil:
+				j.due, j.Disabled = 0, err.Error()
+				return nil
+			}
+			j.due = max(0, when.next(now).UnixMilli())
+			if _, waiting := s.Turns.State(j.Conversation); waiting > 0 || s.Outbox.Full(j.To.Chat) {
+				j.Last = report{At: now, Run: "skipped, since earlier runs still wait"}
+				return nil
+			}
+			j.Last = report{At: now, Run: "started"}
+			return s.Turns.Submit(tx, request)
+		})
+	})
 }
 
-// next returns the first occurrence after a time, or zero if there is none.
-//
-// A job for certain hours follows the wall clock: when the clocks skip its time it
-// runs as they land, and when they repeat its time it runs once. The library
-// would skip the first and double the second, so it is asked on a clock that never
-// changes.
-func (s schedule) next(after time.Time) time.Time {
-	const everyHour = 1<<24 - 1
-	spec := s.spec
-	if spec.Hour&everyHour == everyHour {
-		spec.Location = s.zone
-		return spec.Next(after)
+func (j *job) request() turn.Request {
+	return turn.Request{
+		Origin:       turn.FromSchedule,
+		Conversation: j.Conversation,
+		Message: chat.Envelope{
+			ID: chat.MessageID(fmt.Sprintf("%s@%d", j.id, j.due/1000)), Sender: j.Owner, Reply: j.To, Mentioned: true,
+			Text: "[This run is unattended. It is a scheduled task, and your answer goes to a chat.]\n\n" + prompttext.Attribute(j.Owner, j.Prompt),
+		},
 	}
-	spec.Location = time.UTC
-	for wall := spec.Next(wallClock(after.In(s.zone))); !wall.IsZero(); wall = spec.Next(wall) {
-		if at := s.firstReading(wall); at.After(after) {
-			return at
-		}
-	}
-	return time.Time{}
 }
 
-// wallClock is what clocks in t's zone show, as a time in UTC.
-func wallClock(t time.Time) time.Time {
-	_, offset := t.Zone()
-	return t.UTC().Add(time.Duration(offset) * time.Second)
-}
-
-// firstReading is the first moment at which the zone's clocks show wall or later.
-func (s schedule) firstReading(wall time.Time) time.Time {
-	for at := wall.Add(-24 * time.Hour).In(s.zone); ; {
-		_, change := at.ZoneBounds()
-		reached := at.Add(max(0, wall.Sub(wallClock(at))))
-		if change.IsZero() || reached.Before(change) {
-			return reached
-		}
-		at = change
+// Watch records how an occurrence ended.
+func (s *Scheduler) Watch(t *turn.Turn, event chat.Event) {
+	if t.Origin != turn.FromSchedule || !turn.Over(event) {
+		return
 	}
+	outcome := t.Outcome()
+	run := cmp.Or(outcome.Run, event.Type)
+	id, _, _ := strings.Cut(string(t.Message.ID), "@")
+	_ = s.Env.WriteRetrying(func(tx *store.Tx) error {
+		return s.update(tx, id, func(j *job) error {
+			j.Last.Run, j.Last.Delivery = string(run), outcome.Delivery
+			return nil
+		})
+	})
 }

@@ -113,7 +113,7 @@ func (r *request) describe(t *task) string {
 		state = "closed"
 	}
 	if t.Worktree != "" {
-		state += ", on the branch `" + r.tree(t).Branch() + "`"
+		state += ", on the branch `" + t.branch() + "`"
 	}
 	if t.selected {
 		state += " (selected)"
@@ -142,7 +142,7 @@ func (r *request) create(name, flag string) (command.Reply, error) {
 	t.Conversation.Task = name
 	if isolated {
 		t.Worktree = "task-" + name + "-" + id[:6]
-		t.Conversation.Dir = r.tree(t).Dir()
+		t.Conversation.Dir = r.dir(t)
 	}
 	err := r.env.DB.Write(func(tx *store.Tx) error {
 		return errors.Join(r.prune(tx), r.owner.add(tx, t), r.owner.choose(tx, name))
@@ -155,14 +155,15 @@ func (r *request) create(name, flag string) (command.Reply, error) {
 
 // isolate makes a new task's worktree, or else undoes the task.
 func (r *request) isolate(ctx context.Context, t *task) (command.Reply, error) {
-	cause := r.checkOut(ctx, r.owner, t.name())
-	if cause == nil {
-		return command.Say("Started the task `%s` on the branch `%s`. Your messages now go to it.", t.name(), r.tree(t).Branch())
+	err := r.checkOut(ctx, r.owner, t.name())
+	why, refused := errors.AsType[problem](err)
+	if !refused {
+		return command.Reply{Text: fmt.Sprintf("Started the task `%s` on the branch `%s`. Your messages now go to it.", t.name(), t.branch())}, err
 	}
-	err := r.env.DB.Write(func(tx *store.Tx) error {
+	err = r.env.DB.Write(func(tx *store.Tx) error {
 		return errors.Join(r.owner.remove(tx, t), r.owner.choose(tx, r.call.Conversation.Task))
 	})
-	return command.Reply{Text: "The task was not started: " + r.explain(cause) + "."}, err
+	return command.Reply{Text: "The task was not started: " + string(why) + "."}, err
 }
 
 // prune forgets the oldest closed task once there are very many.
@@ -207,10 +208,11 @@ func (r *request) close(t *task) (command.Reply, error) {
 		return command.Reply{Text: text}, err
 	}
 	return command.Reply{Then: func(ctx context.Context) (command.Reply, error) {
-		if err := r.checkIn(ctx, r.owner, t.name()); err != nil {
-			return command.Say("%s Nothing was deleted: %s.", text, r.explain(err))
+		err := r.checkIn(ctx, r.owner, t.name())
+		if why, refused := errors.AsType[problem](err); refused {
+			return command.Say("%s Nothing was deleted: %s.", text, why)
 		}
-		return command.Say("%s Its commits stay on the branch `%s`.", text, r.tree(t).Branch())
+		return command.Reply{Text: fmt.Sprintf("%s Its commits stay on the branch `%s`.", text, t.branch())}, err
 	}}, err
 }
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/chanfleet/chanfleet/internal/bridge"
+	"github.com/chanfleet/chanfleet/internal/keyed"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
@@ -12,6 +14,9 @@ import (
 	"github.com/chanfleet/chanfleet/worker/flow/turn"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
+
+// Table is the package's table.
+var Table = store.Table{Name: "tasks"}
 
 const (
 	// defaultName stands for the ordinary conversation.
@@ -23,22 +28,23 @@ const (
 
 // Catalog holds one channel's tasks. Each sender in each chat has their own.
 type Catalog struct {
-	env   env.Env
-	turns *turn.Engine
+	env    env.Env
+	turns  *turn.Engine
+	agents bridge.Bridge
 	// root is the channel's own workspace.
 	root string
 	// ordinary routes a message as if there were no tasks.
 	ordinary func(*store.Tx, *chat.Envelope) (conversation.Conversation, error)
 
-	// git serialises changes to worktrees.
-	git sync.Mutex
+	// changing has one person's worktrees to one change at a time.
+	changing keyed.Semaphore[owner]
 	// verified has the folders that this worker has found in order.
 	verified sync.Map
 }
 
 // New returns a catalog.
-func New(s env.Env, turns *turn.Engine, root string, ordinary func(*store.Tx, *chat.Envelope) (conversation.Conversation, error)) *Catalog {
-	return &Catalog{env: s, turns: turns, root: root, ordinary: ordinary}
+func New(s env.Env, turns *turn.Engine, agents bridge.Bridge, root string, ordinary func(*store.Tx, *chat.Envelope) (conversation.Conversation, error)) *Catalog {
+	return &Catalog{env: s, turns: turns, agents: agents, root: root, ordinary: ordinary}
 }
 
 type task struct {

@@ -18,6 +18,9 @@ import (
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
+// Table is the package's table.
+var Table = store.Table{Name: "bindings"}
+
 // Binder chooses the workspace of one channel's conversations.
 type Binder struct {
 	Env     env.Env

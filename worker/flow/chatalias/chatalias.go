@@ -9,6 +9,9 @@ import (
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
+// Table is the package's table.
+var Table = store.Table{Name: "moves"}
+
 // Map holds one channel's moves.
 type Map struct {
 	channel string
@@ -27,7 +30,7 @@ func New(channel string) *Map {
 func (a *Map) Load(tx *store.Tx) error {
 	type move struct{ first, current chat.ID }
 	all, err := store.All(tx, func(m *move) []any { return []any{&m.first, &m.current} },
-		"SELECT first, current FROM aliases WHERE channel = ?", a.channel)
+		"SELECT first, current FROM moves WHERE channel = ?", a.channel)
 	for _, m := range all {
 		a.note(m.first, m.current)
 	}
@@ -38,7 +41,7 @@ func (a *Map) Load(tx *store.Tx) error {
 func (a *Map) Record(tx *store.Tx, from, to chat.ID) error {
 	first := a.First(from)
 	tx.OnCommit(func() { a.note(first, to) })
-	return tx.Exec("INSERT OR REPLACE INTO aliases VALUES (?, ?, ?)", a.channel, first, to)
+	return tx.Exec("INSERT OR REPLACE INTO moves VALUES (?, ?, ?)", a.channel, first, to)
 }
 
 func (a *Map) note(first, current chat.ID) {

@@ -11,6 +11,9 @@ import (
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
+// Table is the package's table.
+var Table = store.Table{Name: "routes", Keep: 365 * store.Day}
+
 // Conversation is a line of turns in one agent session. It is stored with each
 // message, so a message keeps it whatever is selected later.
 type Conversation struct {

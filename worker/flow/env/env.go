@@ -1,4 +1,4 @@
-// Package env holds what every part of one channel's flow stands on.
+// Package env holds the dependencies that all parts of a channel's flow share.
 package env
 
 import (

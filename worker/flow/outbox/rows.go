@@ -11,6 +11,9 @@ import (
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
+// Table is the package's table. Failed parts pile up while a platform refuses for good.
+var Table = store.Table{Name: "outbox", Keep: 30 * store.Day, Capped: "state = 'failed'", PerBot: true}
+
 // State is where an undelivered reply stands.
 type State string
 

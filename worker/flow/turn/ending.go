@@ -10,6 +10,7 @@ import (
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
+	"github.com/chanfleet/chanfleet/worker/flow/notice"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
 	"github.com/chanfleet/chanfleet/worker/render"
 	"github.com/chanfleet/chanfleet/worker/store"
@@ -34,8 +35,8 @@ type ending struct {
 	result   *agentpb.Result
 }
 
-func failed(cause, notice string) ending {
-	return ending{event: chat.Event{Type: chat.Failed, Error: cause}, disposition: parked, answered: true, notice: notice}
+func failed(cause, text string) ending {
+	return ending{event: chat.Event{Type: chat.Failed, Error: cause}, disposition: parked, answered: true, notice: text}
 }
 
 // ended interprets the daemon's result.
@@ -43,52 +44,36 @@ func (r *run) ended(result *agentpb.Result) (end ending) {
 	reason := cmp.Or(r.turn.cancelReason(), result.GetCancelled())
 	switch failure := result.GetFailure(); {
 	case !r.admitted():
-		end = ending{event: cancelled(agentpb.CancelReason_CANCEL_REASON_REVOKED), notice: "This was stopped, since access has been revoked."}
+		end = cancellation(agentpb.CancelReason_CANCEL_REASON_REVOKED, result)
 	case reason != agentpb.CancelReason_CANCEL_REASON_UNSPECIFIED:
 		end = cancellation(reason, result)
 	case failure.GetKind() == agentpb.FailureKind_FAILURE_KIND_SESSION_NOT_LOADED:
-		end = failed(failure.GetMessage(), render.Escape(failure.GetMessage())+
-			"\n\nThe conversation could not be loaded just now, and is kept. If this goes on, /clear starts a new one.")
+		end = failed(failure.GetMessage(), render.Escape(failure.GetMessage())+"\n\n"+notice.SessionKept)
 	case failure != nil:
 		end = failed(failure.GetMessage(), render.Escape(failure.GetMessage()))
 	default:
-		end = ending{event: chat.Event{Type: chat.Completed}, answered: true, notice: stopNotice(result)}
+		end = ending{event: chat.Event{Type: chat.Completed}, answered: true, notice: notice.Completed(result)}
 	}
 	end.result = result
 	return end
 }
 
 func cancellation(reason agentpb.CancelReason, result *agentpb.Result) ending {
-	// An agent that finished before the cancel reached it has a whole answer.
-	end := ending{event: cancelled(reason), answered: result.GetStopReason() == "end_turn"}
+	end := ending{event: cancelled(reason), answered: true, notice: notice.Cancelled(reason)}
 	switch reason {
-	case agentpb.CancelReason_CANCEL_REASON_STEER:
-		if !result.GetPrompted() {
+	case agentpb.CancelReason_CANCEL_REASON_STEER, agentpb.CancelReason_CANCEL_REASON_CLEAR:
+		// An agent that finished before the cancel reached it has a whole answer.
+		end.answered = result.GetStopReason() == "end_turn"
+		if reason == agentpb.CancelReason_CANCEL_REASON_STEER && !result.GetPrompted() {
 			end.disposition = requeued
 		}
-	case agentpb.CancelReason_CANCEL_REASON_CLEAR: // The command has answered.
-	case agentpb.CancelReason_CANCEL_REASON_TIMEOUT:
-		end.disposition, end.answered, end.notice = parked, true, "This ran past the channel's time limit and was stopped."
-	case agentpb.CancelReason_CANCEL_REASON_STOPPED:
-		end.disposition, end.answered, end.notice = parked, true, "This was interrupted because the channel was stopped."
+	case agentpb.CancelReason_CANCEL_REASON_TIMEOUT, agentpb.CancelReason_CANCEL_REASON_STOPPED:
+		end.disposition = parked
+	case agentpb.CancelReason_CANCEL_REASON_REVOKED:
+		end.answered = false
 	default:
-		end.answered, end.notice = true, "Stopped."
 	}
 	return end
-}
-
-func stopNotice(result *agentpb.Result) string {
-	if result.GetTruncated() {
-		return "The answer was too long, and is cut off here."
-	}
-	switch result.GetStopReason() {
-	case "max_tokens", "max_turn_requests":
-		return "The agent stopped at its own limit. Ask it to go on."
-	case "refusal":
-		return "The agent declined to go on."
-	default:
-		return ""
-	}
 }
 
 // conclude stores the reply and the inputs' disposition in one transaction, frees the
@@ -98,7 +83,7 @@ func (r *run) conclude(ctx context.Context, end ending) {
 	replies, err := r.store(end)
 	if err != nil && ctx.Err() == nil {
 		// The next worker would fail on the same answer, and so would every one after it.
-		end = failed(err.Error(), "The answer could not be stored. The operator's log has the cause.")
+		end = failed(err.Error(), notice.NotStored)
 		end.answered = false
 		replies, err = r.store(end)
 	}
@@ -108,7 +93,7 @@ func (r *run) conclude(ctx context.Context, end ending) {
 	}
 	if call := t.currentCall(); call != nil {
 		r.releases.add(call.GetId())
-		if t.Origin == FromAside {
+		if t.Ephemeral {
 			r.closeSession(call.GetSession())
 		}
 	}
@@ -142,9 +127,11 @@ func (r *run) replies(end ending) []*outbox.Reply {
 	var replies []*outbox.Reply
 	if end.answered {
 		answer := t.Answer(t.Text())
-		r.hooks.AttachFiles(t, &answer, r.outputs)
+		for _, amend := range r.hooks.Answer {
+			amend(t, &answer)
+		}
 		if end.event.Type == chat.Completed && end.notice == "" && strings.TrimSpace(answer.Text) == "" && len(answer.Files) == 0 {
-			answer.Text = "The agent finished without an answer."
+			answer.Text = notice.NoAnswer
 		}
 		replies = append(replies, r.outbox.Render(answer))
 	}
@@ -170,7 +157,7 @@ func (r *run) settleInputs(tx *store.Tx, disposition disposition) error {
 
 func (r *run) settleRoute(tx *store.Tx, result *agentpb.Result) error {
 	t := r.turn
-	if t.Origin == FromAside {
+	if t.Ephemeral {
 		return r.routes.Forget(tx, t.Conversation)
 	}
 	if !result.GetPrompted() {

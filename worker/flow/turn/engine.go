@@ -225,13 +225,6 @@ func (e *Engine) Drain(ctx context.Context) {
 	}
 }
 
-// Answer passes on a decision, and reports whether the request was still pending.
-func (e *Engine) Answer(ctx context.Context, t *Turn, request string, decision agentpb.Decision) (bool, error) {
-	return e.agents.Answer(ctx, &agentpb.AnswerRequest{
-		Channel: e.env.Channel, Turn: t.currentCall().GetId(), Request: request, Decision: decision,
-	})
-}
-
 func (e *Engine) isDraining() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()

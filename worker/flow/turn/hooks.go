@@ -20,22 +20,19 @@ type Hooks struct {
 	// Revocable means that access can end with no new worker, so that Admit is also
 	// asked while a turn runs.
 	Revocable bool
-	// Brief returns what a session is told once, before its first message.
-	Brief func(*Turn) Brief
-	// Digest identifies the part of the briefing whose change warrants a repeat.
-	Digest string
+	// Brief returns what to tell a session that has had the briefing with that digest.
+	Brief func(t *Turn, had string) Brief
 	// Prepare runs in order before a new turn's session is opened, and may wait.
 	// An error fails the turn; its chat sees only a Refusal's text.
 	Prepare []Preparer
 	// Resume sees each turn that an earlier worker started, before any new one.
-	Resume func(*Turn)
+	Resume []func(*Turn)
 	// Watch sees the lifecycle events.
 	Watch []Watcher
-	// Asked and Settled see the permission requests.
-	Asked   func(*Turn, *agentpb.Permission)
-	Settled func(*Turn, *agentpb.Settled)
-	// AttachFiles may add to an answer before it is stored.
-	AttachFiles func(*Turn, *outbox.Message, []*agentpb.Output)
+	// Events see the turn's log, in order. After a reload they see it again from its beginning.
+	Events []func(*Turn, *agentpb.Event)
+	// Answer may change or add to the answer before it is stored.
+	Answer []func(*Turn, *outbox.Message)
 }
 
 // Admission is a sender's standing at the gates.
@@ -54,8 +51,8 @@ type Watcher func(*Turn, chat.Event)
 // Brief is a session's briefing.
 type Brief struct {
 	Text string
-	// Incomplete makes the next turn repeat it.
-	Incomplete bool
+	// Digest is kept with the session once the agent has had the prompt.
+	Digest string
 }
 
 // Draft is a prompt in the making.

@@ -10,16 +10,13 @@ import (
 	"github.com/chanfleet/chanfleet/internal/trail"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
+	"github.com/chanfleet/chanfleet/worker/flow/notice"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
 func offerRetry(r *Request, ticket, why string) outbox.Message {
-	offer := "Send /retry to run it."
-	if r.Origin != FromChat || r.Conversation.Task != "" {
-		offer = "Send `/retry " + ticket + "` to run it."
-	}
-	return r.Answer(why+"\n\n"+offer, chat.Button{Label: "Retry", Command: "/retry " + ticket})
+	return r.Answer(notice.Retry(why, ticket, r.Origin != FromChat || r.Conversation.Task != ""))
 }
 
 // Park stores a request that is too old to run unasked, and offers /retry.
@@ -49,7 +46,7 @@ func (e *Engine) parkStale(tx *store.Tx, in *input) error {
 	if err := markParked(tx, []*input{in}, ticket); err != nil || told {
 		return err
 	}
-	return e.outbox.EnqueueTx(tx, offerRetry(&in.Request, ticket, "This came while I was away, too long ago to run unasked."))
+	return e.outbox.EnqueueTx(tx, offerRetry(&in.Request, ticket, notice.Stale))
 }
 
 // Retry describes a /retry.

@@ -10,6 +10,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/trail"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
+	"github.com/chanfleet/chanfleet/worker/flow/notice"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
@@ -39,7 +40,9 @@ func (e *Engine) Recover(ctx context.Context, maxAge time.Duration) error {
 		if err != nil {
 			return err
 		}
-		e.hooks.Resume(r.turn)
+		for _, resume := range e.hooks.Resume {
+			resume(r.turn)
+		}
 		resumed = append(resumed, r)
 		keep.Ids = append(keep.Ids, r.turn.call.GetId())
 		busy[r.turn.Conversation.Key] = true
@@ -114,7 +117,7 @@ func (e *Engine) interrupted(tx *store.Tx, rows []row) error {
 	if err != nil {
 		return err
 	}
-	return e.outbox.EnqueueTx(tx, offerRetry(last, ticket, "This was interrupted by a restart, and may be partly done."))
+	return e.outbox.EnqueueTx(tx, offerRetry(last, ticket, notice.Interrupted))
 }
 
 // filterQueued drops the inputs that the gates now refuse, and parks the stale ones.

@@ -19,9 +19,6 @@ const (
 	FromChat     Origin = ""
 	FromWebhook  Origin = "webhook"
 	FromSchedule Origin = "schedule"
-	// FromAside is a side question: it may change nothing, and its session is
-	// not kept.
-	FromAside Origin = "aside"
 )
 
 // Request asks for a turn. Chats, webhooks and schedules differ only in its fields.
@@ -32,6 +29,9 @@ type Request struct {
 	Mode         config.DispatchMode       `json:"mode,omitempty"`
 	// Hold is how long to wait for the sender's next message, which then joins it.
 	Hold time.Duration `json:"hold,omitempty"`
+	// ReadOnly refuses every change, and Ephemeral forgets the session afterwards.
+	ReadOnly  bool `json:"readOnly,omitempty"`
+	Ephemeral bool `json:"ephemeral,omitempty"`
 	// Operator is true if the sender may steer anyone's turn.
 	Operator bool `json:"operator,omitempty"`
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
+// Table is the package's table. Queued and started messages never expire. Parked ones pile up while an agent fails for good.
+var Table = store.Table{Name: "inbox", Keep: 7 * store.Day, Since: "parked", Capped: "parked IS NOT NULL", PerBot: true}
+
 // row is an input with its place in the life of a message.
 type row struct {
 	input

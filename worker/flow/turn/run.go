@@ -1,9 +1,9 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -13,6 +13,8 @@ import (
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
+	"github.com/chanfleet/chanfleet/worker/flow/notice"
+	"github.com/chanfleet/chanfleet/worker/flow/prompttext"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
@@ -28,8 +30,8 @@ type run struct {
 	// route is the conversation's as the turn began; zero if it was resumed.
 	route conversation.Route
 	// digest is what the session will have been told once it has the prompt.
-	digest  string
-	outputs []*agentpb.Output
+	digest string
+
 	revoked atomic.Bool
 }
 
@@ -64,7 +66,7 @@ func (r *run) execute(ctx context.Context) (end ending, ok bool) {
 			return ending{}, false
 		} else if err != nil {
 			r.env.Log.Error("the daemon refused a turn", "error", err)
-			return failed(err.Error(), "The turn broke off. The operator's log has the cause."), true
+			return failed(err.Error(), notice.BrokeOff), true
 		}
 		kind := result.GetFailure().GetKind()
 		// Nothing goes with a session that was never prompted, whatever keeps it from loading.
@@ -89,7 +91,7 @@ func (r *run) start() error {
 	if err != nil {
 		return err
 	} else if admission.Refusal != "" {
-		return Refusal("This did not run, since access has been revoked.")
+		return Refusal(notice.NotAdmitted)
 	}
 	if r.draft == nil {
 		r.draft = &Draft{}
@@ -104,17 +106,12 @@ func (r *run) start() error {
 		return err
 	}
 	r.route = route
-	var brief Brief
-	if route.Brief != r.hooks.Digest {
-		brief = r.hooks.Brief(t)
-	}
-	if r.digest = r.hooks.Digest; brief.Incomplete {
-		r.digest = ""
-	}
+	brief := r.hooks.Brief(t, route.Brief)
+	r.digest = brief.Digest
 	// Each start has its own ID, since the daemon remembers the last one's result.
 	call := &agentpb.Turn{
 		Id: NewID(), Session: session, Prompt: compose(t, brief.Text, r.draft), Images: r.draft.Images,
-		ReadOnly: t.Origin == FromAside, Chat: string(t.Message.Reply.Chat), Sender: string(t.Message.Sender.ID),
+		ReadOnly: t.ReadOnly, Chat: string(t.Message.Reply.Chat), Sender: string(t.Message.Sender.ID),
 		Operator: admission.Operator,
 	}
 	if err := t.commit(); err != nil {
@@ -157,7 +154,7 @@ func (r *run) follow(ctx context.Context) (*agentpb.Result, error) {
 	var result *agentpb.Result
 	err := r.callRetrying(ctx, func() error {
 		t.setCall(call)
-		r.outputs = nil
+
 		return r.agents.Run(ctx, call, func(step *agentpb.Progress) error {
 			for _, event := range step.GetEvents() {
 				r.handle(event)
@@ -199,58 +196,51 @@ func (e *Engine) callRetrying(ctx context.Context, call func() error) error {
 	return err
 }
 
+// maxTitle bounds a tool's title in a lifecycle event, in code points.
+const maxTitle = 500
+
 func (r *run) handle(event *agentpb.Event) {
 	t := r.turn
-	switch kind := event.GetKind().(type) {
-	case *agentpb.Event_Text:
-		t.write(kind.Text)
-		r.emit(t, chat.Event{Type: chat.TextChunk, Chunk: kind.Text})
-	case *agentpb.Event_Tool:
-		tool := kind.Tool
+	t.record(event)
+	if text := event.GetText(); text != nil {
+		r.emit(t, chat.Event{Type: chat.TextChunk, Chunk: text.GetText()})
+	} else if tool := event.GetTool(); tool != nil {
 		r.emit(t, chat.Event{Type: chat.ToolCall, Tool: chat.Tool{
-			ID: tool.GetId(), Title: tool.GetTitle(), Kind: tool.GetKind(), Status: tool.GetStatus(),
+			ID: tool.GetId(), Title: prompttext.Cut(tool.GetTitle(), maxTitle), Kind: tool.GetKind(), Status: tool.GetStatus(),
 		}})
-	case *agentpb.Event_Asked:
-		if r.admitted() {
-			r.hooks.Asked(t, kind.Asked)
-		}
-	case *agentpb.Event_Settled:
-		r.hooks.Settled(t, kind.Settled)
-	case *agentpb.Event_Output:
-		r.outputs = append(r.outputs, kind.Output)
+	} else if event.GetInteraction() != nil && !r.admitted() {
+		return
+	}
+	for _, subscriber := range r.hooks.Events {
+		subscriber(t, event)
 	}
 }
 
-// resetSession updates the route of a session that died, or that the agent has lost, so
-// that the turn can start again.
+// resetSession updates the route of a session that died, or that the agent has lost,
+// so that the turn can start again.
 func (r *run) resetSession(lost bool) error {
 	t := r.turn
-	session := t.currentCall().GetSession().GetId()
-	var used bool
+	var refusal error
 	err := r.env.WriteRetrying(func(tx *store.Tx) error {
-		// The agent never had the prompt, so a stop before the next start interrupts nothing.
-		if err := markQueued(tx, t.inputs); err != nil {
-			return err
-		}
+		var hadHistory bool
 		_, err := r.routes.Update(tx, t.Conversation, func(route *conversation.Route) {
-			if used = route.Session == session && route.Used != 0; route.Session != session {
-				return
+			if route.Session != t.currentCall().GetSession().GetId() {
+				return // It was cleared meanwhile.
 			}
-			route.Brief = ""
-			if lost && (!used || t.Conversation.Task == "") {
+			hadHistory, route.Brief = route.Used != 0, ""
+			if lost && (!hadHistory || t.Conversation.Task == "") {
 				*route = conversation.Route{Model: route.Model, Mode: route.Mode}
 			}
 		})
-		if err != nil || !lost || !used || t.Conversation.Task != "" {
-			return err
+		if lost && hadHistory && t.Conversation.Task != "" {
+			refusal = Refusal(notice.TaskSessionLost(t.Conversation.Task))
+		} else if lost && hadHistory {
+			err = errors.Join(err, r.outbox.EnqueueTx(tx, t.Answer(notice.SessionReplaced)))
 		}
-		return r.outbox.EnqueueTx(tx, t.Answer("The agent could not load this conversation's earlier session, so a new one begins."))
+		// The agent never had the prompt, so a stop before the next start interrupts nothing.
+		return errors.Join(err, markQueued(tx, t.inputs))
 	})
-	if err == nil && lost && used && t.Conversation.Task != "" {
-		return Refusal(fmt.Sprintf("The agent could not load the session of the task `%s`, and it was not replaced. "+
-			"/clear starts the task afresh.", t.Conversation.Task))
-	}
-	return err
+	return cmp.Or(err, refusal)
 }
 
 // notStarted is the ending of a turn whose prompt did not go out.
@@ -264,7 +254,7 @@ func (r *run) notStarted(ctx context.Context, err error) (end ending, ok bool) {
 	refusal, ok := errors.AsType[Refusal](err)
 	if !ok {
 		r.env.Log.Error("a turn could not start", "error", err)
-		refusal = "This could not be started. The operator's log has the cause."
+		refusal = notice.NotStarted
 	}
 	return failed(string(refusal), string(refusal)), true
 }

@@ -34,6 +34,7 @@ type Turn struct {
 	call     *agentpb.Turn
 	reason   agentpb.CancelReason
 	text     strings.Builder
+	outputs  []*agentpb.Output
 	outcome  Outcome
 	cleanups []func()
 	// committed is true from just before the first started mark.
@@ -154,18 +155,29 @@ func (t *Turn) currentCall() *agentpb.Turn {
 func (t *Turn) setCall(call *agentpb.Turn) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.call = call
+	t.call, t.outputs = call, nil
 	t.text.Reset()
-}
-
-func (t *Turn) write(text string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.text.WriteString(text)
 }
 
 func (t *Turn) setOutcome(outcome Outcome) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.outcome = outcome
+}
+
+// record keeps what an event adds to the answer.
+func (t *Turn) record(event *agentpb.Event) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text.WriteString(event.GetText().GetText())
+	if output := event.GetOutput(); output != nil {
+		t.outputs = append(t.outputs, output)
+	}
+}
+
+// Outputs are the images and links to files in the answer so far.
+func (t *Turn) Outputs() []*agentpb.Output {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.outputs
 }

@@ -60,10 +60,7 @@ var (
 	loginPattern = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?i)authentication required|not (logged|signed) in|not authenticated|please (log|sign) ?in|run /login`)
 	})
-	// Agents do not agree on a code for a session that they do not know.
-	unknownSessionPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)session (\S+ )?not found|(unknown|no such) session|invalid session identifier|no previous sessions|no rollout found`)
-	})
+
 	pathPattern = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile("(^|[\\s'\"`(=\\[]|file://)~?(/[^\\s/'\"`)\\]]+){2,}/?")
 	})
@@ -76,10 +73,10 @@ func (a *Agent) explain(err error) error {
 	case err == nil || errors.Is(err, context.Canceled):
 		return err
 	case errors.Is(err, context.DeadlineExceeded):
-		return &Problem{Silent, fmt.Sprintf("The agent %s did not answer in time. `channel doctor` checks it.", a.name()), a.stderr.tail()}
+		return &Problem{Silent, fmt.Sprintf("The agent %s did not answer in time. `channel doctor` checks it.", a.profile.Name), a.stderr.tail()}
 	case errors.Is(err, jsonrpc.ErrClosed):
 		<-a.done
-		return &Problem{Died, fmt.Sprintf("The agent %s ended unexpectedly (%s).", a.name(), a.Exit()), a.stderr.tail()}
+		return &Problem{Died, fmt.Sprintf("The agent %s ended unexpectedly (%s).", a.profile.Name, a.Exit()), a.stderr.tail()}
 	}
 	reason := err.Error()
 	refusal, _ := errors.AsType[*jsonrpc.Error](err)
@@ -89,19 +86,19 @@ func (a *Agent) explain(err error) error {
 			reason += ": " + more
 		}
 	}
-	detail := a.launch.Secrets.Bounded(reason, maxDetail)
+	detail := a.client.Secrets.Bounded(reason, maxDetail)
 	if refusal != nil && refusal.Code == CodeAuthRequired || loginPattern().MatchString(detail) {
 		return a.loggedOut(detail)
 	}
 	kind := Refused
-	if refusal != nil && refusal.Code == CodeNotFound || unknownSessionPattern().MatchString(detail) {
+	if refusal != nil && refusal.Code == CodeNotFound || a.profile.UnknownSession(detail) {
 		kind = Unloaded
 	}
-	reason = a.launch.Secrets.Bounded(pathPattern().ReplaceAllString(detail, "$1…"), maxReason)
+	reason = a.client.Secrets.Bounded(pathPattern().ReplaceAllString(detail, "$1…"), maxReason)
 	if reason == detail {
 		detail = ""
 	}
-	return &Problem{kind, fmt.Sprintf("The agent %s failed: %s", a.name(), reason), detail}
+	return &Problem{kind, fmt.Sprintf("The agent %s failed: %s", a.profile.Name, reason), detail}
 }
 
 // explainStart is explain for an agent that has not got as far as a session.
@@ -113,10 +110,10 @@ func (a *Agent) explainStart(err error) error {
 	if loginPattern().MatchString(a.stderr.tail()) {
 		return a.loggedOut(a.stderr.tail())
 	}
-	return &Problem{Missing, fmt.Sprintf("The agent %s ended as it started (%s). `channel doctor` shows why.", a.name(), a.Exit()), a.stderr.tail()}
+	return &Problem{Missing, fmt.Sprintf("The agent %s ended as it started (%s). `channel doctor` shows why.", a.profile.Name, a.Exit()), a.stderr.tail()}
 }
 
 func (a *Agent) loggedOut(detail string) *Problem {
 	return &Problem{LoggedOut, fmt.Sprintf("The agent %s is not logged in. To log in, %s, as the user that runs Chanfleet.",
-		a.name(), a.launch.Command.Login), detail}
+		a.profile.Name, a.profile.Login), detail}
 }

@@ -23,7 +23,7 @@ func (a *Agent) Open(ctx context.Context, dir string) (id string, state State, e
 // Restore brings a session back. The agent may replay its history as updates
 // before this returns; it is spared that, if it can be, unless replay is set.
 func (a *Agent) Restore(ctx context.Context, id, dir string, replay bool) (State, error) {
-	lost := &Problem{Kind: Lost, Message: fmt.Sprintf("The agent %s no longer has this conversation.", a.name())}
+	lost := &Problem{Kind: Lost, Message: fmt.Sprintf("The agent %s no longer has this conversation.", a.profile.Name)}
 	if !a.Capabilities.Restores() {
 		return State{}, lost
 	}
@@ -45,7 +45,7 @@ func (a *Agent) Restore(ctx context.Context, id, dir string, replay bool) (State
 
 func (a *Agent) enter(ctx context.Context, method, id, dir string) (gjson.Result, error) {
 	var answer json.RawMessage
-	err := a.conn.Call(ctx, method, SessionParams{SessionID: id, Cwd: dir, MCPServers: []struct{}{}, Meta: sessionMeta(a.Info)}, &answer)
+	err := a.conn.Call(ctx, method, SessionParams{SessionID: id, Cwd: dir, MCPServers: []struct{}{}, Meta: a.profile.SessionMeta(a.Info)}, &answer)
 	return gjson.ParseBytes(answer), err
 }
 

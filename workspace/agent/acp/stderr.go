@@ -16,13 +16,13 @@ const (
 	maxErrorLine = 16 << 10
 )
 
-// lastWords reads an agent's standard error, and keeps the end of it.
-type lastWords struct {
+// stderrTail reads an agent's standard error, and keeps the end of it.
+type stderrTail struct {
 	mu    sync.Mutex
 	lines []string
 }
 
-func (w *lastWords) read(stderr io.Reader, secrets *redact.Set, log *slog.Logger) {
+func (w *stderrTail) read(stderr io.Reader, secrets *redact.Set, log *slog.Logger) {
 	in := bufio.NewReaderSize(stderr, maxErrorLine)
 	for continued := false; ; {
 		piece, more, err := in.ReadLine()
@@ -41,7 +41,7 @@ func (w *lastWords) read(stderr io.Reader, secrets *redact.Set, log *slog.Logger
 	}
 }
 
-func (w *lastWords) tail() string {
+func (w *stderrTail) tail() string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return strings.Join(w.lines, "\n")

@@ -20,6 +20,15 @@ type Tool struct {
 	Arguments []Argument
 	// Description is the agent's prose about the call.
 	Description string
+	// Diffs are the changes that it makes to files, as the agent last stated them.
+	Diffs []Diff
+}
+
+// Diff is a change to one file. Old is nil if the file is new.
+type Diff struct {
+	Path string
+	Old  *string
+	New  string
 }
 
 // Argument is one member of a tool's input.
@@ -54,6 +63,13 @@ func ParseTool(raw string) Tool {
 		t.addArgument("", input)
 	}
 	t.Paths = union(t.Paths, nil)
+	for _, change := range call.Get(`content.#(type=="diff")#`).Array() {
+		diff := Diff{Path: own(change.Get("path")), New: own(change.Get("newText"))}
+		if old := change.Get("oldText"); old.Type == gjson.String {
+			diff.Old = new(own(old))
+		}
+		t.Diffs = append(t.Diffs, diff)
+	}
 	if !t.Finished() { // By then the content is the tool's output.
 		var prose []string
 		for _, text := range call.Get("content.#.content.text").Array() {
@@ -84,7 +100,11 @@ func (t Tool) Merge(change Tool) Tool {
 	kept := slices.DeleteFunc(slices.Clone(t.Arguments), func(old Argument) bool {
 		return slices.ContainsFunc(change.Arguments, func(a Argument) bool { return a.Name == old.Name })
 	})
+	if change.Diffs != nil {
+		t.Diffs = change.Diffs
+	}
 	return Tool{
+		Diffs:       t.Diffs,
 		ID:          cmp.Or(change.ID, t.ID),
 		Title:       cmp.Or(change.Title, t.Title),
 		Kind:        cmp.Or(change.Kind, t.Kind),

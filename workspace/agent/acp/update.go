@@ -14,6 +14,7 @@ const (
 	UpdateUserMessage = "user_message_chunk"
 	UpdateTool        = "tool_call"
 	UpdateToolChange  = "tool_call_update"
+	UpdatePlan        = "plan"
 	UpdateUsage       = "usage_update"
 	UpdateMode        = "current_mode_update"
 	UpdateOptions     = "config_option_update"
@@ -47,12 +48,9 @@ func parseUpdate(params string, cut bool) Update {
 	return u
 }
 
-// Content returns a message chunk's content, with valid UTF-8. What a subagent
-// tells its parent is no part of the answer, and comes back empty.
+// Content returns a message chunk's content, with valid UTF-8.
 func (u Update) Content() Block {
-	if strings.Contains(u.Raw, `"parentToolCallId"`) && gjson.Get(u.Raw, "_meta.parentToolCallId").Str != "" {
-		return Block{}
-	}
+
 	content := gjson.Get(u.Raw, "content")
 	if text := content.Get("text"); text.Exists() {
 		return Text(strings.ToValidUTF8(text.Str, "\uFFFD"))
@@ -69,20 +67,6 @@ func (u Update) Content() Block {
 		Type: kind, Text: own(content.Get("text")), Data: data,
 		Mime: own(content.Get("mimeType")), URI: own(content.Get("uri")), Name: cmp.Or(own(content.Get("title")), own(content.Get("name"))),
 	}
-}
-
-// Context returns how much of the model's window a usage update says is used.
-func (u Update) Context() (used, size int64) {
-	return gjson.Get(u.Raw, "used").Int(), gjson.Get(u.Raw, "size").Int()
-}
-
-// Tokens returns the cost of one model call, which Qwen Code puts on an empty chunk.
-func (u Update) Tokens() Tokens {
-	if !strings.Contains(u.Raw, `"usage"`) {
-		return Tokens{}
-	}
-	usage := gjson.Get(u.Raw, "_meta.usage")
-	return Tokens{Input: usage.Get("inputTokens").Int(), Output: usage.Get("outputTokens").Int()}
 }
 
 // own returns a string as valid UTF-8 that does not keep its line in memory.

@@ -79,15 +79,14 @@ func TestWhatTheSDKSendsIsUnderstood(t *testing.T) {
 		sdk.WithStartLocations([]sdk.ToolCallLocation{{Path: "/w/a"}}),
 		sdk.WithStartContent([]sdk.ToolCallContent{sdk.ToolDiffContent("/w/b", "new")})))
 	same(t, edit.Kind, UpdateTool)
-	same(t, ParseTool(edit.Raw), Tool{ID: "c", Title: "Edit", Kind: "edit", Paths: []string{"/w/a", "/w/b"}, Arguments: []Argument{{"path", "/w/a"}}})
+	same(t, ParseTool(edit.Raw), Tool{ID: "c", Title: "Edit", Kind: "edit", Paths: []string{"/w/a", "/w/b"}, Arguments: []Argument{{"path", "/w/a"}}, Diffs: []Diff{{Path: "/w/b", New: "new"}}})
 }
 
 func TestToolsAndContent(t *testing.T) {
 	same(t, ParseTool(`{"rawInput":{"command":["sh","-c","rm a; ls"]}}`).Command, `sh -c "rm a; ls"`)
 	same(t, ParseTool(`{"rawInput":{"url":"u","n":[1]}}`).Arguments, []Argument{{"url", "u"}, {"n", "[1]"}})
 	same(t, ParseTool(`{"rawInput":{"file_path":"/a"}}`).Merge(ParseTool(`{"locations":[{"path":"/b"}]}`)).Paths, []string{"/a", "/b"})
-	same(t, Update{Raw: `{"content":{"text":"inner"},"_meta":{"parentToolCallId":"c"}}`}.Content(), Block{})
-	same(t, Update{Raw: `{"content":{"text":""},"_meta":{"usage":{"inputTokens":3,"outputTokens":4}}}`}.Tokens(), Tokens{3, 4})
+
 }
 
 func TestMenus(t *testing.T) {
@@ -107,7 +106,7 @@ func (l listener) Update(u Update)                            { l(u) }
 func (listener) Permission(_ Permission, answer func(Option)) { answer(Option{}) }
 
 func read(in io.Reader, l listener) error {
-	a := &Agent{launch: Launch{Listener: l}}
+	a := &Agent{client: Client{Listener: l}}
 	a.conn = jsonrpc.New(jsonrpc.Config{In: in, Out: io.Discard, Handle: a.handle})
 	return a.conn.Run()
 }
@@ -138,3 +137,5 @@ func BenchmarkChunk(b *testing.B) {
 		b.Fatal(size, err)
 	}
 }
+
+func (listener) Request(r Request) { r.Reply(nil, jsonrpc.ErrUnknownMethod) }

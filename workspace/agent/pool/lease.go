@@ -127,9 +127,10 @@ func (l *Lease) TakeDeath() bool {
 }
 
 // Load makes the session live in its target's current process, unless it is. Only
-// the wait for that process to start ends with ctx. History goes to the listener,
-// or with nil to nobody. Call Load once, before the methods below.
-func (l *Lease) Load(ctx context.Context, history acp.Listener) error {
+// the wait for that process to start ends with ctx. The listener then hears the session
+// for as long as it stays loaded; with replay, it also hears its history. Call Load
+// once, before the methods below.
+func (l *Lease) Load(ctx context.Context, listener acp.Listener, replay bool) error {
 	p, s := l.pool, l.session
 	proc, err := p.use(ctx, l.ref.Target)
 	if err != nil {
@@ -138,7 +139,9 @@ func (l *Lease) Load(ctx context.Context, history acp.Listener) error {
 	l.process = proc
 	p.mu.Lock()
 	live := s.process == proc && s.dir == l.ref.Dir
-	s.listener = nil
+	if live {
+		s.listener = listener
+	}
 	p.mu.Unlock()
 	if live {
 		return nil
@@ -147,11 +150,13 @@ func (l *Lease) Load(ctx context.Context, history acp.Listener) error {
 	p.unload(s)
 	p.mu.Lock()
 	s.attachLocked(proc, l.ref.Dir)
-	s.listener = history
+	if replay {
+		s.listener = listener
+	}
 	p.mu.Unlock()
 	calling, cancel := l.callContext()
 	defer cancel()
-	state, err := proc.agent.Restore(calling, l.ref.ID, l.ref.Dir, history != nil)
+	state, err := proc.agent.Restore(calling, l.ref.ID, l.ref.Dir, replay)
 	if !acp.Is(err, acp.Lost) && !acp.Is(err, acp.NotLoaded) { // Those concern one session, not the agent.
 		p.note(l.ref.Target, err)
 	}
@@ -164,7 +169,7 @@ func (l *Lease) Load(ctx context.Context, history acp.Listener) error {
 		return err
 	}
 	s.initial = acp.State{Modes: recall(state.Modes, s.state.Modes), Models: recall(state.Models, s.state.Models)}
-	s.state, s.listener = s.initial, nil
+	s.state, s.listener = s.initial, listener
 	return nil
 }
 
@@ -215,34 +220,29 @@ func (l *Lease) set(id string, menu acp.Menu, kept *acp.Menu, call func(context.
 	return nil
 }
 
-// Listen sends the session's updates and requests to a listener, or with nil to
-// nobody. That outlasts the lease.
-func (l *Lease) Listen(listener acp.Listener) {
+// Begin marks the start of a turn, which lasts until Release. Call it at most once.
+func (l *Lease) Begin() {
 	l.pool.mu.Lock()
 	defer l.pool.mu.Unlock()
-	l.session.listener = listener
-}
 
-// Begin is Listen for a turn, which lasts until Release. Call it at most once.
-func (l *Lease) Begin(turn acp.Listener) {
-	l.pool.mu.Lock()
-	defer l.pool.mu.Unlock()
-	l.session.listener = turn
 	l.prompted, l.process.prompted = true, true
 	close(l.session.prompted)
 }
 
-// Abandon gives up on a process that does not obey. New turns get a fresh one, and
+// Abandon stops listening to a process that no longer responds. New turns get a fresh one, and
 // the channel is closed when this one has ended, after its other turns.
 func (l *Lease) Abandon() <-chan struct{} {
 	l.pool.mu.Lock()
 	defer l.pool.mu.Unlock()
+	if l.session != nil {
+		l.session.listener = nil
+	}
 	l.process.retireLocked()
 	return l.process.gone
 }
 
-// Check draws the consequences of an error from the agent, and returns the error
-// to report. A death counts as reported from then on.
+// Check replaces the process or unloads the session if an error from the agent calls
+// for that, and returns the error to report. A crash counts as reported from then on.
 func (l *Lease) Check(err error) error {
 	switch {
 	case acp.Is(err, acp.LoggedOut):

@@ -13,10 +13,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chanfleet/chanfleet/internal/child"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/launch"
 )
 
 // Config is what a Pool needs. No field is optional.
@@ -24,7 +24,11 @@ type Config struct {
 	Environment func(root string, agent config.Agent) []string
 	Secrets     *redact.Set
 	Log         *slog.Logger
-	Ledger      child.Ledger
+	Launcher    launch.Launcher
+	// Sweep ends what a killed predecessor left running. It is called before each start.
+	Sweep func() error
+	// Unheard answers a request for a session that nobody listens to.
+	Unheard func(acp.Request)
 	// Call bounds a start, and every call but a prompt.
 	Call time.Duration
 	// StopGrace is the wait after each step of a stop.
@@ -48,7 +52,6 @@ type Problem struct {
 type Pool struct {
 	config   Config
 	commands commands
-	sweep    func() error
 
 	// mu also guards the changing fields of every process and session.
 	mu       sync.Mutex
@@ -64,17 +67,13 @@ func New(config Config) *Pool {
 	return &Pool{
 		config:   config,
 		commands: commands{environment: config.Environment},
-		sweep:    sync.OnceValue(config.Ledger.Sweep),
+
 		current:  map[fingerprint]*process{},
 		living:   map[*process]struct{}{},
 		sessions: map[sessionKey]*session{},
 		problems: map[string]Problem{},
 	}
 }
-
-// Sweep ends what a killed predecessor left running. It happens once, at the
-// latest before the first start.
-func (p *Pool) Sweep() error { return p.sweep() }
 
 // Refresh makes the pool ask again for each target's environment.
 func (p *Pool) Refresh() { p.commands.forget() }

@@ -8,6 +8,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/test/scripted"
+	"github.com/chanfleet/chanfleet/workspace/agent/launch"
 )
 
 func TestMain(m *testing.M) {
@@ -20,6 +21,7 @@ func newPool(t *testing.T, maxSessions int, idle time.Duration) (*Pool, *scripte
 	p := New(Config{
 		Environment: func(string, config.Agent) []string { return nil },
 		Secrets:     &redact.Set{}, Log: slog.New(slog.DiscardHandler),
+		Launcher: launch.Local{Grace: time.Minute}, Sweep: func() error { return nil },
 		Call: time.Minute, StopGrace: time.Minute, Idle: idle, LongIdle: time.Hour, MaxSessions: maxSessions,
 	})
 	t.Cleanup(func() { _ = p.Close() })
@@ -37,7 +39,7 @@ func load(t *testing.T, p *Pool, ref Ref) *Lease {
 	t.Helper()
 	lease, err := p.Acquire(t.Context(), ref)
 	if err == nil {
-		err = lease.Load(t.Context(), nil)
+		err = lease.Load(t.Context(), nil, false)
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/launch"
 )
 
 // process is one agent, from before its start until it is gone.
@@ -48,14 +49,12 @@ func (proc *process) run(ctx context.Context) {
 	defer proc.stop()
 	p := proc.pool
 	log := p.config.Log.With("agent", proc.command.Name, "workspace", proc.target.Root)
-	if err := p.sweep(); err != nil {
+	if err := p.config.Sweep(); err != nil {
 		log.Warn("an agent of an earlier run may still be running", "error", err)
 	}
 	starting, cancel := context.WithTimeout(ctx, p.config.Call)
-	agent, err := acp.Start(starting, acp.Launch{
-		Command: proc.command.Command, Dir: proc.target.Root, Secrets: p.config.Secrets,
-		Listener: proc, Log: log, Ledger: p.config.Ledger, Grace: p.config.StopGrace,
-	})
+	agent, err := launch.Connect(starting, p.config.Launcher, launch.Spec{Command: proc.command.Command, Dir: proc.target.Root},
+		acp.Client{Secrets: p.config.Secrets, Listener: proc, Log: log})
 	cancel()
 	if errors.Is(err, context.Canceled) {
 		err = shuttingDown()
@@ -74,7 +73,7 @@ func (proc *process) run(ctx context.Context) {
 
 	select {
 	case <-agent.Done():
-		log.Error("the agent ended unexpectedly", "exit", agent.Exit(), "stderr", agent.LastWords())
+		log.Error("the agent ended unexpectedly", "exit", agent.Exit(), "stderr", agent.StderrTail())
 	case <-ctx.Done():
 	}
 	if proc.stopErr = agent.Stop(); proc.stopErr != nil {
@@ -83,7 +82,7 @@ func (proc *process) run(ctx context.Context) {
 	proc.end()
 }
 
-// end takes the process off the books. One that crashed is replaced at once if it
+// end forgets the process. One that crashed is replaced at once if it
 // had worked; its idle successor has not, so crashes cannot loop.
 func (proc *process) end() {
 	p := proc.pool
@@ -156,8 +155,8 @@ func (proc *process) stopIfIdle() {
 	}
 }
 
-// Update passes an update to whoever listens to its session. Nobody does between
-// turns, or after the session has moved on to another process.
+// Update passes an update to whoever listens to its session. Nobody does during
+// a load, or after the session has moved on to another process.
 func (proc *process) Update(u acp.Update) {
 	var listener acp.Listener
 	proc.pool.mu.Lock()
@@ -173,17 +172,13 @@ func (proc *process) Update(u acp.Update) {
 	}
 }
 
-// Permission passes a request on as Update does. One that nobody hears is cancelled.
-func (proc *process) Permission(request acp.Permission, answer func(acp.Option)) {
-	var listener acp.Listener
+// Request passes a request on as Update does.
+func (proc *process) Request(request acp.Request) {
+	hear := proc.pool.config.Unheard
 	proc.pool.mu.Lock()
-	if s := proc.sessions[request.SessionID]; s != nil {
-		listener = s.listener
+	if s := proc.sessions[request.Session]; s != nil && s.listener != nil {
+		hear = s.listener.Request
 	}
 	proc.pool.mu.Unlock()
-	if listener == nil {
-		answer(acp.Option{})
-		return
-	}
-	listener.Permission(request, answer)
+	hear(request)
 }

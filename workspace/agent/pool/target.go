@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/chanfleet/chanfleet/internal/config"
-	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/preset"
 )
 
 // Target is an agent setting in a workspace.
@@ -26,7 +26,7 @@ func NewTarget(root string, agent config.Agent) Target {
 type fingerprint [sha256.Size]byte
 
 type command struct {
-	acp.Command
+	preset.Command
 	fingerprint fingerprint
 }
 
@@ -44,7 +44,7 @@ func (c *commands) resolve(target Target) (*command, error) {
 	if known := c.known[target.key]; known != nil {
 		return known, nil
 	}
-	found, err := acp.Resolve(target.agent, target.Root, c.environment(target.Root, target.agent))
+	found, err := preset.Resolve(target.agent, target.Root, c.environment(target.Root, target.agent))
 	if err != nil {
 		return nil, err
 	}

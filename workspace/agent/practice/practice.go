@@ -16,6 +16,7 @@ import (
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp/jsonrpc"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp/server"
+	"github.com/chanfleet/chanfleet/workspace/agent/preset"
 )
 
 const (
@@ -49,7 +50,7 @@ func (a *agent) Call(method string, params acp.SessionParams, _ server.Session) 
 	defer a.mu.Unlock()
 	switch method {
 	case acp.MethodInitialize:
-		greeting := acp.Greeting{Version: acp.Version, Info: acp.Implementation{Name: acp.Practice, Version: version.String()}}
+		greeting := acp.Greeting{Version: acp.Version, Info: acp.Implementation{Name: preset.Practice, Version: version.String()}}
 		greeting.Capabilities.Load, greeting.Capabilities.Session.Close = true, &struct{}{}
 		return greeting, nil
 	case acp.MethodNew:
@@ -67,7 +68,7 @@ func (a *agent) Call(method string, params acp.SessionParams, _ server.Session) 
 		delete(a.dirs, params.SessionID)
 		return nil, nil
 	}
-	return nil, server.ErrUnknownMethod
+	return nil, jsonrpc.ErrUnknownMethod
 }
 
 func unknownSession() error {

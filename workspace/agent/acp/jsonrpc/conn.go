@@ -26,6 +26,12 @@ const (
 	CodeInternal       = -32603
 )
 
+// The refusals that any handler may need.
+var (
+	ErrUnknownMethod = &Error{Code: CodeMethodNotFound, Message: "Method not found"}
+	ErrInvalidParams = &Error{Code: CodeInvalidParams, Message: "Invalid params"}
+)
+
 // Error is a peer's refusal of a request.
 type Error struct {
 	Code    int             `json:"code"`
@@ -151,14 +157,21 @@ func (c *Conn) Notify(method string, params any) {
 	_ = c.out.send(frame{Method: method, Params: params})
 }
 
-// Reply answers a request with a result that is not nil.
-func (c *Conn) Reply(id ID, result any) {
-	_ = c.out.send(frame{ID: json.RawMessage(id), Result: result})
-}
-
-// Refuse answers a request with an error.
-func (c *Conn) Refuse(id ID, code int, message string) {
-	_ = c.out.send(frame{ID: json.RawMessage(id), Error: &Error{Code: code, Message: message}})
+// Answer answers a request with err, or else with the result; nil is an empty one. An
+// *Error reaches the peer as it is.
+func (c *Conn) Answer(id ID, result any, err error) {
+	answer := frame{ID: json.RawMessage(id)}
+	switch refusal, refused := errors.AsType[*Error](err); {
+	case refused:
+		answer.Error = refusal
+	case err != nil:
+		answer.Error = &Error{Code: CodeInternal, Message: err.Error()}
+	case result == nil:
+		answer.Result = struct{}{}
+	default:
+		answer.Result = result
+	}
+	_ = c.out.send(answer)
 }
 
 func (c *Conn) settle(id ID, r Response) {

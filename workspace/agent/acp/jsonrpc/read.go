@@ -99,9 +99,9 @@ func (c *Conn) dispatch(line string, cut bool) bool {
 
 func (c *Conn) serve(request Message) {
 	if request.Cut {
-		c.Refuse(request.ID, CodeInvalidParams, "Request too large")
+		c.Answer(request.ID, nil, &Error{Code: CodeInvalidParams, Message: "Request too large"})
 	} else if !c.config.Handle(request) {
-		c.Refuse(request.ID, CodeMethodNotFound, "Method not found")
+		c.Answer(request.ID, nil, ErrUnknownMethod)
 	}
 	c.out.flush(maxBacklog)
 }

@@ -13,9 +13,6 @@ import (
 	"github.com/chanfleet/chanfleet/workspace/agent/acp/jsonrpc"
 )
 
-// ErrUnknownMethod is an Agent's answer to a call that it does not have.
-var ErrUnknownMethod = &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "Method not found"}
-
 // Agent is what an agent does. A *jsonrpc.Error reaches the client as it is.
 type Agent interface {
 	// Call answers every request but a prompt, one at a time. Nil is an empty result.
@@ -70,12 +67,12 @@ func (s *server) handle(ctx context.Context, m jsonrpc.Message) {
 		}
 	case m.ID == "":
 	case err != nil:
-		s.conn.Refuse(m.ID, jsonrpc.CodeInvalidParams, "Invalid params")
+		s.conn.Answer(m.ID, nil, jsonrpc.ErrInvalidParams)
 	case m.Method == acp.MethodPrompt:
 		s.prompt(ctx, m.ID, session, prompt)
 	default:
 		result, err := s.agent.Call(m.Method, params, session)
-		s.answer(m.ID, result, err)
+		s.conn.Answer(m.ID, result, err)
 	}
 }
 
@@ -95,20 +92,6 @@ func (s *server) prompt(ctx context.Context, id jsonrpc.ID, session Session, pro
 			delete(s.cancels, session.ID)
 		}
 		s.mu.Unlock()
-		s.answer(id, stop, err)
+		s.conn.Answer(id, stop, err)
 	}()
-}
-
-func (s *server) answer(id jsonrpc.ID, result any, err error) {
-	refusal, refused := errors.AsType[*jsonrpc.Error](err)
-	switch {
-	case refused:
-		s.conn.Refuse(id, refusal.Code, refusal.Message)
-	case err != nil:
-		s.conn.Refuse(id, jsonrpc.CodeInternal, err.Error())
-	case result == nil:
-		s.conn.Reply(id, struct{}{})
-	default:
-		s.conn.Reply(id, result)
-	}
 }

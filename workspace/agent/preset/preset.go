@@ -1,8 +1,9 @@
-package acp
+// Package preset has all that is particular to one agent: how to start it, how to keep
+// it asking, and the marks by which it says what ACP has no words for.
+package preset
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 )
 
 const (
@@ -29,8 +31,6 @@ type Preset struct {
 	Env []string
 	// Install and Login complete the sentence "To install it, …" or "To log in, …".
 	Install, Login string
-	// Asks says what makes the agent ask before it uses a tool.
-	Asks string
 }
 
 // Presets lists the presets, in the order in which PATH is searched.
@@ -38,31 +38,31 @@ func Presets() []Preset {
 	npm := func(name string) string { return "run `npm install -g " + name + "`" }
 	return []Preset{{
 		Name: "qwen", Command: "qwen", Args: []string{"--acp"},
-		Install: npm("@qwen-code/qwen-code"), Login: "run `qwen` and enter `/auth`", Asks: "mode `default`",
+		Install: npm("@qwen-code/qwen-code"), Login: "run `qwen` and enter `/auth`",
 	}, {
 		Name: "claude", Command: "claude-agent-acp",
-		Install: npm("@agentclientprotocol/claude-agent-acp"), Login: "run `claude` and enter `/login`", Asks: "mode `default`",
+		Install: npm("@agentclientprotocol/claude-agent-acp"), Login: "run `claude` and enter `/login`",
 	}, {
 		Name: "codex", Command: "codex-acp",
-		Install: npm("@agentclientprotocol/codex-acp"), Login: "run `codex login`", Asks: "mode `read-only`",
+		Install: npm("@agentclientprotocol/codex-acp"), Login: "run `codex login`",
 	}, {
 		Name: "gemini", Command: "gemini", Args: []string{"--acp"},
-		Install: npm("@google/gemini-cli"), Login: "run `gemini` and enter `/auth`", Asks: "mode `default`",
+		Install: npm("@google/gemini-cli"), Login: "run `gemini` and enter `/auth`",
 	}, {
 		Name: "opencode", Command: "opencode", Args: []string{"acp"},
 		Env:     []string{"OPENCODE_PERMISSION=" + openCodeRules},
-		Install: npm("opencode-ai"), Login: "run `opencode auth login`", Asks: "`OPENCODE_PERMISSION`",
+		Install: npm("opencode-ai"), Login: "run `opencode auth login`",
 	}, {
 		Name: "goose", Command: "goose", Args: []string{"acp"}, Env: []string{"GOOSE_MODE=approve"},
-		Install: "run `brew install block-goose-cli`", Login: "run `goose configure`", Asks: "`GOOSE_MODE` and mode `approve`",
+		Install: "run `brew install block-goose-cli`", Login: "run `goose configure`",
 	}, {
 		Name: "copilot", Command: "copilot", Args: []string{"--acp", "--stdio"},
-		Install: npm("@github/copilot"), Login: "run `copilot login`", Asks: "its default",
+		Install: npm("@github/copilot"), Login: "run `copilot login`",
 	}, {
 		Name: "kimi", Command: "kimi", Args: []string{"acp"},
-		Install: "run `uv tool install kimi-cli`", Login: "run `kimi` and enter `/login`", Asks: "its default",
+		Install: "run `uv tool install kimi-cli`", Login: "run `kimi` and enter `/login`",
 	}, {
-		Name: Practice, Args: []string{PracticeArg}, Asks: "its default",
+		Name: Practice, Args: []string{PracticeArg},
 	}}
 }
 
@@ -70,16 +70,6 @@ func Presets() []Preset {
 // Subagents are off, because their requests never reach the client and the turn hangs.
 const openCodeRules = `{"*":"ask","read":{"*":"allow","*.env":"ask","*.env.*":"ask"},` +
 	`"glob":"allow","grep":"allow","list":"allow","lsp":"allow","skill":"allow","todowrite":"allow","task":"deny"}`
-
-// sessionMeta is what an agent needs in order to keep asking. It goes by the
-// agent's own name, so it also holds behind a launcher.
-func sessionMeta(agent Implementation) json.RawMessage {
-	if !strings.Contains(agent.Name, "claude") {
-		return nil
-	}
-	// Otherwise a classifier lets commands run once the model has entered its plan mode.
-	return json.RawMessage(`{"claudeCode":{"options":{"settings":{"useAutoModeDuringPlan":false}}}}`)
-}
 
 // Command is an agent that is ready to start.
 type Command struct {
@@ -94,7 +84,7 @@ type Command struct {
 
 // Resolve finds the program for an agent setting. Env is the agent's whole
 // environment, whose PATH is searched; a relative command is relative to root.
-// The error is a *Problem.
+// The error is an *acp.Problem.
 func Resolve(agent config.Agent, root string, env []string) (Command, error) {
 	preset, err := choose(agent, root, env)
 	if err != nil {
@@ -103,8 +93,8 @@ func Resolve(agent config.Agent, root string, env []string) (Command, error) {
 	path, err := find(preset, root, env)
 	if err != nil {
 		install := cmp.Or(preset.Install, "follow its own instructions, or correct agent.command in the settings")
-		return Command{}, &Problem{
-			Kind:    Missing,
+		return Command{}, &acp.Problem{
+			Kind:    acp.Missing,
 			Message: fmt.Sprintf("The agent %s is not installed, or not on the daemon's PATH. To install it, %s.", preset.Name, install),
 			Detail:  err.Error(),
 		}
@@ -149,7 +139,7 @@ func choose(agent config.Agent, root string, env []string) (Preset, error) {
 	if agent.Preset != "" {
 		message = fmt.Sprintf("There is no agent preset %q.", agent.Preset)
 	}
-	return Preset{}, &Problem{Kind: Missing, Message: fmt.Sprintf(
+	return Preset{}, &acp.Problem{Kind: acp.Missing, Message: fmt.Sprintf(
 		`%s In the settings, "agent" can be a command or one of: %s.`, message, strings.Join(names, ", "))}
 }
 

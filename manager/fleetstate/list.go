@@ -1,4 +1,4 @@
-package api
+package fleetstate
 
 import "encoding/json"
 

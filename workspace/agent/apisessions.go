@@ -129,18 +129,22 @@ func (ss *Sessions) admitLocked() error {
 }
 
 // bringUp makes the agent's session ready, and lists it.
-func (ss *Sessions) bringUp(ctx context.Context, spec Spec, id string) (*Session, error) {
+func (ss *Sessions) bringUp(ctx context.Context, spec Spec, id string) (_ *Session, err error) {
 	s := newSession(ss, spec, id)
+	defer func() {
+		if err != nil {
+			s.Log.Close("")
+		}
+	}()
 	lease, err := ss.engine.pool.Acquire(ctx, s.setup.ref)
 	if err != nil {
 		return nil, err
 	}
 	defer lease.Release()
-	if err := s.setup.ready(ctx, lease, s.journal); err != nil {
+	if err := s.setup.ready(ctx, lease, s.session, true); err != nil {
 		return nil, err
 	}
 	s.State = lease.State()
-	lease.Listen(s.journal)
 
 	ss.mu.Lock()
 	defer ss.mu.Unlock()

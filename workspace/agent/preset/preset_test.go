@@ -1,4 +1,4 @@
-package acp_test
+package preset_test
 
 import (
 	"os"
@@ -11,6 +11,8 @@ import (
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/test/scripted"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/launch"
+	"github.com/chanfleet/chanfleet/workspace/agent/preset"
 )
 
 func TestMain(m *testing.M) {
@@ -36,9 +38,9 @@ func TestResolve(t *testing.T) {
 		{config.Agent{Command: "./opencode", Args: []string{"acp"}}, "/nowhere", "opencode acp OPENCODE_PERMISSION="},
 		{config.Agent{Preset: "claude"}, root, "npm install -g @agentclientprotocol/claude-agent-acp"},
 		{config.Agent{Preset: "qwn"}, root, "one of: qwen, claude"},
-		{config.Agent{Preset: acp.Practice}, root, " " + acp.PracticeArg},
+		{config.Agent{Preset: preset.Practice}, root, " " + preset.PracticeArg},
 	} {
-		command, err := acp.Resolve(c.agent, root, []string{"PATH=" + c.path})
+		command, err := preset.Resolve(c.agent, root, []string{"PATH=" + c.path})
 		var got string
 		if err != nil {
 			got = err.Error()
@@ -53,16 +55,16 @@ func TestResolve(t *testing.T) {
 
 func TestProbe(t *testing.T) {
 	agent := scripted.New(t, "-modes=default")
-	command, err := acp.Resolve(agent.Config(), agent.Dir, nil)
+	command, err := preset.Resolve(agent.Config(), agent.Dir, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	report, err := acp.Probe(t.Context(), command, agent.Dir, &redact.Set{})
+	report, err := launch.Probe(t.Context(), command, agent.Dir, &redact.Set{})
 	if err != nil || report.Info.Name != "scripted" || report.Modes.Current != "default" {
 		t.Errorf("got %+v and %v", report, err)
 	}
 	agent.LogOut()
-	if _, err := acp.Probe(t.Context(), command, agent.Dir, &redact.Set{}); !acp.Is(err, acp.LoggedOut) {
+	if _, err := launch.Probe(t.Context(), command, agent.Dir, &redact.Set{}); !acp.Is(err, acp.LoggedOut) {
 		t.Errorf("logged out, got %v", err)
 	}
 }

@@ -1,6 +1,7 @@
 package agent_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -15,7 +16,6 @@ import (
 	"github.com/chanfleet/chanfleet/test/scripted"
 	"github.com/chanfleet/chanfleet/workspace/agent"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
-	"github.com/chanfleet/chanfleet/workspace/agent/eventlog"
 )
 
 func (r *rig) spec() agent.Spec { return agent.Spec{Root: r.channel.Cwd, Agent: r.channel.Agent} }
@@ -42,23 +42,20 @@ func awaitEvent(t *testing.T, s *agent.Session, in agent.Receipt, kind string) g
 	defer sub.Close()
 	for {
 		receive(t, sub.Ready())
-		events, _ := sub.Take()
-		for _, event := range events {
-			if event.Type == kind && event.PromptID == in.PromptID {
-				return gjson.ParseBytes(event.Data)
+		entries, _ := sub.Take()
+		for _, entry := range entries {
+			if its, data := s.Event(entry); its == kind && entry.Turn == in.PromptID {
+				return gjson.ParseBytes(data)
 			}
 		}
 	}
 }
 
-func story(events []eventlog.Event) string {
+func story(s *agent.Session) string {
 	var words []string
-	for _, event := range events {
-		if text := gjson.GetBytes(event.Data, "update.content.text"); text.Exists() {
-			words = append(words, text.Str)
-		} else {
-			words = append(words, event.Type)
-		}
+	for _, entry := range s.Log.After(0) {
+		kind, data := s.Event(entry)
+		words = append(words, cmp.Or(gjson.GetBytes(data, "update.content.text").Str, kind))
 	}
 	return strings.Join(words, "|")
 }
@@ -74,8 +71,8 @@ func TestPromptsQueueAndAreLogged(t *testing.T) {
 	equal(t, "end", awaitEvent(t, s, second, agent.EventTurnComplete).Raw,
 		`{"sessionId":"`+s.ID+`","promptId":"`+second.PromptID+`","stopReason":"end_turn"}`)
 	equal(t, "code", awaitEvent(t, s, third, agent.EventTurnError).Get("code").Str, "agent_error")
-	equal(t, "events", story(s.Log.After(0)),
-		"@@wait(never)|prompt_cancelled|turn_complete|@@say("+canary+")|[redacted]|turn_complete|@@fail(no)|turn_error")
+	equal(t, "events", story(s),
+		"@@wait(never)|prompt_cancelled|turn_complete|@@say([redacted])|[redacted]|turn_complete|@@fail(no)|turn_error")
 }
 
 func TestPromptRefusals(t *testing.T) {
@@ -106,7 +103,7 @@ func TestVote(t *testing.T) {
 	equal(t, "resolved", awaitEvent(t, s, receipt, agent.EventPermissionResolved).Raw,
 		`{"requestId":"`+id+`","outcome":{"outcome":"selected","optionId":"always"},"voterClientId":"me"}`)
 	awaitEvent(t, s, receipt, agent.EventTurnComplete)
-	equal(t, "the agent heard", strings.HasSuffix(story(s.Log.After(0)), "always|turn_complete"), true)
+	equal(t, "the agent heard", strings.HasSuffix(story(s), "always|turn_complete"), true)
 }
 
 func TestSharedSessionIsCreatedOnce(t *testing.T) {
@@ -131,14 +128,14 @@ func TestCloseAndLoad(t *testing.T) {
 	equal(t, "known clients", s.Knows(client) && !s.Knows("stranger"), true)
 	must(t, s.Close(client))
 	equal(t, "second close", s.Close(client), agent.ErrNotFound)
-	equal(t, "events", story(s.Log.After(0)), "session_closed")
+	equal(t, "events", story(s), "session_closed")
 
 	loaded, attached, err := sessions.Load(t.Context(), r.spec(), s.ID)
 	must(t, err)
 	equal(t, "attached, or the same epoch", attached || loaded.Log.Epoch() == s.Log.Epoch(), false)
 	prompt(t, loaded, "@@crash")
 	awaitEvent(t, loaded, prompt(t, loaded, "hi"), agent.EventTurnComplete)
-	equal(t, "events", story(loaded.Log.After(0)), scripted.History+"|@@crash|turn_error|hi|ok|turn_complete")
+	equal(t, "events", story(loaded), scripted.History+"|@@crash|turn_error|hi|ok|turn_complete")
 
 	_, _, err = sessions.Load(t.Context(), r.spec(), "unknown")
 	equal(t, "unknown", err, agent.ErrNotFound)

@@ -1,0 +1,76 @@
+package schedule
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	_ "time/tzdata" // A container may have no zone files.
+
+	"github.com/robfig/cron/v3"
+)
+
+// schedule is a cron line in a time zone.
+type schedule struct {
+	spec cron.SpecSchedule
+	zone *time.Location
+}
+
+func parseSchedule(line, zoneName string) (schedule, error) {
+	zone, err := time.LoadLocation(zoneName)
+	if err != nil || zoneName == "" || zoneName == "Local" {
+		return schedule{}, fmt.Errorf("the time zone %q is unknown", zoneName)
+	}
+	if strings.Contains(line, "=") { // The library would take a zone here too, and can panic on it.
+		return schedule{}, errors.New("the time zone belongs after the cron line")
+	}
+	parsed, err := cron.ParseStandard(line)
+	if err != nil {
+		return schedule{}, fmt.Errorf("the cron line is wrong: %w", err)
+	}
+	spec, ok := parsed.(*cron.SpecSchedule)
+	if !ok {
+		return schedule{}, errors.New("the cron line needs five fields")
+	}
+	return schedule{*spec, zone}, nil
+}
+
+// next returns the first occurrence after a time, or zero if there is none.
+//
+// A job for certain hours follows the wall clock: when the clocks skip its time it
+// runs as they land, and when they repeat its time it runs once. The library
+// would skip the first and double the second, so it is asked on a clock that never
+// changes.
+func (s schedule) next(after time.Time) time.Time {
+	const everyHour = 1<<24 - 1
+	spec := s.spec
+	if spec.Hour&everyHour == everyHour {
+		spec.Location = s.zone
+		return spec.Next(after)
+	}
+	spec.Location = time.UTC
+	for wall := spec.Next(wallClock(after.In(s.zone))); !wall.IsZero(); wall = spec.Next(wall) {
+		if at := s.firstReading(wall); at.After(after) {
+			return at
+		}
+	}
+	return time.Time{}
+}
+
+// wallClock is what clocks in t's zone show, as a time in UTC.
+func wallClock(t time.Time) time.Time {
+	_, offset := t.Zone()
+	return t.UTC().Add(time.Duration(offset) * time.Second)
+}
+
+// firstReading is the first moment at which the zone's clocks show wall or later.
+func (s schedule) firstReading(wall time.Time) time.Time {
+	for at := wall.Add(-24 * time.Hour).In(s.zone); ; {
+		_, change := at.ZoneBounds()
+		reached := at.Add(max(0, wall.Sub(wallClock(at))))
+		if change.IsZero() || reached.Before(change) {
+			return reached
+		}
+		at = change
+	}
+}

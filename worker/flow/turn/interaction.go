@@ -1,0 +1,39 @@
+package turn
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/worker/chat"
+)
+
+// Interaction is something that a turn waits for a person to answer.
+type Interaction struct {
+	*agentpb.Interaction
+	// In is the turn that waits.
+	In *Turn
+}
+
+// Pending asks the daemon what the matching turns wait for.
+func (e *Engine) Pending(ctx context.Context, match func(*Turn) bool) ([]Interaction, error) {
+	turns := map[string]*Turn{}
+	for _, t := range e.Active(match) {
+		turns[t.currentCall().GetId()] = t
+	}
+	list, err := e.agents.Pending(ctx, &agentpb.Turns{Channel: e.env.Channel, Ids: slices.Sorted(maps.Keys(turns))})
+	var pending []Interaction
+	for _, open := range list.GetPending() {
+		pending = append(pending, Interaction{open, turns[open.GetTurn()]})
+	}
+	return pending, err
+}
+
+// Answer passes on a person's choice, and reports whether the interaction was still pending.
+func (e *Engine) Answer(ctx context.Context, i Interaction, choice string, who chat.UserID) (bool, error) {
+	return e.agents.Answer(ctx, &agentpb.AnswerRequest{
+		Channel: e.env.Channel, Turn: i.GetTurn(), Interaction: i.GetId(),
+		Outcome: &agentpb.Outcome{By: agentpb.SettledBy_SETTLED_BY_ANSWER, Choice: choice, Who: string(who)},
+	})
+}

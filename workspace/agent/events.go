@@ -1,0 +1,106 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/url"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
+	"github.com/chanfleet/chanfleet/workspace/agent/preset"
+)
+
+// maxOpenTools bounds the unfinished calls that a turn remembers.
+const maxOpenTools = 1024
+
+// parser turns one turn's updates into the log's events.
+type parser struct {
+	tools map[string]acp.Tool // the calls that have not finished
+	usage agentpb.Usage
+	// message is the ID of the latest message that had one, and newMessage says that
+	// the next text starts another.
+	message    string
+	newMessage bool
+}
+
+// parse returns nil for an update that no feature shows.
+func (p *parser) parse(u acp.Update) *agentpb.Event {
+	switch u.Kind {
+	case acp.UpdateMessage:
+		return p.content(u)
+	case acp.UpdateTool, acp.UpdateToolChange:
+		change := acp.ParseTool(u.Raw)
+		before, known := p.tools[change.ID]
+		call := p.noteTool(change)
+		p.newMessage = p.newMessage || u.Kind == acp.UpdateTool
+		if !known || call.Title != before.Title || call.Status != before.Status || change.Diffs != nil {
+			return &agentpb.Event{Kind: &agentpb.Event_Tool{Tool: interaction.ToolEvent(call, change.Diffs)}}
+		}
+	case acp.UpdatePlan:
+		plan := &agentpb.Plan{}
+		_ = json.Unmarshal([]byte(u.Raw), plan) // The fields have the protocol's names; odd ones stay empty.
+		return &agentpb.Event{Kind: &agentpb.Event_Plan{Plan: plan}}
+	case acp.UpdateUsage:
+		p.usage.ContextUsed, p.usage.ContextSize = gjson.Get(u.Raw, "used").Int(), gjson.Get(u.Raw, "size").Int()
+		return &agentpb.Event{Kind: &agentpb.Event_Usage{Usage: proto.CloneOf(&p.usage)}}
+	}
+	return nil
+}
+
+func (p *parser) content(u acp.Update) *agentpb.Event {
+	tokens := preset.Tokens(u)
+	p.usage.InputTokens += tokens.Input
+	p.usage.OutputTokens += tokens.Output
+	switch content := u.Content(); {
+	case preset.FromSubagent(u):
+	case content.Text != "":
+		if id := u.MessageID(); id != "" && id != p.message {
+			p.message, p.newMessage = id, true
+		}
+		return p.text(content.Text, false)
+	case len(content.Data) == 0 && isRemote(content.URI):
+		p.newMessage = true
+		return p.text(markdownLink(content), true)
+	case content.URI != "" || len(content.Data) > 0:
+		return &agentpb.Event{Kind: &agentpb.Event_Output{Output: &agentpb.Output{Uri: content.URI, Mime: content.Mime, Data: content.Data}}}
+	}
+	return nil
+}
+
+func (p *parser) text(text string, endsMessage bool) *agentpb.Event {
+	event := &agentpb.Event{Kind: &agentpb.Event_Text{Text: &agentpb.Text{Text: text, NewMessage: p.newMessage}}}
+	p.newMessage = endsMessage
+	return event
+}
+
+// noteTool returns all that is known of a call, after a change to it.
+func (p *parser) noteTool(change acp.Tool) acp.Tool {
+	before, known := p.tools[change.ID]
+	call := before.Merge(change)
+	switch {
+	case call.Finished():
+		delete(p.tools, call.ID)
+	case call.ID != "" && (known || len(p.tools) < maxOpenTools):
+		if p.tools == nil {
+			p.tools = map[string]acp.Tool{}
+		}
+		p.tools[call.ID] = call
+	}
+	return call
+}
+
+// isRemote is true of a link that is not to a file of this machine.
+func isRemote(uri string) bool {
+	parsed, err := url.Parse(uri)
+	return err != nil || parsed.Host != "" || parsed.Scheme != "" && parsed.Scheme != "file"
+}
+
+func markdownLink(link acp.Block) string {
+	escape := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "<", `\<`, ">", `\>`, "`", "\\`", "*", `\*`, "_", `\_`, "\n", " ").Replace
+	return "[" + escape(cmp.Or(link.Name, link.URI)) + "](<" + escape(link.URI) + ">)"
+}

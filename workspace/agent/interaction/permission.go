@@ -1,0 +1,86 @@
+package interaction
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/chanfleet/chanfleet/internal/bridge"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp/jsonrpc"
+	"github.com/chanfleet/chanfleet/workspace/agent/preset"
+)
+
+// optionPrefix marks a choice that names one of the agent's own options.
+const optionPrefix = "option:"
+
+// AgentOption is the choice of the agent's own option with that ID, for a client that
+// shows those itself.
+func AgentOption(id string) string { return optionPrefix + id }
+
+// permission asks whether a tool may run.
+type permission struct {
+	Context
+	tool    acp.Tool
+	options []acp.Option
+}
+
+func parsePermission(params string, c Context) (Request, error) {
+	var raw acp.Permission
+	if err := json.Unmarshal([]byte(params), &raw); err != nil {
+		return nil, jsonrpc.ErrInvalidParams
+	}
+	return permission{c, c.Tool(acp.ParseTool(string(raw.ToolCall))), raw.Options}, nil
+}
+
+func (p permission) Describe() *agentpb.Interaction {
+	return &agentpb.Interaction{
+		Kind: agentpb.InteractionKind_INTERACTION_KIND_PERMISSION, Title: p.tool.Title, Detail: p.Policy.detail(p.tool),
+		Tool: ToolEvent(p.tool, p.tool.Diffs), Choices: []string{bridge.Allow, bridge.Deny},
+	}
+}
+
+// ToolEvent is a call as the log has it.
+func ToolEvent(tool acp.Tool, diffs []acp.Diff) *agentpb.Tool {
+	event := &agentpb.Tool{Id: tool.ID, Title: tool.Title, Kind: tool.Kind, Status: tool.Status}
+	for _, diff := range diffs {
+		event.Diffs = append(event.Diffs, &agentpb.Diff{Path: diff.Path, OldText: diff.Old, NewText: diff.New})
+	}
+	return event
+}
+
+func (p permission) Decided() (string, bool) {
+	choice := p.Policy.decide(p.tool)
+	return choice, choice != ""
+}
+
+func (p permission) Resolve(outcome *agentpb.Outcome) (json.RawMessage, error) {
+	var option acp.Option
+	own := slices.IndexFunc(p.options, func(o acp.Option) bool { return AgentOption(o.ID) == outcome.GetChoice() })
+	switch choice, by := outcome.GetChoice(), outcome.GetBy(); {
+	case own >= 0:
+		option = p.options[own]
+	case choice == "" && (by == agentpb.SettledBy_SETTLED_BY_TURN_END || by == agentpb.SettledBy_SETTLED_BY_ANSWER):
+		return json.Marshal(acp.Verdict{Outcome: option.Outcome()})
+	case choice == "", choice == bridge.Allow, choice == bridge.Deny:
+		option = p.once(choice == bridge.Allow)
+	default:
+		return nil, ErrInvalidOption
+	}
+	if outcome.Choice = bridge.Deny; option.Allows() {
+		outcome.Choice = bridge.Allow
+	}
+	return json.Marshal(acp.Verdict{Outcome: option.Outcome()})
+}
+
+// once returns the agent's option for allowing or refusing this once, or else the
+// zero Option. It never picks "always": agents widen that to similar commands, and
+// share it among their sessions.
+func (p permission) once(allow bool) acp.Option {
+	for _, option := range p.options {
+		if allow && option.Kind == acp.AllowOnce && !preset.SwitchesMode(option, p.Modes) || !allow && option.Kind == acp.RejectOnce {
+			return option
+		}
+	}
+	return acp.Option{}
+}

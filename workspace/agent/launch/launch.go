@@ -1,0 +1,85 @@
+// Package launch starts an agent's process, and gives ACP a transport to it.
+package launch
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/exec"
+	"time"
+
+	"github.com/chanfleet/chanfleet/internal/child"
+	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/preset"
+)
+
+// Spec is an agent to start.
+type Spec struct {
+	Command preset.Command
+	// Dir is the workspace's root.
+	Dir string
+}
+
+// Launcher starts agents. Its error is an *acp.Problem.
+type Launcher interface {
+	Start(Spec) (acp.Transport, error)
+}
+
+// Local starts an agent as a child of this process, in a process group of its own.
+type Local struct {
+	Ledger child.Ledger
+	// Grace is the wait after each step of a stop. The default is 1 s.
+	Grace time.Duration
+}
+
+// Start implements Launcher.
+func (l Local) Start(spec Spec) (acp.Transport, error) {
+	if _, err := os.Stat(spec.Dir); err != nil {
+		return acp.Transport{}, missing(err, "The workspace's folder is gone. It has to be put back before the agent can start.")
+	}
+	cmd := exec.Command(spec.Command.Path, spec.Command.Args...)
+	// A nil environment would mean all of ours, secrets included.
+	cmd.Dir, cmd.Env = spec.Dir, append([]string{}, spec.Command.Env...)
+	process, err := l.Ledger.Start(cmd)
+	if err != nil {
+		return acp.Transport{}, missing(err, "The agent "+spec.Command.Name+" cannot be started. `channel doctor` shows why.")
+	}
+	grace := cmp.Or(l.Grace, time.Second)
+	return acp.Transport{
+		Stdin: process.Stdin, Stdout: process.Stdout, Stderr: process.Stderr, PID: process.PID(),
+		// Agents end their running commands when their input closes, but not on a signal.
+		Stop: func() error { return process.Stop(child.Grace{Stdin: grace, Term: grace}) },
+		Exit: func() string { return process.Wait().String() },
+	}, nil
+}
+
+func missing(cause error, message string) error {
+	return &acp.Problem{Kind: acp.Missing, Message: message, Detail: cause.Error()}
+}
+
+// Connect starts an agent and greets it. After an error, nothing is left running.
+func Connect(ctx context.Context, launcher Launcher, spec Spec, client acp.Client) (*acp.Agent, error) {
+	transport, err := launcher.Start(spec)
+	if err != nil {
+		return nil, err
+	}
+	return acp.Connect(ctx, transport, spec.Command.Profile(), client)
+}
+
+// Report is what Probe found.
+type Report struct {
+	acp.Greeting
+	acp.State
+}
+
+// Probe starts an agent, opens a session and stops the agent again, which shows
+// whether it is installed and logged in. It prompts nothing.
+func Probe(ctx context.Context, command preset.Command, dir string, secrets *redact.Set) (Report, error) {
+	agent, err := Connect(ctx, Local{}, Spec{Command: command, Dir: dir}, acp.Client{Secrets: secrets})
+	if err != nil {
+		return Report{}, err
+	}
+	_, state, err := agent.Open(ctx, dir)
+	return Report{agent.Greeting, state}, cmp.Or(err, agent.Stop())
+}

@@ -1,0 +1,89 @@
+package preset
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+)
+
+// These rules hold for every agent, and not only under its preset: behind a launcher
+// such as ssh, the command does not tell which agent it is.
+
+// Profile is what the protocol's client needs to know of a command.
+func (c Command) Profile() acp.Profile {
+	return acp.Profile{Name: c.Name, Login: c.Login, SessionMeta: sessionMeta, UnknownSession: unknownSession}
+}
+
+func sessionMeta(agent acp.Implementation) json.RawMessage {
+	if !strings.Contains(agent.Name, "claude") {
+		return nil
+	}
+	// Otherwise a classifier lets commands run once the model has entered its plan mode.
+	return json.RawMessage(`{"claudeCode":{"options":{"settings":{"useAutoModeDuringPlan":false}}}}`)
+}
+
+// unknownSession knows the words of Gemini and Codex, which use no code for it.
+func unknownSession(reason string) bool {
+	return containsAny(reason, "session not found", "unknown session", "no such session",
+		"invalid session identifier", "no previous sessions", "no rollout found")
+}
+
+// AskingMode returns the ID of the mode in which an agent asks before it uses a tool, or
+// "" if it offers none.
+func AskingMode(modes acp.Menu) string {
+	for _, known := range []string{"default", "approve", "manual", "read-only", "untrusted", "ask", "build", "agent"} {
+		if id := modeByID(modes, known); id != "" {
+			return id
+		}
+	}
+	cautious := slices.DeleteFunc(modes.IDs(), func(id string) bool {
+		return containsAny(id, "auto", "yolo", "bypass", "accept", "full", "dontask", "danger", "allow")
+	})
+	if len(cautious) == 0 {
+		return ""
+	}
+	working := slices.IndexFunc(cautious, func(id string) bool { return !containsAny(id, "plan") })
+	return cautious[max(working, 0)]
+}
+
+// AutoMode returns the ID of the mode in which an agent judges for itself, or "".
+func AutoMode(modes acp.Menu) string { return modeByID(modes, "auto") }
+
+// modeByID ignores display names, since an agent may call any mode "Default". Copilot's
+// IDs are URLs, which count by their fragment.
+func modeByID(modes acp.Menu, want string) string {
+	for _, id := range modes.IDs() {
+		if strings.EqualFold(id[strings.LastIndexByte(id, '#')+1:], want) {
+			return id
+		}
+	}
+	return ""
+}
+
+// SwitchesMode recognises an approval after which the agent would stop asking.
+func SwitchesMode(option acp.Option, modes acp.Menu) bool {
+	return option.ID != modes.Current && (slices.Contains(modes.IDs(), option.ID) || containsAny(option.ID, "switch", "restore", "bypass"))
+}
+
+// FromSubagent reports whether an update is what one of Qwen's subagents tells its parent.
+func FromSubagent(u acp.Update) bool {
+	return strings.Contains(u.Raw, `"parentToolCallId"`) && gjson.Get(u.Raw, "_meta.parentToolCallId").Str != ""
+}
+
+// Tokens returns the cost of one model call, which Qwen puts on an empty chunk.
+func Tokens(u acp.Update) acp.Tokens {
+	if !strings.Contains(u.Raw, `"usage"`) {
+		return acp.Tokens{}
+	}
+	usage := gjson.Get(u.Raw, "_meta.usage")
+	return acp.Tokens{Input: usage.Get("inputTokens").Int(), Output: usage.Get("outputTokens").Int()}
+}
+
+func containsAny(text string, words ...string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+}
