@@ -31,13 +31,17 @@ func Run(ctx context.Context) {
 	}
 	var released uint64
 	for awaitQuiet(ctx) {
-		if allocated()-released >= worthBytes {
+		if now := allocated(); now-released >= worthBytes {
 			runtime.GC() // A sync.Pool lets go only at the second collection.
 			debug.FreeOSMemory()
-			released = allocated()
+			released = now
+		}
+		collected := nextCollection()
+		if allocated()-released >= worthBytes {
+			continue // Work began meanwhile, and its collection may be over.
 		}
 		select {
-		case <-nextCollection():
+		case <-collected:
 		case <-ctx.Done():
 		}
 	}
