@@ -50,7 +50,7 @@ func newChannel(w *Worker, settings *config.Channel) *channel {
 	return &channel{
 		Worker: w, settings: settings, connected: make(chan struct{}),
 		env: env.Env{
-			Channel: settings.Name, DB: w.config.DB, Routines: routines.New(), Trail: w.trail,
+			Language: settings.Language, Channel: settings.Name, DB: w.config.DB, Routines: routines.New(), Trail: w.trail,
 			Log: w.config.Log.With("channel", settings.Name), Secrets: w.config.Secrets,
 		},
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/lang"
 )
 
 const (
@@ -78,6 +79,8 @@ func (t Type) turnKeys() []Field {
 			{Key: "turnsPerHour", Kind: Number, Max: 1_000_000, Description: "Turns for each sender in an hour. 0 means no cap."},
 			{Key: "concurrentTurns", Kind: Number, Max: 1_000_000, Description: "Turns of the channel at one time. 0 means no cap."},
 		}},
+		{Key: "language", Label: "Language", Kind: String, Values: names(lang.English, lang.Chinese), Default: string(lang.English),
+			Description: "The language of the bot's own messages. Commands keep their names."},
 		{Key: "timeZone", Label: "Time zone", Kind: String,
 			Description: "The IANA zone of new schedules, such as Europe/Berlin. The machine's unless set."},
 		proxy(),

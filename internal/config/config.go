@@ -5,6 +5,8 @@ package config
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/chanfleet/chanfleet/internal/lang"
 )
 
 // Channel is one bot's settings.
@@ -24,6 +26,7 @@ type Channel struct {
 	DispatchMode      DispatchMode
 	MultiSession      bool
 	GroupHistoryLimit int
+	Language          lang.Language
 	Debounce          time.Duration
 	MaxMessageAge     time.Duration
 	Budget            Budget

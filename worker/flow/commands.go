@@ -40,7 +40,7 @@ type storedCommand struct {
 func withHelp(resident identity.Resident, table command.Table) command.Table {
 	help := func(_ context.Context, call command.Call) (command.Reply, error) {
 		return command.Say("I am %s. Write to me, and a coding agent answers.\n\n%s\nOther commands go to the agent.",
-			render.Escape(resident.Identity.DisplayName), table.Help(call.Operator))
+			render.Escape(resident.Identity.DisplayName), table.Help(call))
 	}
 	table = append(table, command.Spec{Name: "help", Aliases: []string{"start"}, Help: "Show this list", Run: help})
 	return table
@@ -85,7 +85,7 @@ func (c commands) run(ctx context.Context, stored *storedCommand) {
 	var reply command.Reply
 	if err == nil {
 		reply, err = spec.Call(ctx, command.Call{
-			Message: *message, Args: args, Conversation: conversation, Operator: c.gate.Operator(message.Sender.ID),
+			Language: c.env.Language, Message: *message, Args: args, Conversation: conversation, Operator: c.gate.Operator(message.Sender.ID),
 			Key: store.Key("command", strconv.FormatInt(stored.id, 10)),
 		})
 	}

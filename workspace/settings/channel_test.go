@@ -16,6 +16,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/catalog"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/home"
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/workspace/settings"
 )
 
@@ -53,7 +54,7 @@ func TestDefaultsLetNobodyIn(t *testing.T) {
 	want := config.Channel{
 		Name: "ops", Type: "telegram", Options: []byte(`{"token":"` + canary + `"}`), Secrets: []string{canary},
 		Access:       config.Access{SenderPolicy: config.Allowlist, DMPolicy: config.Open, GroupPolicy: config.Disabled},
-		SessionScope: config.ScopeUser, DispatchMode: config.Steer, ApprovalMode: config.ApprovalDefault, MaxMessageAge: time.Hour,
+		SessionScope: config.ScopeUser, DispatchMode: config.Steer, ApprovalMode: config.ApprovalDefault, MaxMessageAge: time.Hour, Language: lang.English,
 	}
 	if got.Err != nil || !reflect.DeepEqual(got.Config, want) {
 		t.Errorf("got %+v, %v\nwant %+v", got.Config, got.Err, want)
@@ -67,7 +68,7 @@ func TestEveryKeyArrives(t *testing.T) {
 		"allowedUsers": [123456789012345678901234567890, " 8 ", "$ID"], "deniedUsers": [-1], "operators": ["9"],
 		"groups": {"-10": {"requireMention": false, "dispatchMode": "collect", "groupHistoryLimit": 0, "workspace": "b"}},
 		"multiSession": true, "dispatchMode": "followup", "groupHistoryLimit": "$ID", "approvalMode": "plan",
-		"debounceMs": 5, "turnTimeoutMs": 6000, "maxMessageAgeMs": 1000, "timeZone": "UTC", "model": "m",
+		"debounceMs": 5, "turnTimeoutMs": 6000, "maxMessageAgeMs": 1000, "timeZone": "UTC", "language": "zh-CN", "model": "m",
 		"budget": {"turnsPerHour": 3, "concurrentTurns": 2}, "instructions": "$5, $UNSET, $CHANFLEET_TOKEN, ${ID}x",
 		"identity": {"id": "i"}, "memoryScope": {"namespace": "n"},
 		"webhooks": {"sources": {"ci": {"secretEnv": "BOT", "targets": {"t": {"chatId": -5, "isGroup": true}}}}}}}}`)
@@ -80,7 +81,7 @@ func TestEveryKeyArrives(t *testing.T) {
 			Groups: map[string]config.Group{"-10": {RequireMention: new(false), DispatchMode: config.Collect, GroupHistoryLimit: new(0), Workspace: "b"}},
 		},
 		SessionScope: config.ScopeUser, MultiSession: true, DispatchMode: config.Followup, GroupHistoryLimit: 7, ApprovalMode: config.ApprovalPlan,
-		Debounce: 5 * time.Millisecond, TurnTimeout: 6 * time.Second, MaxMessageAge: time.Second, TimeZone: "UTC", Model: "m",
+		Debounce: 5 * time.Millisecond, TurnTimeout: 6 * time.Second, MaxMessageAge: time.Second, TimeZone: "UTC", Language: lang.Chinese, Model: "m",
 		Budget: config.Budget{TurnsPerHour: 3, ConcurrentTurns: 2}, Instructions: "$5, $UNSET, $CHANFLEET_TOKEN, 7x",
 		Identity: &config.Identity{ID: "i"}, MemoryScope: &config.MemoryScope{Namespace: "n"}, Agent: config.Agent{Preset: "claude"},
 		Webhooks: map[string]config.WebhookSource{"ci": {Secret: canary, Targets: map[string]config.WebhookTarget{"t": {ChatID: "-5", SenderID: "webhook:ci", IsGroup: true}}}},

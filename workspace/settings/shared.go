@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/lang"
 )
 
 // shared converts the shared keys of a checked entry.
@@ -31,6 +32,7 @@ func (c *checker) shared(n *node, key string) config.Channel {
 		TurnTimeout:       millis("turnTimeoutMs"),
 		Budget:            config.Budget{TurnsPerHour: n.get("budget", "turnsPerHour").int(), ConcurrentTurns: n.get("budget", "concurrentTurns").int()},
 		Instructions:      n.get("instructions").string(),
+		Language:          lang.Language(n.get("language").string()),
 		TimeZone:          n.get("timeZone").string(),
 		ApprovalMode:      config.ApprovalMode(n.get("approvalMode").string()),
 		Agent:             c.agent(n.get("agent"), key+".agent"),

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/chanfleet/chanfleet/internal/bridge"
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/flow/command"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
@@ -26,6 +27,7 @@ type Chooser struct {
 
 type setting struct {
 	name    string
+	help    lang.Text
 	offered func(*agentpb.SessionOptions) []*agentpb.Option
 	field   func(*conversation.Route) *string
 }
@@ -34,11 +36,11 @@ type setting struct {
 func (c Chooser) Commands() []command.Spec {
 	var rows []command.Spec
 	for _, s := range []setting{
-		{"model", (*agentpb.SessionOptions).GetModels, func(r *conversation.Route) *string { return &r.Model }},
-		{"mode", (*agentpb.SessionOptions).GetModes, func(r *conversation.Route) *string { return &r.Mode }},
+		{"model", lang.Text("Show or set the agent's model"), (*agentpb.SessionOptions).GetModels, func(r *conversation.Route) *string { return &r.Model }},
+		{"mode", lang.Text("Show or set the agent's mode"), (*agentpb.SessionOptions).GetModes, func(r *conversation.Route) *string { return &r.Mode }},
 	} {
 		rows = append(rows, command.Spec{
-			Name: s.name, Args: "[NAME]", Help: "Show or set the agent's " + s.name, Operators: true,
+			Name: s.name, Args: "[NAME]", Help: s.help, Operators: true,
 			Run: func(_ context.Context, call command.Call) (command.Reply, error) {
 				return command.Reply{Then: func(ctx context.Context) (command.Reply, error) { return c.choose(ctx, s, call) }}, nil
 			},

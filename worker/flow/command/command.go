@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/render"
@@ -20,7 +22,7 @@ type Spec struct {
 	Aliases []string
 	// Args shows the arguments in help, such as "[ID]".
 	Args string
-	Help string
+	Help lang.Text
 	// Operators restricts the command to them.
 	Operators bool
 	// ChatWide means that all in the chat can see what the command stores.
@@ -35,6 +37,7 @@ type Handler func(ctx context.Context, call Call) (Reply, error)
 
 // Call is one use of a command by an admitted sender.
 type Call struct {
+	lang.Language
 	Message chat.Envelope
 	Args    string
 	// Conversation is the one that the sender's next message would join.
@@ -58,12 +61,19 @@ func Say(format string, args ...any) (Reply, error) {
 	return Reply{Text: fmt.Sprintf(format, args...)}, nil
 }
 
+// Say returns a reply in the channel's language. Its arguments are Markdown too: escape what users wrote.
+func (c Call) Say(format string, args ...any) (Reply, error) {
+	return Reply{Text: c.T(format, args...)}, nil
+}
+
 // Parse splits "/name args". A path such as "/etc/hosts" is no command.
 func Parse(text string) (name, args string, ok bool) {
-	text, ok = strings.CutPrefix(strings.TrimSpace(text), "/")
-	if !ok {
+	// A Chinese keyboard types the slash at full width.
+	slash, size := utf8.DecodeRuneInString(strings.TrimSpace(text))
+	if slash != '/' && slash != '／' {
 		return "", "", false
 	}
+	text = strings.TrimSpace(text)[size:]
 	name, args = Word(text)
 	foreign := func(r rune) bool {
 		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_:", r)
@@ -104,25 +114,25 @@ func (t Table) Find(text string) (spec Spec, args string, ok bool) {
 // Call runs the row, if the caller may.
 func (s Spec) Call(ctx context.Context, call Call) (Reply, error) {
 	if s.Operators && !call.Operator {
-		return Say("Only an operator can use /%s. The channel's `operators` setting lists them; your ID is %s.",
+		return call.Say("Only an operator can use /%s. The channel's `operators` setting lists them; your ID is %s.",
 			s.Name, render.Span(string(call.Message.Sender.ID)))
 	}
 	if s.ChatWide && call.Message.Confidential {
-		return Say("/%s would show outside this confidential thread. Use it where everyone may read along.", s.Name)
+		return call.Say("/%s would show outside this confidential thread. Use it where everyone may read along.", s.Name)
 	}
 	return s.Run(ctx, call)
 }
 
 // Help lists the commands that a caller may use.
-func (t Table) Help(operator bool) string {
+func (t Table) Help(call Call) string {
 	var help strings.Builder
 	for _, s := range t {
-		if s.Operators && !operator {
+		if s.Operators && !call.Operator {
 			continue
 		}
-		fmt.Fprintf(&help, "- %s: %s", render.Escape(strings.TrimSpace("/"+s.Name+" "+s.Args)), s.Help)
+		fmt.Fprintf(&help, "- %s: %s", render.Escape(strings.TrimSpace("/"+s.Name+" "+s.Args)), call.Of(s.Help))
 		if len(s.Aliases) > 0 {
-			fmt.Fprintf(&help, " (also /%s)", strings.Join(s.Aliases, ", /"))
+			help.WriteString(call.T(" (also /%s)", strings.Join(s.Aliases, ", /")))
 		}
 		help.WriteByte('\n')
 	}

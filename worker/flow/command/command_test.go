@@ -16,6 +16,7 @@ func TestFind(t *testing.T) {
 		"/clearly":             ":",
 		"/clear/cache":         ":",
 		"/ clear":              ":",
+		"／clear":               "clear:",
 		"please /clear":        ":",
 	} {
 		if spec, args, _ := table.Find(text); spec.Name+":"+args != want {

@@ -4,6 +4,7 @@ package env
 import (
 	"log/slog"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/internal/trail"
@@ -13,6 +14,8 @@ import (
 
 // Env is one channel's share of its worker.
 type Env struct {
+	// Language translates what the bot says.
+	lang.Language
 	Channel  string
 	DB       *store.DB
 	Routines *routines.Group
