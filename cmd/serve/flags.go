@@ -13,6 +13,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/daemon"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/supervisor"
+	"github.com/chanfleet/chanfleet/workspace/agent"
 )
 
 const usage = `serve puts coding agents into chats, and runs the API that controls them.
@@ -29,6 +30,7 @@ What to run:
   --channel NAME       a channel that must start, or "all" (repeatable)
   --workspace DIR      a folder to work in; the first is primary (repeatable; default: this one)
   --trust              trust the workspaces for this run
+  --idle-agents N      how many unused agent processes are kept (default 3)
   --permission-response-timeout-ms N
                        how long a permission request waits before it is denied (default 600000)
 
@@ -60,6 +62,7 @@ func parseFlags(args []string) (daemon.Options, error) {
 	flags.Func("channel", "", appendTo(&channels))
 	flags.Func("workspace", "", appendTo(&o.Workspaces))
 	flags.BoolVar(&o.Trust, "trust", false, "")
+	flags.IntVar(&o.IdleAgents, "idle-agents", agent.DefaultIdleAgents, "")
 	permissionMs := flags.Uint("permission-response-timeout-ms", 600_000, "")
 	flags.StringVar(&o.Hostname, "hostname", "127.0.0.1", "")
 	flags.IntVar(&o.Port, "port", 4170, "")
@@ -84,6 +87,8 @@ func parseFlags(args []string) (daemon.Options, error) {
 		return o, errors.New("there is an argument without a flag: put --channel before each name")
 	case o.Port < 0 || o.Port > 65535:
 		return o, fmt.Errorf("--port is %d: give 1 to 65535, or 0 for a free one", o.Port)
+	case o.IdleAgents < 1:
+		return o, fmt.Errorf("--idle-agents is %d: give 1 or more", o.IdleAgents)
 	case o.Hostname == "":
 		return o, errors.New("--hostname is empty: give an address, or 0.0.0.0 for all")
 	case (o.TLSCert == "") != (o.TLSKey == ""):

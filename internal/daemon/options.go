@@ -16,6 +16,7 @@ type Options struct {
 	Workspaces        []string
 	Trust             bool
 	PermissionTimeout time.Duration
+	IdleAgents        int
 
 	Hostname        string
 	Port            int

@@ -44,6 +44,7 @@ func assemble(ctx context.Context, o Options, h home.Home, url string, out outpu
 	p.agents = agent.New(agent.Config{
 		Home: h, Log: out.log, Secrets: out.secrets, Busy: p.registry.Busy, TurnEnded: figures.TurnEnded,
 		Environment: func(root string, agent config.Agent) []string { return agent.Environ(p.fleet.AgentEnv(root)) },
+		IdleAgents:  o.IdleAgents,
 		Timings:     agent.Timings{Permission: o.PermissionTimeout},
 	})
 	ledger := child.Ledger{Dir: filepath.Join(h.Dir, "workers")}

@@ -113,9 +113,7 @@ type rootCount struct {
 // enter counts a turn until leave is called. It returns only after notify has
 // heard that the workspace is busy, whichever turn told it.
 func (b *busyCount) enter(root string) (leave func()) {
-	if b.notify == nil {
-		return func() {}
-	}
+
 	entry, _ := b.roots.LoadOrStore(root, &rootCount{})
 	count := entry.(*rootCount)
 	count.Lock()

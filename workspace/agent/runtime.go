@@ -27,6 +27,9 @@ import (
 // MaxSessions bounds the sessions that are loaded. The longest idle makes room.
 const MaxSessions = 10_000
 
+// DefaultIdleAgents is the default of Config.IdleAgents.
+const DefaultIdleAgents = 3
+
 // Config is what a Runtime needs.
 type Config struct {
 	Home    home.Home
@@ -42,7 +45,9 @@ type Config struct {
 	Busy func(root string, busy bool)
 	// TurnEnded, if set, hears of each turn's end. It must not block.
 	TurnEnded func(TurnInfo, *agentpb.Result)
-	Timings   Timings
+	// IdleAgents is how many unused agent processes are kept. Zero means DefaultIdleAgents.
+	IdleAgents int
+	Timings    Timings
 }
 
 // Timings are the runtime's waits. A zero field takes the default in its comment.
@@ -59,6 +64,8 @@ type Timings struct {
 	StopGrace time.Duration
 	// Idle (30 min) is how long an unused session or agent is kept.
 	Idle time.Duration
+	// ShortIdle (2 min) replaces Idle for the agents past Config.IdleAgents.
+	ShortIdle time.Duration
 	// LongIdle (24 h) replaces Idle for an agent that cannot load sessions.
 	LongIdle time.Duration
 }
@@ -71,6 +78,7 @@ func (t Timings) withDefaults() Timings {
 		CancelGrace: cmp.Or(t.CancelGrace, 5*time.Second),
 		StopGrace:   cmp.Or(t.StopGrace, time.Second),
 		Idle:        cmp.Or(t.Idle, 30*time.Minute),
+		ShortIdle:   cmp.Or(t.ShortIdle, 2*time.Minute),
 		LongIdle:    cmp.Or(t.LongIdle, 24*time.Hour),
 	}
 }
@@ -79,6 +87,7 @@ func (t Timings) withDefaults() Timings {
 type Runtime struct {
 	bootID   string
 	sweep    func() error
+	use      *lastUse
 	engine   *engine
 	chats    *chatTurns
 	sessions *Sessions
@@ -89,17 +98,24 @@ func New(c Config) *Runtime {
 	c.Timings = c.Timings.withDefaults()
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	c.Secrets = cmp.Or(c.Secrets, new(redact.Set))
+	c.IdleAgents = cmp.Or(c.IdleAgents, DefaultIdleAgents)
+	use := &lastUse{home: c.Home, marked: map[string]time.Time{}}
+	busy := func(root string, busy bool) {
+		if use.mark(root); c.Busy != nil {
+			c.Busy(root, busy)
+		}
+	}
 	ledger := child.Ledger{Dir: filepath.Join(c.Home.Dir, "agents")}
 	sweep := sync.OnceValue(ledger.Sweep)
-	e := &engine{config: c, ids: interaction.NewIDs(), busy: busyCount{notify: c.Busy}, pool: pool.New(pool.Config{
+	e := &engine{config: c, ids: interaction.NewIDs(), busy: busyCount{notify: busy}, pool: pool.New(pool.Config{
 		Environment: c.Environment, Secrets: c.Secrets, Log: c.Log,
 		Launcher: launch.Local{Ledger: ledger, Grace: c.Timings.StopGrace}, Sweep: sweep, Unheard: interaction.Withdraw,
 		Call: c.Timings.Call, StopGrace: c.Timings.StopGrace,
-		Idle: c.Timings.Idle, LongIdle: c.Timings.LongIdle, MaxSessions: MaxSessions,
+		Idle: c.Timings.Idle, ShortIdle: c.Timings.ShortIdle, LongIdle: c.Timings.LongIdle, MaxIdle: c.IdleAgents, MaxSessions: MaxSessions,
 	})}
 	e.sessions.known = map[sessionKey]weak.Pointer[session]{}
 	e.sessions.newLog = func() *sessionlog.Log { return sessionlog.New(c.Secrets, c.Timings.Hold) }
-	return &Runtime{bootID: rand.Text(), sweep: sweep, engine: e, chats: &chatTurns{channels: map[channelKey]map[string]chatTurn{}}, sessions: newSessions(e)}
+	return &Runtime{bootID: rand.Text(), sweep: sweep, use: use, engine: e, chats: &chatTurns{channels: map[channelKey]map[string]chatTurn{}}, sessions: newSessions(e)}
 }
 
 // BootID tells this runtime from every other. Turn IDs are known only under it.
@@ -111,15 +127,6 @@ func (r *Runtime) Sessions() *Sessions { return r.sessions }
 // Sweep ends the agents that a killed predecessor left behind. Call it before
 // serving; otherwise it happens before the first agent starts.
 func (r *Runtime) Sweep() error { return r.sweep() }
-
-// Warm starts the channels' agents in their owning workspaces, and does not wait.
-// What goes wrong is logged, and shows in Problems.
-func (r *Runtime) Warm(channels []config.Channel) {
-	r.engine.pool.Refresh()
-	for _, channel := range channels {
-		r.engine.pool.Warm(pool.NewTarget(channel.Cwd, channel.Agent))
-	}
-}
 
 // Retain takes all channels of a committed selection. It cancels the turns of every
 // other channel and keeps their results, applies changed approval modes to the

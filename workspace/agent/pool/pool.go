@@ -36,7 +36,10 @@ type Config struct {
 	// Idle is how long an unused session or process is kept. LongIdle replaces it
 	// where forgetting would lose something.
 	Idle, LongIdle time.Duration
-	MaxSessions    int
+	// MaxIdle is how many unused processes are kept for longer than ShortIdle.
+	MaxIdle     int
+	ShortIdle   time.Duration
+	MaxSessions int
 }
 
 // Problem is why an agent last failed to start or to open a session.
@@ -59,6 +62,8 @@ type Pool struct {
 	living   map[*process]struct{}
 	sessions map[sessionKey]*session
 	problems map[string]Problem // by Target.key
+	toWarm   []Target
+	warming  bool // a goroutine works through toWarm
 	closed   bool
 }
 
@@ -78,13 +83,6 @@ func New(config Config) *Pool {
 // Refresh makes the pool ask again for each target's environment.
 func (p *Pool) Refresh() { p.commands.forget() }
 
-// Warm starts the target's agent unless it runs, and does not wait for it.
-func (p *Pool) Warm(target Target) {
-	if proc, err := p.enlist(target); err == nil {
-		p.unuse(proc)
-	}
-}
-
 // Retain retires every process that serves none of the targets.
 func (p *Pool) Retain(targets []Target) {
 	needed, known := map[fingerprint]bool{}, map[string]bool{}
@@ -101,6 +99,7 @@ func (p *Pool) Retain(targets []Target) {
 			proc.retireLocked()
 		}
 	}
+	p.toWarm = slices.DeleteFunc(p.toWarm, func(target Target) bool { return !known[target.key] })
 	maps.DeleteFunc(p.problems, func(key string, _ Problem) bool { return !known[key] })
 }
 

@@ -22,7 +22,7 @@ func newPool(t *testing.T, maxSessions int, idle time.Duration) (*Pool, *scripte
 		Environment: func(string, config.Agent) []string { return nil },
 		Secrets:     &redact.Set{}, Log: slog.New(slog.DiscardHandler),
 		Launcher: launch.Local{Grace: time.Minute}, Sweep: func() error { return nil },
-		Call: time.Minute, StopGrace: time.Minute, Idle: idle, LongIdle: time.Hour, MaxSessions: maxSessions,
+		Call: time.Minute, StopGrace: time.Minute, Idle: idle, ShortIdle: time.Hour, LongIdle: time.Hour, MaxSessions: maxSessions,
 	})
 	t.Cleanup(func() { _ = p.Close() })
 	target := NewTarget(agent.Dir, agent.Config())

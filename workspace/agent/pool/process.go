@@ -29,6 +29,7 @@ type process struct {
 	prompted bool
 	stopping bool
 	idle     *time.Timer
+	trim     *time.Timer
 }
 
 func (p *Pool) startLocked(target Target, c *command) *process {
@@ -39,6 +40,7 @@ func (p *Pool) startLocked(target Target, c *command) *process {
 	}
 	proc.used = time.Now()
 	proc.idle = time.AfterFunc(p.config.Idle, proc.stopIfIdle)
+	proc.trim = time.AfterFunc(p.config.ShortIdle, p.trimIdle)
 	p.current[c.fingerprint], p.living[proc] = proc, struct{}{}
 	go proc.run(ctx)
 	return proc
@@ -89,6 +91,7 @@ func (proc *process) end() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	proc.idle.Stop()
+	proc.trim.Stop()
 	delete(p.living, proc)
 	for _, s := range proc.sessions {
 		s.process, s.listener = nil, nil
@@ -133,6 +136,7 @@ func (proc *process) unuseLocked() {
 	case proc.users > 0 || proc.stopping:
 	case proc.isCurrentLocked():
 		proc.idle.Reset(proc.keepForLocked())
+		proc.trim.Reset(proc.pool.config.ShortIdle)
 	default:
 		proc.stopLocked()
 	}

@@ -22,6 +22,9 @@ func NewTarget(root string, agent config.Agent) Target {
 	return Target{Root: root, agent: agent, key: fmt.Sprintf("%q %q", root, agent)}
 }
 
+// Equal reports whether two targets are the same setting in the same workspace.
+func (t Target) Equal(other Target) bool { return t.key == other.key }
+
 // fingerprint is equal for commands that can share a process.
 type fingerprint [sha256.Size]byte
 
