@@ -4,6 +4,7 @@ package conversation
 
 import (
 	"cmp"
+	"errors"
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/config"
@@ -69,6 +70,8 @@ type Route struct {
 	Model string `json:"model,omitempty"`
 	Mode  string `json:"mode,omitempty"`
 	Usage Usage  `json:"usage,omitzero"`
+	// Start is zero until the first prompt.
+	Start Start `json:"start,omitzero"`
 }
 
 // Today is the value for Route.Used. Whole days spare most turns a write.
@@ -109,7 +112,11 @@ func (r Routes) Update(tx *store.Tx, c Conversation, change func(*Route)) (Route
 	return route, tx.Exec("INSERT OR REPLACE INTO routes VALUES (?, ?, ?, ?)", string(r), c.Key, store.AsJSON(&route), touched)
 }
 
-// Forget makes the conversation's next turn open a new session.
+// Forget makes the conversation's next turn open a new session. The present one joins the earlier ones.
 func (r Routes) Forget(tx *store.Tx, c Conversation) error {
-	return tx.Exec("DELETE FROM routes WHERE channel = ? AND conversation = ?", string(r), c.Key)
+	return errors.Join(
+		tx.Exec(`INSERT OR REPLACE INTO earlier_routes SELECT channel, conversation, route ->> 'session', route, ?
+			FROM routes WHERE channel = ? AND conversation = ? AND route ->> 'session' IS NOT NULL`, store.Now(), string(r), c.Key),
+		tx.Exec("DELETE FROM routes WHERE channel = ? AND conversation = ?", string(r), c.Key),
+	)
 }
