@@ -1493,7 +1493,9 @@ type Result struct {
 	StopReason string `protobuf:"bytes,4,opt,name=stop_reason,json=stopReason,proto3" json:"stop_reason,omitempty"`
 	Usage      *Usage `protobuf:"bytes,5,opt,name=usage,proto3" json:"usage,omitempty"`
 	// Whether the answer was cut at the limit for one turn.
-	Truncated     bool `protobuf:"varint,6,opt,name=truncated,proto3" json:"truncated,omitempty"`
+	Truncated bool `protobuf:"varint,6,opt,name=truncated,proto3" json:"truncated,omitempty"`
+	// Absent if the turn changed no file, or its folder is in no git repository.
+	Changes       *Changes `protobuf:"bytes,12,opt,name=changes,proto3" json:"changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1568,6 +1570,13 @@ func (x *Result) GetTruncated() bool {
 		return x.Truncated
 	}
 	return false
+}
+
+func (x *Result) GetChanges() *Changes {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
 }
 
 // Usage has what the agent reported; the rest is 0.
@@ -2036,7 +2045,7 @@ var File_agentpb_agent_proto protoreflect.FileDescriptor
 
 const file_agentpb_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x13agentpb/agent.proto\x12\x0fchanfleet.agent\x1a\x1bgoogle/protobuf/empty.proto\"\x8d\x01\n" +
+	"\x13agentpb/agent.proto\x12\x0fchanfleet.agent\x1a\x15agentpb/changes.proto\x1a\x1bgoogle/protobuf/empty.proto\"\x8d\x01\n" +
 	"\aSession\x12\x18\n" +
 	"\achannel\x18\x01 \x01(\tR\achannel\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1c\n" +
@@ -2116,7 +2125,7 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x06Output\x12\x10\n" +
 	"\x03uri\x18\x01 \x01(\tR\x03uri\x12\x12\n" +
 	"\x04mime\x18\x02 \x01(\tR\x04mime\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data\"\x82\x02\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"\xb6\x02\n" +
 	"\x06Result\x122\n" +
 	"\afailure\x18\x01 \x01(\v2\x18.chanfleet.agent.FailureR\afailure\x12;\n" +
 	"\tcancelled\x18\x02 \x01(\x0e2\x1d.chanfleet.agent.CancelReasonR\tcancelled\x12\x1a\n" +
@@ -2124,7 +2133,8 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\vstop_reason\x18\x04 \x01(\tR\n" +
 	"stopReason\x12,\n" +
 	"\x05usage\x18\x05 \x01(\v2\x16.chanfleet.agent.UsageR\x05usage\x12\x1c\n" +
-	"\ttruncated\x18\x06 \x01(\bR\ttruncated\"\x95\x01\n" +
+	"\ttruncated\x18\x06 \x01(\bR\ttruncated\x122\n" +
+	"\achanges\x18\f \x01(\v2\x18.chanfleet.agent.ChangesR\achanges\"\x95\x01\n" +
 	"\x05Usage\x12!\n" +
 	"\finput_tokens\x18\x01 \x01(\x03R\vinputTokens\x12#\n" +
 	"\routput_tokens\x18\x02 \x01(\x03R\foutputTokens\x12!\n" +
@@ -2239,7 +2249,8 @@ var file_agentpb_agent_proto_goTypes = []any{
 	(*Turns)(nil),           // 28: chanfleet.agent.Turns
 	(*WorktreeRequest)(nil), // 29: chanfleet.agent.WorktreeRequest
 	(*WorktreeResult)(nil),  // 30: chanfleet.agent.WorktreeResult
-	(*emptypb.Empty)(nil),   // 31: google.protobuf.Empty
+	(*Changes)(nil),         // 31: chanfleet.agent.Changes
+	(*emptypb.Empty)(nil),   // 32: google.protobuf.Empty
 }
 var file_agentpb_agent_proto_depIdxs = []int32{
 	24, // 0: chanfleet.agent.Opened.failure:type_name -> chanfleet.agent.Failure
@@ -2266,35 +2277,36 @@ var file_agentpb_agent_proto_depIdxs = []int32{
 	24, // 21: chanfleet.agent.Result.failure:type_name -> chanfleet.agent.Failure
 	3,  // 22: chanfleet.agent.Result.cancelled:type_name -> chanfleet.agent.CancelReason
 	23, // 23: chanfleet.agent.Result.usage:type_name -> chanfleet.agent.Usage
-	2,  // 24: chanfleet.agent.Failure.kind:type_name -> chanfleet.agent.FailureKind
-	3,  // 25: chanfleet.agent.CancelRequest.reason:type_name -> chanfleet.agent.CancelReason
-	19, // 26: chanfleet.agent.AnswerRequest.outcome:type_name -> chanfleet.agent.Outcome
-	4,  // 27: chanfleet.agent.WorktreeRequest.action:type_name -> chanfleet.agent.WorktreeAction
-	5,  // 28: chanfleet.agent.Agents.Open:input_type -> chanfleet.agent.Session
-	5,  // 29: chanfleet.agent.Agents.Close:input_type -> chanfleet.agent.Session
-	5,  // 30: chanfleet.agent.Agents.Options:input_type -> chanfleet.agent.Session
-	9,  // 31: chanfleet.agent.Agents.Run:input_type -> chanfleet.agent.Turn
-	25, // 32: chanfleet.agent.Agents.Cancel:input_type -> chanfleet.agent.CancelRequest
-	28, // 33: chanfleet.agent.Agents.Pending:input_type -> chanfleet.agent.Turns
-	26, // 34: chanfleet.agent.Agents.Answer:input_type -> chanfleet.agent.AnswerRequest
-	28, // 35: chanfleet.agent.Agents.Release:input_type -> chanfleet.agent.Turns
-	28, // 36: chanfleet.agent.Agents.Keep:input_type -> chanfleet.agent.Turns
-	29, // 37: chanfleet.agent.Agents.Worktree:input_type -> chanfleet.agent.WorktreeRequest
-	6,  // 38: chanfleet.agent.Agents.Open:output_type -> chanfleet.agent.Opened
-	31, // 39: chanfleet.agent.Agents.Close:output_type -> google.protobuf.Empty
-	7,  // 40: chanfleet.agent.Agents.Options:output_type -> chanfleet.agent.SessionOptions
-	11, // 41: chanfleet.agent.Agents.Run:output_type -> chanfleet.agent.Progress
-	31, // 42: chanfleet.agent.Agents.Cancel:output_type -> google.protobuf.Empty
-	20, // 43: chanfleet.agent.Agents.Pending:output_type -> chanfleet.agent.Interactions
-	27, // 44: chanfleet.agent.Agents.Answer:output_type -> chanfleet.agent.Answered
-	31, // 45: chanfleet.agent.Agents.Release:output_type -> google.protobuf.Empty
-	31, // 46: chanfleet.agent.Agents.Keep:output_type -> google.protobuf.Empty
-	30, // 47: chanfleet.agent.Agents.Worktree:output_type -> chanfleet.agent.WorktreeResult
-	38, // [38:48] is the sub-list for method output_type
-	28, // [28:38] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	31, // 24: chanfleet.agent.Result.changes:type_name -> chanfleet.agent.Changes
+	2,  // 25: chanfleet.agent.Failure.kind:type_name -> chanfleet.agent.FailureKind
+	3,  // 26: chanfleet.agent.CancelRequest.reason:type_name -> chanfleet.agent.CancelReason
+	19, // 27: chanfleet.agent.AnswerRequest.outcome:type_name -> chanfleet.agent.Outcome
+	4,  // 28: chanfleet.agent.WorktreeRequest.action:type_name -> chanfleet.agent.WorktreeAction
+	5,  // 29: chanfleet.agent.Agents.Open:input_type -> chanfleet.agent.Session
+	5,  // 30: chanfleet.agent.Agents.Close:input_type -> chanfleet.agent.Session
+	5,  // 31: chanfleet.agent.Agents.Options:input_type -> chanfleet.agent.Session
+	9,  // 32: chanfleet.agent.Agents.Run:input_type -> chanfleet.agent.Turn
+	25, // 33: chanfleet.agent.Agents.Cancel:input_type -> chanfleet.agent.CancelRequest
+	28, // 34: chanfleet.agent.Agents.Pending:input_type -> chanfleet.agent.Turns
+	26, // 35: chanfleet.agent.Agents.Answer:input_type -> chanfleet.agent.AnswerRequest
+	28, // 36: chanfleet.agent.Agents.Release:input_type -> chanfleet.agent.Turns
+	28, // 37: chanfleet.agent.Agents.Keep:input_type -> chanfleet.agent.Turns
+	29, // 38: chanfleet.agent.Agents.Worktree:input_type -> chanfleet.agent.WorktreeRequest
+	6,  // 39: chanfleet.agent.Agents.Open:output_type -> chanfleet.agent.Opened
+	32, // 40: chanfleet.agent.Agents.Close:output_type -> google.protobuf.Empty
+	7,  // 41: chanfleet.agent.Agents.Options:output_type -> chanfleet.agent.SessionOptions
+	11, // 42: chanfleet.agent.Agents.Run:output_type -> chanfleet.agent.Progress
+	32, // 43: chanfleet.agent.Agents.Cancel:output_type -> google.protobuf.Empty
+	20, // 44: chanfleet.agent.Agents.Pending:output_type -> chanfleet.agent.Interactions
+	27, // 45: chanfleet.agent.Agents.Answer:output_type -> chanfleet.agent.Answered
+	32, // 46: chanfleet.agent.Agents.Release:output_type -> google.protobuf.Empty
+	32, // 47: chanfleet.agent.Agents.Keep:output_type -> google.protobuf.Empty
+	30, // 48: chanfleet.agent.Agents.Worktree:output_type -> chanfleet.agent.WorktreeResult
+	39, // [39:49] is the sub-list for method output_type
+	29, // [29:39] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_agentpb_agent_proto_init() }
@@ -2302,6 +2314,7 @@ func file_agentpb_agent_proto_init() {
 	if File_agentpb_agent_proto != nil {
 		return
 	}
+	file_agentpb_changes_proto_init()
 	file_agentpb_agent_proto_msgTypes[7].OneofWrappers = []any{
 		(*Event_Text)(nil),
 		(*Event_Tool)(nil),

@@ -80,8 +80,10 @@ func (t Target) SamePlace(other Target) bool {
 
 // Quote is a message that an envelope replies to or forwards.
 type Quote struct {
-	Author string `json:"author,omitempty"`
-	Text   string `json:"text"`
+	// ID is that of a message replied to, as Send returned it; empty if unknown.
+	ID     MessageID `json:"id,omitempty"`
+	Author string    `json:"author,omitempty"`
+	Text   string    `json:"text"`
 }
 
 // Attachment describes a file that has not been downloaded.

@@ -111,7 +111,7 @@ func (c commands) finish(ctx context.Context, stored *storedCommand, reply comma
 		c.env.Trace(&stored.message, trail.Refused, "the command ran, but too many replies wait for this chat to add its own")
 		reply = command.Reply{}
 	}
-	rendered := c.outbox.Render(outbox.Message{To: stored.message.Reply, Text: reply.Text, Buttons: reply.Buttons})
+	rendered := c.outbox.Render(outbox.Message{To: stored.message.Reply, Text: reply.Text, Buttons: reply.Buttons, Files: reply.Files})
 	_ = c.env.WriteRetrying(func(tx *store.Tx) error {
 		return errors.Join(c.outbox.Post(tx, rendered), tx.Exec("DELETE FROM commands WHERE id = ?", stored.id))
 	})

@@ -21,7 +21,7 @@ import (
 // Tables lists every table of the store, as its owner declares it.
 func Tables() []store.Table {
 	return append(store.Tables(),
-		commandsTable, turn.Table, outbox.Table, conversation.Table, chatalias.Table,
+		commandsTable, turn.Table, outbox.Table, conversation.Table, conversation.EarlierTable, conversation.SourcesTable, chatalias.Table,
 		budget.Table, contacts.Table, groupcontext.Table, notes.Table, pairing.ApprovalsTable, pairing.RequestsTable,
 		permission.Table, progress.Table, schedule.Table, task.Table, workspaces.Table,
 	)

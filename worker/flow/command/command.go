@@ -52,6 +52,8 @@ type Reply struct {
 	// Text is Markdown.
 	Text    string
 	Buttons []chat.Button
+	// Files are as in outbox.Message.
+	Files []chat.File
 	// Then, if set, runs in the background and gives the answer.
 	Then func(ctx context.Context) (Reply, error)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/chatalias"
+	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
 	"github.com/chanfleet/chanfleet/worker/flow/filestore"
 	"github.com/chanfleet/chanfleet/worker/store"
@@ -41,6 +42,8 @@ type Message struct {
 	Buttons []chat.Button
 	// Files follow the text, and must stay where they are until they expire.
 	Files []chat.File
+	// Source, if set, is where a reply to the text goes.
+	Source *conversation.Source
 }
 
 // Outbox sends one channel's replies.
@@ -115,7 +118,7 @@ func (o *Outbox) Render(m Message) *Reply {
 		buttons = nil // Each message with buttons also names their commands.
 	}
 	for _, piece := range pieces {
-		p := &part{To: m.To, Text: piece.Text}
+		p := &part{To: m.To, Source: m.Source, Text: piece.Text}
 		if piece.Plain != piece.Text {
 			p.Plain = piece.Plain
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
@@ -34,12 +35,15 @@ type part struct {
 	Plain   string        `json:"plain,omitempty"` // if it differs from Text
 	Buttons []chat.Button `json:"buttons,omitempty"`
 	File    *chat.File    `json:"file,omitempty"`
+	// Source is as in Message.
+	Source *conversation.Source `json:"source,omitempty"`
 	// Notice marks a word about another part's failure. Its own is passed over.
 	Notice bool `json:"notice,omitempty"`
 	Index  int  `json:"index"`
 	Count  int  `json:"count"`
 
 	id, reply int64
+	sent      chat.MessageID
 	owner     *Reply // nil after a restart
 
 	held, plain, unconfirmed bool

@@ -11,6 +11,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/internal/trail"
 	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
@@ -143,7 +144,8 @@ func (s *sender) send(ctx context.Context, p *part) error {
 		if p.plain {
 			out.Text = cmp.Or(p.Plain, p.Text)
 		}
-		_, err := s.adapter.Send(ctx, to, out)
+		var err error
+		p.sent, err = s.adapter.Send(ctx, to, out)
 		return err
 	}
 	uploader, ok := s.adapter.(chat.Uploader)
@@ -163,7 +165,9 @@ func (o *Outbox) address(to chat.Target) chat.Target {
 }
 
 func (s *sender) delivered(p *part) {
-	_ = s.env.WriteRetrying(func(tx *store.Tx) error { return remove(tx, p) }) // A row that stays is sent again by the next worker.
+	_ = s.env.WriteRetrying(func(tx *store.Tx) error { // A row that stays is sent again by the next worker.
+		return errors.Join(remove(tx, p), conversation.Sources(s.env.Channel).Record(tx, p.To, p.sent, p.Source))
+	})
 	s.pace = nil
 	s.advance(s.chatQueue, p)
 	if p.Index == p.Count-1 {

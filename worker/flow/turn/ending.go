@@ -80,6 +80,7 @@ func cancellation(reason agentpb.CancelReason, result *agentpb.Result) ending {
 // conversation, and reports the outcome.
 func (r *run) conclude(ctx context.Context, end ending) {
 	t := r.turn
+	t.setResult(end.result)
 	replies, err := r.store(end)
 	if err != nil && ctx.Err() == nil {
 		// The next worker would fail on the same answer, and so would every one after it.
@@ -113,6 +114,11 @@ func (r *run) store(end ending) (replies []*outbox.Reply, err error) {
 	return replies, r.env.WriteRetrying(func(tx *store.Tx) error {
 		for _, reply := range replies {
 			if err := r.outbox.Post(tx, reply); err != nil {
+				return err
+			}
+		}
+		for _, hook := range r.hooks.Store {
+			if err := hook(tx, r.turn); err != nil {
 				return err
 			}
 		}

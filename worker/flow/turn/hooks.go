@@ -33,6 +33,8 @@ type Hooks struct {
 	Events []func(*Turn, *agentpb.Event)
 	// Answer may change or add to the answer before it is stored.
 	Answer []func(*Turn, *outbox.Message)
+	// Store runs in the transaction that stores a turn's ending, answered or not.
+	Store []func(*store.Tx, *Turn) error
 }
 
 // Admission is a sender's standing at the gates.

@@ -65,7 +65,15 @@ func (r *Request) InPlaceOf(message *chat.Envelope) bool {
 
 // Answer addresses Markdown to the request's chat, under its label.
 func (r *Request) Answer(text string, buttons ...chat.Button) outbox.Message {
-	return outbox.Message{To: r.Message.Reply, Label: r.Conversation.Label, Text: text, Buttons: buttons}
+	m := outbox.Message{To: r.Message.Reply, Label: r.Conversation.Label, Text: text, Buttons: buttons}
+	switch {
+	case r.Ephemeral:
+	case r.Origin == FromWebhook:
+		m.Source = &conversation.Source{Conversation: r.Conversation}
+	case r.Origin != FromChat || r.Conversation.Task != "":
+		m.Source = &conversation.Source{Conversation: r.Conversation, Owner: r.Message.Sender.ID}
+	}
+	return m
 }
 
 // ForAgent reports whether the message is one of the agent's own commands, which

@@ -123,6 +123,11 @@ func (r *run) start() error {
 				return err
 			}
 		}
+		if route.Start.At == 0 {
+			if err := r.routes.Begin(tx, t.Conversation, route.Session, t.Messages()[0]); err != nil {
+				return err
+			}
+		}
 		return markStarted(tx, t, r.bootID, call, r.digest)
 	})
 	if err != nil {

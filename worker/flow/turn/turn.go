@@ -35,6 +35,7 @@ type Turn struct {
 	reason   agentpb.CancelReason
 	text     strings.Builder
 	outputs  []*agentpb.Output
+	result   *agentpb.Result
 	outcome  Outcome
 	cleanups []func()
 	// committed is true from just before the first started mark.
@@ -84,6 +85,19 @@ func (t *Turn) Text() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.String()
+}
+
+// Result is the daemon's, from the Answer hooks on. It is nil if there was none.
+func (t *Turn) Result() *agentpb.Result {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.result
+}
+
+func (t *Turn) setResult(result *agentpb.Result) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.result = result
 }
 
 // Outcome is known by the time of Completed or Failed.
