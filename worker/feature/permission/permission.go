@@ -22,6 +22,9 @@ import (
 // Table is the package's table. It has the requests that have been shown.
 var Table = store.Table{Name: "permissions", Keep: 7 * store.Day, PerBot: true}
 
+// GrantsTable has the commands that run unasked.
+var GrantsTable = store.Table{Name: "grants", Keep: 365 * store.Day, PerBot: true}
+
 // Prompter handles one channel's requests.
 type Prompter struct {
 	Env    env.Env
@@ -46,7 +49,7 @@ func (p Prompter) Watch(t *turn.Turn, event *agentpb.Event) {
 func (p Prompter) show(t *turn.Turn, request *agentpb.Interaction) {
 	shown := p.Outbox.Render(prompt(t, request))
 	_ = p.Env.WriteRetrying(func(tx *store.Tx) error {
-		added, err := tx.Changed("INSERT OR IGNORE INTO permissions VALUES (?, ?, ?, '', ?)", p.Env.Channel, request.GetId(), t.ID, store.Now())
+		added, err := tx.Changed("INSERT OR IGNORE INTO permissions (channel, id, turn, title, at) VALUES (?, ?, ?, '', ?)", p.Env.Channel, request.GetId(), t.ID, store.Now())
 		if !added {
 			return err
 		}
@@ -109,7 +112,7 @@ func (p Prompter) answer(choice string) command.Handler {
 		case !meant[0].In.ControlledBy(turn.Caller(call)):
 			return command.Say("Only the turn's sender or an operator can answer this request.")
 		}
-		if accepted, err := p.Turns.Answer(ctx, meant[0], choice, call.Message.Sender.ID); accepted || err != nil {
+		if accepted, err := p.Turns.Answer(ctx, meant[0], &agentpb.Outcome{By: agentpb.SettledBy_SETTLED_BY_ANSWER, Choice: choice, Who: string(call.Message.Sender.ID)}); accepted || err != nil {
 			return command.Reply{}, err
 		}
 		return command.Say(expired)

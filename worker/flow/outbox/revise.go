@@ -1,0 +1,81 @@
+package outbox
+
+import (
+	"context"
+
+	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/render"
+	"github.com/chanfleet/chanfleet/worker/store"
+)
+
+// revision makes a part replace the message that was sent under the part's name.
+type revision struct {
+	// Note is sent instead, if that message cannot be changed.
+	Note string `json:"note,omitempty"`
+}
+
+// Capabilities are the platform's.
+func (o *Outbox) Capabilities() chat.Capabilities { return o.can }
+
+// Fits reports whether a message's text goes out as one part.
+func (o *Outbox) Fits(m Message) bool {
+	text := m.Text + "\n\n" + m.Footer
+	return len(text) <= maxInline && len(render.Split(o.env.Secrets.String(text), m.Label, o.can.Format)) <= 1
+}
+
+// TextFile stores a text for Message.Files, if the platform takes a file of that size.
+func (o *Outbox) TextFile(name, text string) (chat.File, bool) { return o.asFile(name, text) }
+
+// RenderRevision prepares, for Post, a change to the last part of the earlier message with
+// the same Name. It keeps its place in the chat's queue, so it follows that message
+// whenever that goes out. Where a message cannot be changed, the short Markdown of note
+// is sent instead, unless it is empty.
+func (o *Outbox) RenderRevision(m Message, note string) *Reply {
+	short := Message{To: m.To, Label: m.Label, Text: note}
+	if !o.can.Revises {
+		return o.Render(short)
+	}
+	if m.Files = nil; !o.Fits(m) {
+		m.Text, m.Footer = note, ""
+	}
+	change := &revision{}
+	if notes := o.Render(short).parts; len(notes) > 0 {
+		change.Note = notes[0].Text
+	}
+	reply := o.Render(m)
+	for _, p := range reply.parts {
+		p.Revision, p.Notice = change, true
+	}
+	return reply
+}
+
+func sentKey(name string) string { return store.Key("outbox.sent", name) }
+
+// deliver sends a part of text, or applies it if it is a revision.
+func (s *sender) deliver(ctx context.Context, p *part, to chat.Target, out chat.Part) (err error) {
+	if p.Revision == nil {
+		p.sent, err = s.adapter.Send(ctx, to, out)
+		return err
+	}
+	id, err := store.Query(s.env.DB, func(tx *store.Tx) ([]byte, error) { return tx.State(s.env.Channel, sentKey(p.Name)) })
+	if err != nil {
+		return err
+	}
+	if editor, ok := s.adapter.(chat.Editor); ok && len(id) > 0 {
+		if err := editor.Edit(ctx, to, chat.MessageID(id), out); err == nil || chat.Classify(err).Fault != chat.Refused {
+			return err
+		}
+	}
+	if p.Revision.Note != "" {
+		_, err = s.adapter.Send(ctx, to, chat.Part{Text: p.Revision.Note, Key: out.Key, Unconfirmed: out.Unconfirmed})
+	}
+	return err
+}
+
+// remember keeps the platform's ID of a delivered part that may be revised.
+func (s *sender) remember(tx *store.Tx, p *part) error {
+	if p.Name == "" || p.sent == "" || !s.can.Revises {
+		return nil
+	}
+	return tx.SetState(s.env.Channel, sentKey(p.Name), []byte(p.sent))
+}
