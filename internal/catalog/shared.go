@@ -55,6 +55,11 @@ func (t Type) accessKeys() []Field {
 			Values:      names(config.ApprovalPlan, config.ApprovalDefault, config.ApprovalAutoEdit, config.ApprovalAuto, config.ApprovalYolo),
 			Default:     string(config.ApprovalDefault),
 			Description: "How the agent's permission requests are answered."},
+		{Key: "approvals", Label: "Who approves", Kind: String, Access: true,
+			Values: names(config.ApprovalsOperators, config.ApprovalsSender), Default: string(config.ApprovalsSender),
+			Description: "Whether only operators approve the agent's requests, or also each turn's sender."},
+		{Key: "allowCommands", Label: "Commands that run unasked", Kind: List, Access: true,
+			Description: `Shell commands that need no approval, such as "go test *". A last * stands for any further arguments.`},
 		webhooks(),
 	}
 }

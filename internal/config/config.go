@@ -59,6 +59,9 @@ type Access struct {
 	DeniedUsers  []string
 	// Operators may act on anyone's turn. Being one also admits the sender.
 	Operators []string
+	Approvals Approvals
+	// AllowCommands has the patterns of shell commands that run unasked.
+	AllowCommands []string
 	// Groups is keyed by chat ID, by "chat/thread" for a topic, or by "*" for
 	// defaults. "*" admits no group.
 	Groups map[string]Group

@@ -22,12 +22,125 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type ChangeKind int32
+
+const (
+	ChangeKind_CHANGE_KIND_MODIFY ChangeKind = 0
+	ChangeKind_CHANGE_KIND_CREATE ChangeKind = 1
+	ChangeKind_CHANGE_KIND_DELETE ChangeKind = 2
+	// All of a file is replaced, and its present text is not known.
+	ChangeKind_CHANGE_KIND_OVERWRITE ChangeKind = 3
+)
+
+// Enum value maps for ChangeKind.
+var (
+	ChangeKind_name = map[int32]string{
+		0: "CHANGE_KIND_MODIFY",
+		1: "CHANGE_KIND_CREATE",
+		2: "CHANGE_KIND_DELETE",
+		3: "CHANGE_KIND_OVERWRITE",
+	}
+	ChangeKind_value = map[string]int32{
+		"CHANGE_KIND_MODIFY":    0,
+		"CHANGE_KIND_CREATE":    1,
+		"CHANGE_KIND_DELETE":    2,
+		"CHANGE_KIND_OVERWRITE": 3,
+	}
+)
+
+func (x ChangeKind) Enum() *ChangeKind {
+	p := new(ChangeKind)
+	*p = x
+	return p
+}
+
+func (x ChangeKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ChangeKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_agentpb_agent_proto_enumTypes[0].Descriptor()
+}
+
+func (ChangeKind) Type() protoreflect.EnumType {
+	return &file_agentpb_agent_proto_enumTypes[0]
+}
+
+func (x ChangeKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ChangeKind.Descriptor instead.
+func (ChangeKind) EnumDescriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{0}
+}
+
+type Input int32
+
+const (
+	Input_INPUT_NONE    Input = 0
+	Input_INPUT_TEXT    Input = 1
+	Input_INPUT_NUMBER  Input = 2
+	Input_INPUT_INTEGER Input = 3
+	// The two choices are yes and no.
+	Input_INPUT_BOOLEAN Input = 4
+)
+
+// Enum value maps for Input.
+var (
+	Input_name = map[int32]string{
+		0: "INPUT_NONE",
+		1: "INPUT_TEXT",
+		2: "INPUT_NUMBER",
+		3: "INPUT_INTEGER",
+		4: "INPUT_BOOLEAN",
+	}
+	Input_value = map[string]int32{
+		"INPUT_NONE":    0,
+		"INPUT_TEXT":    1,
+		"INPUT_NUMBER":  2,
+		"INPUT_INTEGER": 3,
+		"INPUT_BOOLEAN": 4,
+	}
+)
+
+func (x Input) Enum() *Input {
+	p := new(Input)
+	*p = x
+	return p
+}
+
+func (x Input) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Input) Descriptor() protoreflect.EnumDescriptor {
+	return file_agentpb_agent_proto_enumTypes[1].Descriptor()
+}
+
+func (Input) Type() protoreflect.EnumType {
+	return &file_agentpb_agent_proto_enumTypes[1]
+}
+
+func (x Input) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Input.Descriptor instead.
+func (Input) EnumDescriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{1}
+}
+
 type InteractionKind int32
 
 const (
 	InteractionKind_INTERACTION_KIND_UNSPECIFIED InteractionKind = 0
-	// Its choices are "allow" and "deny".
+	// Its choices are "allow" and "deny", and for an edit inside the workspace "allow-edits".
 	InteractionKind_INTERACTION_KIND_PERMISSION InteractionKind = 1
+	// Its choices are "answer" and "deny", and "skip" if the form can go on without it.
+	InteractionKind_INTERACTION_KIND_QUESTION InteractionKind = 2
+	// Its choices are "allow" and "deny".
+	InteractionKind_INTERACTION_KIND_PLAN InteractionKind = 3
 )
 
 // Enum value maps for InteractionKind.
@@ -35,10 +148,14 @@ var (
 	InteractionKind_name = map[int32]string{
 		0: "INTERACTION_KIND_UNSPECIFIED",
 		1: "INTERACTION_KIND_PERMISSION",
+		2: "INTERACTION_KIND_QUESTION",
+		3: "INTERACTION_KIND_PLAN",
 	}
 	InteractionKind_value = map[string]int32{
 		"INTERACTION_KIND_UNSPECIFIED": 0,
 		"INTERACTION_KIND_PERMISSION":  1,
+		"INTERACTION_KIND_QUESTION":    2,
+		"INTERACTION_KIND_PLAN":        3,
 	}
 )
 
@@ -53,11 +170,11 @@ func (x InteractionKind) String() string {
 }
 
 func (InteractionKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_agentpb_agent_proto_enumTypes[0].Descriptor()
+	return file_agentpb_agent_proto_enumTypes[2].Descriptor()
 }
 
 func (InteractionKind) Type() protoreflect.EnumType {
-	return &file_agentpb_agent_proto_enumTypes[0]
+	return &file_agentpb_agent_proto_enumTypes[2]
 }
 
 func (x InteractionKind) Number() protoreflect.EnumNumber {
@@ -66,7 +183,7 @@ func (x InteractionKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use InteractionKind.Descriptor instead.
 func (InteractionKind) EnumDescriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{0}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{2}
 }
 
 type SettledBy int32
@@ -77,6 +194,10 @@ const (
 	SettledBy_SETTLED_BY_POLICY      SettledBy = 2
 	SettledBy_SETTLED_BY_TIMEOUT     SettledBy = 3
 	SettledBy_SETTLED_BY_TURN_END    SettledBy = 4
+	// Outcome.who made the grant; it is empty for one from the settings.
+	SettledBy_SETTLED_BY_GRANT SettledBy = 5
+	// The agent took it back.
+	SettledBy_SETTLED_BY_WITHDRAWN SettledBy = 6
 )
 
 // Enum value maps for SettledBy.
@@ -87,6 +208,8 @@ var (
 		2: "SETTLED_BY_POLICY",
 		3: "SETTLED_BY_TIMEOUT",
 		4: "SETTLED_BY_TURN_END",
+		5: "SETTLED_BY_GRANT",
+		6: "SETTLED_BY_WITHDRAWN",
 	}
 	SettledBy_value = map[string]int32{
 		"SETTLED_BY_UNSPECIFIED": 0,
@@ -94,6 +217,8 @@ var (
 		"SETTLED_BY_POLICY":      2,
 		"SETTLED_BY_TIMEOUT":     3,
 		"SETTLED_BY_TURN_END":    4,
+		"SETTLED_BY_GRANT":       5,
+		"SETTLED_BY_WITHDRAWN":   6,
 	}
 )
 
@@ -108,11 +233,11 @@ func (x SettledBy) String() string {
 }
 
 func (SettledBy) Descriptor() protoreflect.EnumDescriptor {
-	return file_agentpb_agent_proto_enumTypes[1].Descriptor()
+	return file_agentpb_agent_proto_enumTypes[3].Descriptor()
 }
 
 func (SettledBy) Type() protoreflect.EnumType {
-	return &file_agentpb_agent_proto_enumTypes[1]
+	return &file_agentpb_agent_proto_enumTypes[3]
 }
 
 func (x SettledBy) Number() protoreflect.EnumNumber {
@@ -121,7 +246,7 @@ func (x SettledBy) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use SettledBy.Descriptor instead.
 func (SettledBy) EnumDescriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{1}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{3}
 }
 
 type FailureKind int32
@@ -169,11 +294,11 @@ func (x FailureKind) String() string {
 }
 
 func (FailureKind) Descriptor() protoreflect.EnumDescriptor {
-	return file_agentpb_agent_proto_enumTypes[2].Descriptor()
+	return file_agentpb_agent_proto_enumTypes[4].Descriptor()
 }
 
 func (FailureKind) Type() protoreflect.EnumType {
-	return &file_agentpb_agent_proto_enumTypes[2]
+	return &file_agentpb_agent_proto_enumTypes[4]
 }
 
 func (x FailureKind) Number() protoreflect.EnumNumber {
@@ -182,7 +307,7 @@ func (x FailureKind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use FailureKind.Descriptor instead.
 func (FailureKind) EnumDescriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{2}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{4}
 }
 
 type CancelReason int32
@@ -232,11 +357,11 @@ func (x CancelReason) String() string {
 }
 
 func (CancelReason) Descriptor() protoreflect.EnumDescriptor {
-	return file_agentpb_agent_proto_enumTypes[3].Descriptor()
+	return file_agentpb_agent_proto_enumTypes[5].Descriptor()
 }
 
 func (CancelReason) Type() protoreflect.EnumType {
-	return &file_agentpb_agent_proto_enumTypes[3]
+	return &file_agentpb_agent_proto_enumTypes[5]
 }
 
 func (x CancelReason) Number() protoreflect.EnumNumber {
@@ -245,7 +370,7 @@ func (x CancelReason) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use CancelReason.Descriptor instead.
 func (CancelReason) EnumDescriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{3}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{5}
 }
 
 type WorktreeAction int32
@@ -282,11 +407,11 @@ func (x WorktreeAction) String() string {
 }
 
 func (WorktreeAction) Descriptor() protoreflect.EnumDescriptor {
-	return file_agentpb_agent_proto_enumTypes[4].Descriptor()
+	return file_agentpb_agent_proto_enumTypes[6].Descriptor()
 }
 
 func (WorktreeAction) Type() protoreflect.EnumType {
-	return &file_agentpb_agent_proto_enumTypes[4]
+	return &file_agentpb_agent_proto_enumTypes[6]
 }
 
 func (x WorktreeAction) Number() protoreflect.EnumNumber {
@@ -295,7 +420,7 @@ func (x WorktreeAction) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use WorktreeAction.Descriptor instead.
 func (WorktreeAction) EnumDescriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{4}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{6}
 }
 
 // Session says which agent session is meant, and how to bring it back.
@@ -1222,8 +1347,16 @@ type Interaction struct {
 	// The call that it is about, if any.
 	Tool *Tool `protobuf:"bytes,6,opt,name=tool,proto3" json:"tool,omitempty"`
 	// What Outcome.choice can be.
-	Choices       []string `protobuf:"bytes,7,rep,name=choices,proto3" json:"choices,omitempty"`
-	Outcome       *Outcome `protobuf:"bytes,8,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	Choices []string `protobuf:"bytes,7,rep,name=choices,proto3" json:"choices,omitempty"`
+	Outcome *Outcome `protobuf:"bytes,8,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	// What an edit would do to each file. Empty if nobody was asked.
+	Changes []*Change `protobuf:"bytes,9,rep,name=changes,proto3" json:"changes,omitempty"`
+	// Set if a grant could cover the permission.
+	Command  *Command  `protobuf:"bytes,10,opt,name=command,proto3" json:"command,omitempty"`
+	Question *Question `protobuf:"bytes,11,opt,name=question,proto3" json:"question,omitempty"`
+	// A plan's Markdown, and the ID of the mode in which the agent plans, if it has one.
+	Plan          string `protobuf:"bytes,12,opt,name=plan,proto3" json:"plan,omitempty"`
+	PlanMode      string `protobuf:"bytes,13,opt,name=plan_mode,json=planMode,proto3" json:"plan_mode,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1314,20 +1447,369 @@ func (x *Interaction) GetOutcome() *Outcome {
 	return nil
 }
 
+func (x *Interaction) GetChanges() []*Change {
+	if x != nil {
+		return x.Changes
+	}
+	return nil
+}
+
+func (x *Interaction) GetCommand() *Command {
+	if x != nil {
+		return x.Command
+	}
+	return nil
+}
+
+func (x *Interaction) GetQuestion() *Question {
+	if x != nil {
+		return x.Question
+	}
+	return nil
+}
+
+func (x *Interaction) GetPlan() string {
+	if x != nil {
+		return x.Plan
+	}
+	return ""
+}
+
+func (x *Interaction) GetPlanMode() string {
+	if x != nil {
+		return x.PlanMode
+	}
+	return ""
+}
+
+type Change struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Relative to the workspace, if the file is inside.
+	Path string     `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Kind ChangeKind `protobuf:"varint,2,opt,name=kind,proto3,enum=chanfleet.agent.ChangeKind" json:"kind,omitempty"`
+	// The hunks of a unified diff.
+	Diff string `protobuf:"bytes,3,opt,name=diff,proto3" json:"diff,omitempty"`
+	// The file is protected, so there is no diff.
+	Hidden bool `protobuf:"varint,4,opt,name=hidden,proto3" json:"hidden,omitempty"`
+	// The diff was cut at its limit.
+	Truncated     bool `protobuf:"varint,5,opt,name=truncated,proto3" json:"truncated,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Change) Reset() {
+	*x = Change{}
+	mi := &file_agentpb_agent_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Change) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Change) ProtoMessage() {}
+
+func (x *Change) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_agent_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Change.ProtoReflect.Descriptor instead.
+func (*Change) Descriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Change) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Change) GetKind() ChangeKind {
+	if x != nil {
+		return x.Kind
+	}
+	return ChangeKind_CHANGE_KIND_MODIFY
+}
+
+func (x *Change) GetDiff() string {
+	if x != nil {
+		return x.Diff
+	}
+	return ""
+}
+
+func (x *Change) GetHidden() bool {
+	if x != nil {
+		return x.Hidden
+	}
+	return false
+}
+
+func (x *Change) GetTruncated() bool {
+	if x != nil {
+		return x.Truncated
+	}
+	return false
+}
+
+// Command identifies a shell command. It is worked out before secrets are masked.
+type Command struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The same only for the same command, folder and arguments.
+	Digest string `protobuf:"bytes,1,opt,name=digest,proto3" json:"digest,omitempty"`
+	// Empty unless it is one plain command, run in the session's folder.
+	Words         []string `protobuf:"bytes,2,rep,name=words,proto3" json:"words,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Command) Reset() {
+	*x = Command{}
+	mi := &file_agentpb_agent_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Command) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Command) ProtoMessage() {}
+
+func (x *Command) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_agent_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Command.ProtoReflect.Descriptor instead.
+func (*Command) Descriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Command) GetDigest() string {
+	if x != nil {
+		return x.Digest
+	}
+	return ""
+}
+
+func (x *Command) GetWords() []string {
+	if x != nil {
+		return x.Words
+	}
+	return nil
+}
+
+// Question is one of a form's questions. Each is an interaction of its own.
+type Question struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What the agent says about the whole form; only on its first question.
+	Intro    string    `protobuf:"bytes,1,opt,name=intro,proto3" json:"intro,omitempty"`
+	Text     string    `protobuf:"bytes,2,opt,name=text,proto3" json:"text,omitempty"`
+	Choices  []*Choice `protobuf:"bytes,3,rep,name=choices,proto3" json:"choices,omitempty"`
+	Multiple bool      `protobuf:"varint,4,opt,name=multiple,proto3" json:"multiple,omitempty"`
+	// What can be typed besides the choices.
+	Input   Input    `protobuf:"varint,5,opt,name=input,proto3,enum=chanfleet.agent.Input" json:"input,omitempty"`
+	Minimum *float64 `protobuf:"fixed64,6,opt,name=minimum,proto3,oneof" json:"minimum,omitempty"`
+	Maximum *float64 `protobuf:"fixed64,7,opt,name=maximum,proto3,oneof" json:"maximum,omitempty"`
+	// It is question number of count, from 1.
+	Number int32 `protobuf:"varint,8,opt,name=number,proto3" json:"number,omitempty"`
+	Count  int32 `protobuf:"varint,9,opt,name=count,proto3" json:"count,omitempty"`
+	// The agent does not wait, and takes a later message as the answer.
+	Async         bool `protobuf:"varint,10,opt,name=async,proto3" json:"async,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Question) Reset() {
+	*x = Question{}
+	mi := &file_agentpb_agent_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Question) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Question) ProtoMessage() {}
+
+func (x *Question) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_agent_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Question.ProtoReflect.Descriptor instead.
+func (*Question) Descriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Question) GetIntro() string {
+	if x != nil {
+		return x.Intro
+	}
+	return ""
+}
+
+func (x *Question) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *Question) GetChoices() []*Choice {
+	if x != nil {
+		return x.Choices
+	}
+	return nil
+}
+
+func (x *Question) GetMultiple() bool {
+	if x != nil {
+		return x.Multiple
+	}
+	return false
+}
+
+func (x *Question) GetInput() Input {
+	if x != nil {
+		return x.Input
+	}
+	return Input_INPUT_NONE
+}
+
+func (x *Question) GetMinimum() float64 {
+	if x != nil && x.Minimum != nil {
+		return *x.Minimum
+	}
+	return 0
+}
+
+func (x *Question) GetMaximum() float64 {
+	if x != nil && x.Maximum != nil {
+		return *x.Maximum
+	}
+	return 0
+}
+
+func (x *Question) GetNumber() int32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Question) GetCount() int32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *Question) GetAsync() bool {
+	if x != nil {
+		return x.Async
+	}
+	return false
+}
+
+type Choice struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Label         string                 `protobuf:"bytes,1,opt,name=label,proto3" json:"label,omitempty"`
+	Description   string                 `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Choice) Reset() {
+	*x = Choice{}
+	mi := &file_agentpb_agent_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Choice) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Choice) ProtoMessage() {}
+
+func (x *Choice) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_agent_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Choice.ProtoReflect.Descriptor instead.
+func (*Choice) Descriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Choice) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *Choice) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
 type Outcome struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	By    SettledBy              `protobuf:"varint,1,opt,name=by,proto3,enum=chanfleet.agent.SettledBy" json:"by,omitempty"`
 	// Empty if it was withdrawn.
 	Choice string `protobuf:"bytes,2,opt,name=choice,proto3" json:"choice,omitempty"`
 	// The sender or client that answered.
-	Who           string `protobuf:"bytes,3,opt,name=who,proto3" json:"who,omitempty"`
+	Who     string `protobuf:"bytes,3,opt,name=who,proto3" json:"who,omitempty"`
+	WhoName string `protobuf:"bytes,4,opt,name=who_name,json=whoName,proto3" json:"who_name,omitempty"`
+	// The grant that settled it, or that the answer made: "command", "edits" or a pattern.
+	Grant string `protobuf:"bytes,5,opt,name=grant,proto3" json:"grant,omitempty"`
+	// The answer to a question: indexes of its choices, or typed text.
+	Picked        []int32 `protobuf:"varint,6,rep,packed,name=picked,proto3" json:"picked,omitempty"`
+	Text          string  `protobuf:"bytes,7,opt,name=text,proto3" json:"text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_agentpb_agent_proto_msgTypes[14]
+	mi := &file_agentpb_agent_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1339,7 +1821,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[14]
+	mi := &file_agentpb_agent_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1352,7 +1834,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{14}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Outcome) GetBy() SettledBy {
@@ -1376,6 +1858,34 @@ func (x *Outcome) GetWho() string {
 	return ""
 }
 
+func (x *Outcome) GetWhoName() string {
+	if x != nil {
+		return x.WhoName
+	}
+	return ""
+}
+
+func (x *Outcome) GetGrant() string {
+	if x != nil {
+		return x.Grant
+	}
+	return ""
+}
+
+func (x *Outcome) GetPicked() []int32 {
+	if x != nil {
+		return x.Picked
+	}
+	return nil
+}
+
+func (x *Outcome) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 type Interactions struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Pending       []*Interaction         `protobuf:"bytes,1,rep,name=pending,proto3" json:"pending,omitempty"`
@@ -1385,7 +1895,7 @@ type Interactions struct {
 
 func (x *Interactions) Reset() {
 	*x = Interactions{}
-	mi := &file_agentpb_agent_proto_msgTypes[15]
+	mi := &file_agentpb_agent_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1397,7 +1907,7 @@ func (x *Interactions) String() string {
 func (*Interactions) ProtoMessage() {}
 
 func (x *Interactions) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[15]
+	mi := &file_agentpb_agent_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1410,7 +1920,7 @@ func (x *Interactions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interactions.ProtoReflect.Descriptor instead.
 func (*Interactions) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{15}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Interactions) GetPending() []*Interaction {
@@ -1432,7 +1942,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_agentpb_agent_proto_msgTypes[16]
+	mi := &file_agentpb_agent_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1444,7 +1954,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[16]
+	mi := &file_agentpb_agent_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1457,7 +1967,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{16}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Output) GetUri() string {
@@ -1502,7 +2012,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_agentpb_agent_proto_msgTypes[17]
+	mi := &file_agentpb_agent_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1514,7 +2024,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[17]
+	mi := &file_agentpb_agent_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1527,7 +2037,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{17}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Result) GetFailure() *Failure {
@@ -1592,7 +2102,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_agentpb_agent_proto_msgTypes[18]
+	mi := &file_agentpb_agent_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1604,7 +2114,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[18]
+	mi := &file_agentpb_agent_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1617,7 +2127,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{18}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Usage) GetInputTokens() int64 {
@@ -1659,7 +2169,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_agentpb_agent_proto_msgTypes[19]
+	mi := &file_agentpb_agent_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1671,7 +2181,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[19]
+	mi := &file_agentpb_agent_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1684,7 +2194,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{19}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Failure) GetKind() FailureKind {
@@ -1712,7 +2222,7 @@ type CancelRequest struct {
 
 func (x *CancelRequest) Reset() {
 	*x = CancelRequest{}
-	mi := &file_agentpb_agent_proto_msgTypes[20]
+	mi := &file_agentpb_agent_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1724,7 +2234,7 @@ func (x *CancelRequest) String() string {
 func (*CancelRequest) ProtoMessage() {}
 
 func (x *CancelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[20]
+	mi := &file_agentpb_agent_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1737,7 +2247,7 @@ func (x *CancelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRequest.ProtoReflect.Descriptor instead.
 func (*CancelRequest) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{20}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *CancelRequest) GetChannel() string {
@@ -1773,7 +2283,7 @@ type AnswerRequest struct {
 
 func (x *AnswerRequest) Reset() {
 	*x = AnswerRequest{}
-	mi := &file_agentpb_agent_proto_msgTypes[21]
+	mi := &file_agentpb_agent_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1785,7 +2295,7 @@ func (x *AnswerRequest) String() string {
 func (*AnswerRequest) ProtoMessage() {}
 
 func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[21]
+	mi := &file_agentpb_agent_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1798,7 +2308,7 @@ func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerRequest.ProtoReflect.Descriptor instead.
 func (*AnswerRequest) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{21}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *AnswerRequest) GetChannel() string {
@@ -1839,7 +2349,7 @@ type Answered struct {
 
 func (x *Answered) Reset() {
 	*x = Answered{}
-	mi := &file_agentpb_agent_proto_msgTypes[22]
+	mi := &file_agentpb_agent_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1851,7 +2361,7 @@ func (x *Answered) String() string {
 func (*Answered) ProtoMessage() {}
 
 func (x *Answered) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[22]
+	mi := &file_agentpb_agent_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1864,7 +2374,7 @@ func (x *Answered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answered.ProtoReflect.Descriptor instead.
 func (*Answered) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{22}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Answered) GetAccepted() bool {
@@ -1884,7 +2394,7 @@ type Turns struct {
 
 func (x *Turns) Reset() {
 	*x = Turns{}
-	mi := &file_agentpb_agent_proto_msgTypes[23]
+	mi := &file_agentpb_agent_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1896,7 +2406,7 @@ func (x *Turns) String() string {
 func (*Turns) ProtoMessage() {}
 
 func (x *Turns) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[23]
+	mi := &file_agentpb_agent_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1909,7 +2419,7 @@ func (x *Turns) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Turns.ProtoReflect.Descriptor instead.
 func (*Turns) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{23}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Turns) GetChannel() string {
@@ -1940,7 +2450,7 @@ type WorktreeRequest struct {
 
 func (x *WorktreeRequest) Reset() {
 	*x = WorktreeRequest{}
-	mi := &file_agentpb_agent_proto_msgTypes[24]
+	mi := &file_agentpb_agent_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1952,7 +2462,7 @@ func (x *WorktreeRequest) String() string {
 func (*WorktreeRequest) ProtoMessage() {}
 
 func (x *WorktreeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[24]
+	mi := &file_agentpb_agent_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1965,7 +2475,7 @@ func (x *WorktreeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorktreeRequest.ProtoReflect.Descriptor instead.
 func (*WorktreeRequest) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{24}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *WorktreeRequest) GetChannel() string {
@@ -2006,7 +2516,7 @@ type WorktreeResult struct {
 
 func (x *WorktreeResult) Reset() {
 	*x = WorktreeResult{}
-	mi := &file_agentpb_agent_proto_msgTypes[25]
+	mi := &file_agentpb_agent_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2018,7 +2528,7 @@ func (x *WorktreeResult) String() string {
 func (*WorktreeResult) ProtoMessage() {}
 
 func (x *WorktreeResult) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[25]
+	mi := &file_agentpb_agent_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2031,7 +2541,7 @@ func (x *WorktreeResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorktreeResult.ProtoReflect.Descriptor instead.
 func (*WorktreeResult) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{25}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *WorktreeResult) GetProblem() string {
@@ -2106,7 +2616,7 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\aentries\x18\x01 \x03(\v2\x1a.chanfleet.agent.PlanEntryR\aentries\"=\n" +
 	"\tPlanEntry\x12\x18\n" +
 	"\acontent\x18\x01 \x01(\tR\acontent\x12\x16\n" +
-	"\x06status\x18\x02 \x01(\tR\x06status\"\x8e\x02\n" +
+	"\x06status\x18\x02 \x01(\tR\x06status\"\xdd\x03\n" +
 	"\vInteraction\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04turn\x18\x02 \x01(\tR\x04turn\x124\n" +
@@ -2115,11 +2625,49 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x06detail\x18\x05 \x01(\tR\x06detail\x12)\n" +
 	"\x04tool\x18\x06 \x01(\v2\x15.chanfleet.agent.ToolR\x04tool\x12\x18\n" +
 	"\achoices\x18\a \x03(\tR\achoices\x122\n" +
-	"\aoutcome\x18\b \x01(\v2\x18.chanfleet.agent.OutcomeR\aoutcome\"_\n" +
+	"\aoutcome\x18\b \x01(\v2\x18.chanfleet.agent.OutcomeR\aoutcome\x121\n" +
+	"\achanges\x18\t \x03(\v2\x17.chanfleet.agent.ChangeR\achanges\x122\n" +
+	"\acommand\x18\n" +
+	" \x01(\v2\x18.chanfleet.agent.CommandR\acommand\x125\n" +
+	"\bquestion\x18\v \x01(\v2\x19.chanfleet.agent.QuestionR\bquestion\x12\x12\n" +
+	"\x04plan\x18\f \x01(\tR\x04plan\x12\x1b\n" +
+	"\tplan_mode\x18\r \x01(\tR\bplanMode\"\x97\x01\n" +
+	"\x06Change\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12/\n" +
+	"\x04kind\x18\x02 \x01(\x0e2\x1b.chanfleet.agent.ChangeKindR\x04kind\x12\x12\n" +
+	"\x04diff\x18\x03 \x01(\tR\x04diff\x12\x16\n" +
+	"\x06hidden\x18\x04 \x01(\bR\x06hidden\x12\x1c\n" +
+	"\ttruncated\x18\x05 \x01(\bR\ttruncated\"7\n" +
+	"\aCommand\x12\x16\n" +
+	"\x06digest\x18\x01 \x01(\tR\x06digest\x12\x14\n" +
+	"\x05words\x18\x02 \x03(\tR\x05words\"\xcb\x02\n" +
+	"\bQuestion\x12\x14\n" +
+	"\x05intro\x18\x01 \x01(\tR\x05intro\x12\x12\n" +
+	"\x04text\x18\x02 \x01(\tR\x04text\x121\n" +
+	"\achoices\x18\x03 \x03(\v2\x17.chanfleet.agent.ChoiceR\achoices\x12\x1a\n" +
+	"\bmultiple\x18\x04 \x01(\bR\bmultiple\x12,\n" +
+	"\x05input\x18\x05 \x01(\x0e2\x16.chanfleet.agent.InputR\x05input\x12\x1d\n" +
+	"\aminimum\x18\x06 \x01(\x01H\x00R\aminimum\x88\x01\x01\x12\x1d\n" +
+	"\amaximum\x18\a \x01(\x01H\x01R\amaximum\x88\x01\x01\x12\x16\n" +
+	"\x06number\x18\b \x01(\x05R\x06number\x12\x14\n" +
+	"\x05count\x18\t \x01(\x05R\x05count\x12\x14\n" +
+	"\x05async\x18\n" +
+	" \x01(\bR\x05asyncB\n" +
+	"\n" +
+	"\b_minimumB\n" +
+	"\n" +
+	"\b_maximum\"@\n" +
+	"\x06Choice\x12\x14\n" +
+	"\x05label\x18\x01 \x01(\tR\x05label\x12 \n" +
+	"\vdescription\x18\x02 \x01(\tR\vdescription\"\xbc\x01\n" +
 	"\aOutcome\x12*\n" +
 	"\x02by\x18\x01 \x01(\x0e2\x1a.chanfleet.agent.SettledByR\x02by\x12\x16\n" +
 	"\x06choice\x18\x02 \x01(\tR\x06choice\x12\x10\n" +
-	"\x03who\x18\x03 \x01(\tR\x03who\"F\n" +
+	"\x03who\x18\x03 \x01(\tR\x03who\x12\x19\n" +
+	"\bwho_name\x18\x04 \x01(\tR\awhoName\x12\x14\n" +
+	"\x05grant\x18\x05 \x01(\tR\x05grant\x12\x16\n" +
+	"\x06picked\x18\x06 \x03(\x05R\x06picked\x12\x12\n" +
+	"\x04text\x18\a \x01(\tR\x04text\"F\n" +
 	"\fInteractions\x126\n" +
 	"\apending\x18\x01 \x03(\v2\x1c.chanfleet.agent.InteractionR\apending\"B\n" +
 	"\x06Output\x12\x10\n" +
@@ -2163,16 +2711,34 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x127\n" +
 	"\x06action\x18\x04 \x01(\x0e2\x1f.chanfleet.agent.WorktreeActionR\x06action\"*\n" +
 	"\x0eWorktreeResult\x12\x18\n" +
-	"\aproblem\x18\x01 \x01(\tR\aproblem*T\n" +
+	"\aproblem\x18\x01 \x01(\tR\aproblem*o\n" +
+	"\n" +
+	"ChangeKind\x12\x16\n" +
+	"\x12CHANGE_KIND_MODIFY\x10\x00\x12\x16\n" +
+	"\x12CHANGE_KIND_CREATE\x10\x01\x12\x16\n" +
+	"\x12CHANGE_KIND_DELETE\x10\x02\x12\x19\n" +
+	"\x15CHANGE_KIND_OVERWRITE\x10\x03*_\n" +
+	"\x05Input\x12\x0e\n" +
+	"\n" +
+	"INPUT_NONE\x10\x00\x12\x0e\n" +
+	"\n" +
+	"INPUT_TEXT\x10\x01\x12\x10\n" +
+	"\fINPUT_NUMBER\x10\x02\x12\x11\n" +
+	"\rINPUT_INTEGER\x10\x03\x12\x11\n" +
+	"\rINPUT_BOOLEAN\x10\x04*\x8e\x01\n" +
 	"\x0fInteractionKind\x12 \n" +
 	"\x1cINTERACTION_KIND_UNSPECIFIED\x10\x00\x12\x1f\n" +
-	"\x1bINTERACTION_KIND_PERMISSION\x10\x01*\x86\x01\n" +
+	"\x1bINTERACTION_KIND_PERMISSION\x10\x01\x12\x1d\n" +
+	"\x19INTERACTION_KIND_QUESTION\x10\x02\x12\x19\n" +
+	"\x15INTERACTION_KIND_PLAN\x10\x03*\xb6\x01\n" +
 	"\tSettledBy\x12\x1a\n" +
 	"\x16SETTLED_BY_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11SETTLED_BY_ANSWER\x10\x01\x12\x15\n" +
 	"\x11SETTLED_BY_POLICY\x10\x02\x12\x16\n" +
 	"\x12SETTLED_BY_TIMEOUT\x10\x03\x12\x17\n" +
-	"\x13SETTLED_BY_TURN_END\x10\x04*\xab\x01\n" +
+	"\x13SETTLED_BY_TURN_END\x10\x04\x12\x14\n" +
+	"\x10SETTLED_BY_GRANT\x10\x05\x12\x18\n" +
+	"\x14SETTLED_BY_WITHDRAWN\x10\x06*\xab\x01\n" +
 	"\vFailureKind\x12\x1c\n" +
 	"\x18FAILURE_KIND_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17FAILURE_KIND_AGENT_DIED\x10\x01\x12\x1d\n" +
@@ -2215,98 +2781,110 @@ func file_agentpb_agent_proto_rawDescGZIP() []byte {
 	return file_agentpb_agent_proto_rawDescData
 }
 
-var file_agentpb_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_agentpb_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_agentpb_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
+var file_agentpb_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_agentpb_agent_proto_goTypes = []any{
-	(InteractionKind)(0),    // 0: chanfleet.agent.InteractionKind
-	(SettledBy)(0),          // 1: chanfleet.agent.SettledBy
-	(FailureKind)(0),        // 2: chanfleet.agent.FailureKind
-	(CancelReason)(0),       // 3: chanfleet.agent.CancelReason
-	(WorktreeAction)(0),     // 4: chanfleet.agent.WorktreeAction
-	(*Session)(nil),         // 5: chanfleet.agent.Session
-	(*Opened)(nil),          // 6: chanfleet.agent.Opened
-	(*SessionOptions)(nil),  // 7: chanfleet.agent.SessionOptions
-	(*Option)(nil),          // 8: chanfleet.agent.Option
-	(*Turn)(nil),            // 9: chanfleet.agent.Turn
-	(*Image)(nil),           // 10: chanfleet.agent.Image
-	(*Progress)(nil),        // 11: chanfleet.agent.Progress
-	(*Event)(nil),           // 12: chanfleet.agent.Event
-	(*Text)(nil),            // 13: chanfleet.agent.Text
-	(*Tool)(nil),            // 14: chanfleet.agent.Tool
-	(*Diff)(nil),            // 15: chanfleet.agent.Diff
-	(*Plan)(nil),            // 16: chanfleet.agent.Plan
-	(*PlanEntry)(nil),       // 17: chanfleet.agent.PlanEntry
-	(*Interaction)(nil),     // 18: chanfleet.agent.Interaction
-	(*Outcome)(nil),         // 19: chanfleet.agent.Outcome
-	(*Interactions)(nil),    // 20: chanfleet.agent.Interactions
-	(*Output)(nil),          // 21: chanfleet.agent.Output
-	(*Result)(nil),          // 22: chanfleet.agent.Result
-	(*Usage)(nil),           // 23: chanfleet.agent.Usage
-	(*Failure)(nil),         // 24: chanfleet.agent.Failure
-	(*CancelRequest)(nil),   // 25: chanfleet.agent.CancelRequest
-	(*AnswerRequest)(nil),   // 26: chanfleet.agent.AnswerRequest
-	(*Answered)(nil),        // 27: chanfleet.agent.Answered
-	(*Turns)(nil),           // 28: chanfleet.agent.Turns
-	(*WorktreeRequest)(nil), // 29: chanfleet.agent.WorktreeRequest
-	(*WorktreeResult)(nil),  // 30: chanfleet.agent.WorktreeResult
-	(*Changes)(nil),         // 31: chanfleet.agent.Changes
-	(*emptypb.Empty)(nil),   // 32: google.protobuf.Empty
+	(ChangeKind)(0),         // 0: chanfleet.agent.ChangeKind
+	(Input)(0),              // 1: chanfleet.agent.Input
+	(InteractionKind)(0),    // 2: chanfleet.agent.InteractionKind
+	(SettledBy)(0),          // 3: chanfleet.agent.SettledBy
+	(FailureKind)(0),        // 4: chanfleet.agent.FailureKind
+	(CancelReason)(0),       // 5: chanfleet.agent.CancelReason
+	(WorktreeAction)(0),     // 6: chanfleet.agent.WorktreeAction
+	(*Session)(nil),         // 7: chanfleet.agent.Session
+	(*Opened)(nil),          // 8: chanfleet.agent.Opened
+	(*SessionOptions)(nil),  // 9: chanfleet.agent.SessionOptions
+	(*Option)(nil),          // 10: chanfleet.agent.Option
+	(*Turn)(nil),            // 11: chanfleet.agent.Turn
+	(*Image)(nil),           // 12: chanfleet.agent.Image
+	(*Progress)(nil),        // 13: chanfleet.agent.Progress
+	(*Event)(nil),           // 14: chanfleet.agent.Event
+	(*Text)(nil),            // 15: chanfleet.agent.Text
+	(*Tool)(nil),            // 16: chanfleet.agent.Tool
+	(*Diff)(nil),            // 17: chanfleet.agent.Diff
+	(*Plan)(nil),            // 18: chanfleet.agent.Plan
+	(*PlanEntry)(nil),       // 19: chanfleet.agent.PlanEntry
+	(*Interaction)(nil),     // 20: chanfleet.agent.Interaction
+	(*Change)(nil),          // 21: chanfleet.agent.Change
+	(*Command)(nil),         // 22: chanfleet.agent.Command
+	(*Question)(nil),        // 23: chanfleet.agent.Question
+	(*Choice)(nil),          // 24: chanfleet.agent.Choice
+	(*Outcome)(nil),         // 25: chanfleet.agent.Outcome
+	(*Interactions)(nil),    // 26: chanfleet.agent.Interactions
+	(*Output)(nil),          // 27: chanfleet.agent.Output
+	(*Result)(nil),          // 28: chanfleet.agent.Result
+	(*Usage)(nil),           // 29: chanfleet.agent.Usage
+	(*Failure)(nil),         // 30: chanfleet.agent.Failure
+	(*CancelRequest)(nil),   // 31: chanfleet.agent.CancelRequest
+	(*AnswerRequest)(nil),   // 32: chanfleet.agent.AnswerRequest
+	(*Answered)(nil),        // 33: chanfleet.agent.Answered
+	(*Turns)(nil),           // 34: chanfleet.agent.Turns
+	(*WorktreeRequest)(nil), // 35: chanfleet.agent.WorktreeRequest
+	(*WorktreeResult)(nil),  // 36: chanfleet.agent.WorktreeResult
+	(*Changes)(nil),         // 37: chanfleet.agent.Changes
+	(*emptypb.Empty)(nil),   // 38: google.protobuf.Empty
 }
 var file_agentpb_agent_proto_depIdxs = []int32{
-	24, // 0: chanfleet.agent.Opened.failure:type_name -> chanfleet.agent.Failure
-	8,  // 1: chanfleet.agent.SessionOptions.models:type_name -> chanfleet.agent.Option
-	8,  // 2: chanfleet.agent.SessionOptions.modes:type_name -> chanfleet.agent.Option
-	24, // 3: chanfleet.agent.SessionOptions.failure:type_name -> chanfleet.agent.Failure
-	5,  // 4: chanfleet.agent.Turn.session:type_name -> chanfleet.agent.Session
-	10, // 5: chanfleet.agent.Turn.images:type_name -> chanfleet.agent.Image
-	12, // 6: chanfleet.agent.Progress.events:type_name -> chanfleet.agent.Event
-	22, // 7: chanfleet.agent.Progress.result:type_name -> chanfleet.agent.Result
-	13, // 8: chanfleet.agent.Event.text:type_name -> chanfleet.agent.Text
-	14, // 9: chanfleet.agent.Event.tool:type_name -> chanfleet.agent.Tool
-	18, // 10: chanfleet.agent.Event.interaction:type_name -> chanfleet.agent.Interaction
-	21, // 11: chanfleet.agent.Event.output:type_name -> chanfleet.agent.Output
-	16, // 12: chanfleet.agent.Event.plan:type_name -> chanfleet.agent.Plan
-	23, // 13: chanfleet.agent.Event.usage:type_name -> chanfleet.agent.Usage
-	15, // 14: chanfleet.agent.Tool.diffs:type_name -> chanfleet.agent.Diff
-	17, // 15: chanfleet.agent.Plan.entries:type_name -> chanfleet.agent.PlanEntry
-	0,  // 16: chanfleet.agent.Interaction.kind:type_name -> chanfleet.agent.InteractionKind
-	14, // 17: chanfleet.agent.Interaction.tool:type_name -> chanfleet.agent.Tool
-	19, // 18: chanfleet.agent.Interaction.outcome:type_name -> chanfleet.agent.Outcome
-	1,  // 19: chanfleet.agent.Outcome.by:type_name -> chanfleet.agent.SettledBy
-	18, // 20: chanfleet.agent.Interactions.pending:type_name -> chanfleet.agent.Interaction
-	24, // 21: chanfleet.agent.Result.failure:type_name -> chanfleet.agent.Failure
-	3,  // 22: chanfleet.agent.Result.cancelled:type_name -> chanfleet.agent.CancelReason
-	23, // 23: chanfleet.agent.Result.usage:type_name -> chanfleet.agent.Usage
-	31, // 24: chanfleet.agent.Result.changes:type_name -> chanfleet.agent.Changes
-	2,  // 25: chanfleet.agent.Failure.kind:type_name -> chanfleet.agent.FailureKind
-	3,  // 26: chanfleet.agent.CancelRequest.reason:type_name -> chanfleet.agent.CancelReason
-	19, // 27: chanfleet.agent.AnswerRequest.outcome:type_name -> chanfleet.agent.Outcome
-	4,  // 28: chanfleet.agent.WorktreeRequest.action:type_name -> chanfleet.agent.WorktreeAction
-	5,  // 29: chanfleet.agent.Agents.Open:input_type -> chanfleet.agent.Session
-	5,  // 30: chanfleet.agent.Agents.Close:input_type -> chanfleet.agent.Session
-	5,  // 31: chanfleet.agent.Agents.Options:input_type -> chanfleet.agent.Session
-	9,  // 32: chanfleet.agent.Agents.Run:input_type -> chanfleet.agent.Turn
-	25, // 33: chanfleet.agent.Agents.Cancel:input_type -> chanfleet.agent.CancelRequest
-	28, // 34: chanfleet.agent.Agents.Pending:input_type -> chanfleet.agent.Turns
-	26, // 35: chanfleet.agent.Agents.Answer:input_type -> chanfleet.agent.AnswerRequest
-	28, // 36: chanfleet.agent.Agents.Release:input_type -> chanfleet.agent.Turns
-	28, // 37: chanfleet.agent.Agents.Keep:input_type -> chanfleet.agent.Turns
-	29, // 38: chanfleet.agent.Agents.Worktree:input_type -> chanfleet.agent.WorktreeRequest
-	6,  // 39: chanfleet.agent.Agents.Open:output_type -> chanfleet.agent.Opened
-	32, // 40: chanfleet.agent.Agents.Close:output_type -> google.protobuf.Empty
-	7,  // 41: chanfleet.agent.Agents.Options:output_type -> chanfleet.agent.SessionOptions
-	11, // 42: chanfleet.agent.Agents.Run:output_type -> chanfleet.agent.Progress
-	32, // 43: chanfleet.agent.Agents.Cancel:output_type -> google.protobuf.Empty
-	20, // 44: chanfleet.agent.Agents.Pending:output_type -> chanfleet.agent.Interactions
-	27, // 45: chanfleet.agent.Agents.Answer:output_type -> chanfleet.agent.Answered
-	32, // 46: chanfleet.agent.Agents.Release:output_type -> google.protobuf.Empty
-	32, // 47: chanfleet.agent.Agents.Keep:output_type -> google.protobuf.Empty
-	30, // 48: chanfleet.agent.Agents.Worktree:output_type -> chanfleet.agent.WorktreeResult
-	39, // [39:49] is the sub-list for method output_type
-	29, // [29:39] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	30, // 0: chanfleet.agent.Opened.failure:type_name -> chanfleet.agent.Failure
+	10, // 1: chanfleet.agent.SessionOptions.models:type_name -> chanfleet.agent.Option
+	10, // 2: chanfleet.agent.SessionOptions.modes:type_name -> chanfleet.agent.Option
+	30, // 3: chanfleet.agent.SessionOptions.failure:type_name -> chanfleet.agent.Failure
+	7,  // 4: chanfleet.agent.Turn.session:type_name -> chanfleet.agent.Session
+	12, // 5: chanfleet.agent.Turn.images:type_name -> chanfleet.agent.Image
+	14, // 6: chanfleet.agent.Progress.events:type_name -> chanfleet.agent.Event
+	28, // 7: chanfleet.agent.Progress.result:type_name -> chanfleet.agent.Result
+	15, // 8: chanfleet.agent.Event.text:type_name -> chanfleet.agent.Text
+	16, // 9: chanfleet.agent.Event.tool:type_name -> chanfleet.agent.Tool
+	20, // 10: chanfleet.agent.Event.interaction:type_name -> chanfleet.agent.Interaction
+	27, // 11: chanfleet.agent.Event.output:type_name -> chanfleet.agent.Output
+	18, // 12: chanfleet.agent.Event.plan:type_name -> chanfleet.agent.Plan
+	29, // 13: chanfleet.agent.Event.usage:type_name -> chanfleet.agent.Usage
+	17, // 14: chanfleet.agent.Tool.diffs:type_name -> chanfleet.agent.Diff
+	19, // 15: chanfleet.agent.Plan.entries:type_name -> chanfleet.agent.PlanEntry
+	2,  // 16: chanfleet.agent.Interaction.kind:type_name -> chanfleet.agent.InteractionKind
+	16, // 17: chanfleet.agent.Interaction.tool:type_name -> chanfleet.agent.Tool
+	25, // 18: chanfleet.agent.Interaction.outcome:type_name -> chanfleet.agent.Outcome
+	21, // 19: chanfleet.agent.Interaction.changes:type_name -> chanfleet.agent.Change
+	22, // 20: chanfleet.agent.Interaction.command:type_name -> chanfleet.agent.Command
+	23, // 21: chanfleet.agent.Interaction.question:type_name -> chanfleet.agent.Question
+	0,  // 22: chanfleet.agent.Change.kind:type_name -> chanfleet.agent.ChangeKind
+	24, // 23: chanfleet.agent.Question.choices:type_name -> chanfleet.agent.Choice
+	1,  // 24: chanfleet.agent.Question.input:type_name -> chanfleet.agent.Input
+	3,  // 25: chanfleet.agent.Outcome.by:type_name -> chanfleet.agent.SettledBy
+	20, // 26: chanfleet.agent.Interactions.pending:type_name -> chanfleet.agent.Interaction
+	30, // 27: chanfleet.agent.Result.failure:type_name -> chanfleet.agent.Failure
+	5,  // 28: chanfleet.agent.Result.cancelled:type_name -> chanfleet.agent.CancelReason
+	29, // 29: chanfleet.agent.Result.usage:type_name -> chanfleet.agent.Usage
+	37, // 30: chanfleet.agent.Result.changes:type_name -> chanfleet.agent.Changes
+	4,  // 31: chanfleet.agent.Failure.kind:type_name -> chanfleet.agent.FailureKind
+	5,  // 32: chanfleet.agent.CancelRequest.reason:type_name -> chanfleet.agent.CancelReason
+	25, // 33: chanfleet.agent.AnswerRequest.outcome:type_name -> chanfleet.agent.Outcome
+	6,  // 34: chanfleet.agent.WorktreeRequest.action:type_name -> chanfleet.agent.WorktreeAction
+	7,  // 35: chanfleet.agent.Agents.Open:input_type -> chanfleet.agent.Session
+	7,  // 36: chanfleet.agent.Agents.Close:input_type -> chanfleet.agent.Session
+	7,  // 37: chanfleet.agent.Agents.Options:input_type -> chanfleet.agent.Session
+	11, // 38: chanfleet.agent.Agents.Run:input_type -> chanfleet.agent.Turn
+	31, // 39: chanfleet.agent.Agents.Cancel:input_type -> chanfleet.agent.CancelRequest
+	34, // 40: chanfleet.agent.Agents.Pending:input_type -> chanfleet.agent.Turns
+	32, // 41: chanfleet.agent.Agents.Answer:input_type -> chanfleet.agent.AnswerRequest
+	34, // 42: chanfleet.agent.Agents.Release:input_type -> chanfleet.agent.Turns
+	34, // 43: chanfleet.agent.Agents.Keep:input_type -> chanfleet.agent.Turns
+	35, // 44: chanfleet.agent.Agents.Worktree:input_type -> chanfleet.agent.WorktreeRequest
+	8,  // 45: chanfleet.agent.Agents.Open:output_type -> chanfleet.agent.Opened
+	38, // 46: chanfleet.agent.Agents.Close:output_type -> google.protobuf.Empty
+	9,  // 47: chanfleet.agent.Agents.Options:output_type -> chanfleet.agent.SessionOptions
+	13, // 48: chanfleet.agent.Agents.Run:output_type -> chanfleet.agent.Progress
+	38, // 49: chanfleet.agent.Agents.Cancel:output_type -> google.protobuf.Empty
+	26, // 50: chanfleet.agent.Agents.Pending:output_type -> chanfleet.agent.Interactions
+	33, // 51: chanfleet.agent.Agents.Answer:output_type -> chanfleet.agent.Answered
+	38, // 52: chanfleet.agent.Agents.Release:output_type -> google.protobuf.Empty
+	38, // 53: chanfleet.agent.Agents.Keep:output_type -> google.protobuf.Empty
+	36, // 54: chanfleet.agent.Agents.Worktree:output_type -> chanfleet.agent.WorktreeResult
+	45, // [45:55] is the sub-list for method output_type
+	35, // [35:45] is the sub-list for method input_type
+	35, // [35:35] is the sub-list for extension type_name
+	35, // [35:35] is the sub-list for extension extendee
+	0,  // [0:35] is the sub-list for field type_name
 }
 
 func init() { file_agentpb_agent_proto_init() }
@@ -2324,13 +2902,14 @@ func file_agentpb_agent_proto_init() {
 		(*Event_Usage)(nil),
 	}
 	file_agentpb_agent_proto_msgTypes[10].OneofWrappers = []any{}
+	file_agentpb_agent_proto_msgTypes[16].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentpb_agent_proto_rawDesc), len(file_agentpb_agent_proto_rawDesc)),
-			NumEnums:      5,
-			NumMessages:   26,
+			NumEnums:      7,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,6 +20,8 @@ type Capabilities struct {
 	ProactiveGroups, ProactiveThreads bool
 	// EditEvery is the least time between edits of a preview; 0 means no Editor.
 	EditEvery time.Duration
+	// Revises is true if the Editor's Edit also changes a message that is no preview.
+	Revises bool
 	// TypingEvery is how often the signal must be renewed; 0 means no Typist.
 	TypingEvery time.Duration
 	// MaxDownload and MaxUpload are in bytes; 0 means no Downloader or Uploader.

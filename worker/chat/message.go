@@ -112,6 +112,8 @@ type Part struct {
 	// Preview marks a progress message, which will be edited and then removed.
 	// It should not notify.
 	Preview bool `json:"preview,omitempty"`
+	// Form says again what the text and the buttons ask, so an adapter can ignore it.
+	Form *Form `json:"form,omitempty"`
 }
 
 // Button runs a command, as if the person who pressed it had typed it.

@@ -23,6 +23,6 @@ func Tables() []store.Table {
 	return append(store.Tables(),
 		commandsTable, turn.Table, outbox.Table, conversation.Table, conversation.EarlierTable, conversation.SourcesTable, chatalias.Table,
 		budget.Table, contacts.Table, groupcontext.Table, notes.Table, pairing.ApprovalsTable, pairing.RequestsTable,
-		permission.Table, progress.Table, schedule.Table, task.Table, workspaces.Table,
+		permission.Table, permission.GrantsTable, progress.Table, schedule.Table, task.Table, workspaces.Table,
 	)
 }

@@ -53,7 +53,7 @@ func TestDefaultsLetNobodyIn(t *testing.T) {
 	got := first(telegram(""))
 	want := config.Channel{
 		Name: "ops", Type: "telegram", Options: []byte(`{"token":"` + canary + `"}`), Secrets: []string{canary},
-		Access:       config.Access{SenderPolicy: config.Allowlist, DMPolicy: config.Open, GroupPolicy: config.Disabled},
+		Access:       config.Access{SenderPolicy: config.Allowlist, DMPolicy: config.Open, GroupPolicy: config.Disabled, Approvals: config.ApprovalsSender},
 		SessionScope: config.ScopeUser, DispatchMode: config.Steer, ApprovalMode: config.ApprovalDefault, MaxMessageAge: time.Hour, Language: lang.English,
 	}
 	if got.Err != nil || !reflect.DeepEqual(got.Config, want) {
@@ -66,6 +66,7 @@ func TestEveryKeyArrives(t *testing.T) {
 		"type": "telegram", "botToken": "${BOT}", "outputMode": "per_task",
 		"senderPolicy": "pairing", "dmPolicy": "disabled", "groupPolicy": "allowlist",
 		"allowedUsers": [123456789012345678901234567890, " 8 ", "$ID"], "deniedUsers": [-1], "operators": ["9"],
+		"approvals": "operators", "allowCommands": ["go test *"],
 		"groups": {"-10": {"requireMention": false, "dispatchMode": "collect", "groupHistoryLimit": 0, "workspace": "b"}},
 		"multiSession": true, "dispatchMode": "followup", "groupHistoryLimit": "$ID", "approvalMode": "plan",
 		"debounceMs": 5, "turnTimeoutMs": 6000, "maxMessageAgeMs": 1000, "timeZone": "UTC", "language": "zh-CN", "model": "m",
@@ -78,6 +79,7 @@ func TestEveryKeyArrives(t *testing.T) {
 		Access: config.Access{
 			SenderPolicy: config.Pairing, DMPolicy: config.Disabled, GroupPolicy: config.Allowlist,
 			AllowedUsers: []string{"123456789012345678901234567890", "8", "7"}, DeniedUsers: []string{"-1"}, Operators: []string{"9"},
+			Approvals: config.ApprovalsOperators, AllowCommands: []string{"go test *"},
 			Groups: map[string]config.Group{"-10": {RequireMention: new(false), DispatchMode: config.Collect, GroupHistoryLimit: new(0), Workspace: "b"}},
 		},
 		SessionScope: config.ScopeUser, MultiSession: true, DispatchMode: config.Followup, GroupHistoryLimit: 7, ApprovalMode: config.ApprovalPlan,

@@ -64,7 +64,7 @@ func entryNarrows(before, after *node) bool {
 
 func keyNarrows(field catalog.Field, was, is *node, groupPolicy config.Policy) bool {
 	switch field.Key {
-	case "allowedUsers", "operators", "workspaces":
+	case "allowedUsers", "operators", "allowCommands", "workspaces":
 		return subset(is, was)
 	case "deniedUsers":
 		return subset(was, is)
@@ -139,7 +139,7 @@ func narrowEntry(was, is *node) *node {
 	for _, field := range typ.Keys() {
 		old, value := was.get(field.Key), is.get(field.Key)
 		switch field.Key {
-		case "allowedUsers", "operators", "workspaces":
+		case "allowedUsers", "operators", "allowCommands", "workspaces":
 			value = listOf(old, itemsIn(old, value, true))
 		case "deniedUsers":
 			value = listOf(old, slices.Concat(old.items(), itemsIn(value, old, false)))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/lang"
+	"github.com/chanfleet/chanfleet/internal/shellcmd"
 )
 
 // shared converts the shared keys of a checked entry.
@@ -22,6 +23,9 @@ func (c *checker) shared(n *node, key string) config.Channel {
 			DeniedUsers:  n.get("deniedUsers").strings(),
 			Operators:    n.get("operators").strings(),
 			Groups:       byKey(n.get("groups"), group),
+
+			Approvals:     config.Approvals(n.get("approvals").string()),
+			AllowCommands: n.get("allowCommands").strings(),
 		},
 		SessionScope:      config.SessionScope(n.get("sessionScope").string()),
 		DispatchMode:      config.DispatchMode(n.get("dispatchMode").string()),
@@ -49,6 +53,11 @@ func (c *checker) shared(n *node, key string) config.Channel {
 	}
 	if ch.MultiSession && ch.SessionScope != config.ScopeUser {
 		c.fail(n.get("multiSession"), key+".multiSession", `needs "sessionScope": "user"; set that, or remove this key`)
+	}
+	for _, item := range n.get("allowCommands").items() {
+		if _, err := shellcmd.ParsePattern(item.string()); err != nil {
+			c.fail(item, key+".allowCommands", `must list single commands with * only at the end, such as "go test *"`)
+		}
 	}
 	if _, err := time.LoadLocation(ch.TimeZone); err != nil {
 		c.fail(n.get("timeZone"), key+".timeZone", `must be an IANA zone that this machine knows, such as "Europe/Berlin" or "UTC"`)

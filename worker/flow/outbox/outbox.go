@@ -42,6 +42,10 @@ type Message struct {
 	Buttons []chat.Button
 	// Files follow the text, and must stay where they are until they expire.
 	Files []chat.File
+	// Name, if set, is unique in the channel and lets RenderRevision change the message.
+	Name string
+	// Form goes with the buttons.
+	Form *chat.Form
 	// Source, if set, is where a reply to the text goes.
 	Source *conversation.Source
 }
@@ -125,7 +129,8 @@ func (o *Outbox) Render(m Message) *Reply {
 		reply.parts = append(reply.parts, p)
 	}
 	if n := len(reply.parts); n > 0 {
-		reply.parts[n-1].Buttons = buttons
+		last := reply.parts[n-1]
+		last.Buttons, last.Name, last.Form = buttons, m.Name, m.Form
 	}
 	for _, file := range append(whole, m.Files...) {
 		file.Caption = m.Label

@@ -42,6 +42,10 @@ type part struct {
 	Index  int  `json:"index"`
 	Count  int  `json:"count"`
 
+	Form     *chat.Form `json:"form,omitempty"`
+	Name     string     `json:"name,omitempty"`
+	Revision *revision  `json:"revision,omitempty"`
+
 	id, reply int64
 	sent      chat.MessageID
 	owner     *Reply // nil after a restart

@@ -140,13 +140,11 @@ func (s *sender) send(ctx context.Context, p *part) error {
 	if p.File == nil {
 		ctx, cancel := routines.WithGrace(ctx, StopGrace, sendTimeout)
 		defer cancel()
-		out := chat.Part{Text: p.Text, Plain: p.plain, Buttons: p.Buttons, Key: key, Unconfirmed: p.unconfirmed}
+		out := chat.Part{Text: p.Text, Plain: p.plain, Buttons: p.Buttons, Form: p.Form, Key: key, Unconfirmed: p.unconfirmed}
 		if p.plain {
 			out.Text = cmp.Or(p.Plain, p.Text)
 		}
-		var err error
-		p.sent, err = s.adapter.Send(ctx, to, out)
-		return err
+		return s.deliver(ctx, p, to, out)
 	}
 	uploader, ok := s.adapter.(chat.Uploader)
 	if !ok {
@@ -166,7 +164,7 @@ func (o *Outbox) address(to chat.Target) chat.Target {
 
 func (s *sender) delivered(p *part) {
 	_ = s.env.WriteRetrying(func(tx *store.Tx) error { // A row that stays is sent again by the next worker.
-		return errors.Join(remove(tx, p), conversation.Sources(s.env.Channel).Record(tx, p.To, p.sent, p.Source))
+		return errors.Join(remove(tx, p), s.remember(tx, p), conversation.Sources(s.env.Channel).Record(tx, p.To, p.sent, p.Source))
 	})
 	s.pace = nil
 	s.advance(s.chatQueue, p)

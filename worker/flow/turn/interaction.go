@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/chanfleet/chanfleet/proto/agentpb"
-	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
 // Interaction is something that a turn waits for a person to answer.
@@ -30,10 +29,7 @@ func (e *Engine) Pending(ctx context.Context, match func(*Turn) bool) ([]Interac
 	return pending, err
 }
 
-// Answer passes on a person's choice, and reports whether the interaction was still pending.
-func (e *Engine) Answer(ctx context.Context, i Interaction, choice string, who chat.UserID) (bool, error) {
-	return e.agents.Answer(ctx, &agentpb.AnswerRequest{
-		Channel: e.env.Channel, Turn: i.GetTurn(), Interaction: i.GetId(),
-		Outcome: &agentpb.Outcome{By: agentpb.SettledBy_SETTLED_BY_ANSWER, Choice: choice, Who: string(who)},
-	})
+// Answer settles an interaction, and reports whether it was still pending and took the outcome.
+func (e *Engine) Answer(ctx context.Context, i Interaction, outcome *agentpb.Outcome) (bool, error) {
+	return e.agents.Answer(ctx, &agentpb.AnswerRequest{Channel: e.env.Channel, Turn: i.GetTurn(), Interaction: i.GetId(), Outcome: outcome})
 }

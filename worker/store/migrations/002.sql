@@ -27,3 +27,20 @@ CREATE TABLE sources (
   at      INTEGER NOT NULL,
   PRIMARY KEY (channel, chat, message)
 ) WITHOUT ROWID;
+
+-- A request's row outlasts its answer, and says where it was shown.
+ALTER TABLE permissions ADD COLUMN open INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE permissions ADD COLUMN shown TEXT NOT NULL DEFAULT '{}';
+
+-- Commands that run unasked in a conversation. A pattern has no digest.
+CREATE TABLE grants (
+  id           INTEGER PRIMARY KEY,
+  channel      TEXT NOT NULL,
+  conversation TEXT NOT NULL,
+  digest       TEXT NOT NULL,
+  command      TEXT NOT NULL,
+  owner        TEXT NOT NULL,
+  grantor      TEXT NOT NULL,
+  at           INTEGER NOT NULL,
+  UNIQUE (channel, conversation, digest, command)
+);
