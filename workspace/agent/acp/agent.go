@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/internal/version"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp/jsonrpc"
@@ -23,15 +21,6 @@ type Listener interface {
 	Update(Update)
 	// Request must see to it that the request's Reply is called once.
 	Request(Request)
-}
-
-// Request is a call from the agent to its client.
-type Request struct {
-	Session, Method string
-	// Params is JSON.
-	Params string
-	// Reply answers with the result, or else the error.
-	Reply func(result json.RawMessage, err error)
 }
 
 // Transport is a started agent.
@@ -73,6 +62,7 @@ type Agent struct {
 	profile   Profile
 	client    Client
 	conn      *jsonrpc.Conn
+	requests  openRequests
 	stderr    stderrTail
 	done      chan struct{}
 	stopErr   error // set before done is closed
@@ -116,12 +106,14 @@ func (a *Agent) run(running context.Context) {
 	close(a.done)
 }
 
+const clientCapabilities = `{"elicitation":{"form":{}}}`
+
 func (a *Agent) greet(ctx context.Context) error {
 	hello := struct {
-		Version      int            `json:"protocolVersion"`
-		Info         Implementation `json:"clientInfo"`
-		Capabilities struct{}       `json:"clientCapabilities"`
-	}{Version: Version, Info: Implementation{Name: "chanfleet", Version: version.String()}}
+		Version      int             `json:"protocolVersion"`
+		Info         Implementation  `json:"clientInfo"`
+		Capabilities json.RawMessage `json:"clientCapabilities"`
+	}{Version: Version, Capabilities: json.RawMessage(clientCapabilities), Info: Implementation{Name: "chanfleet", Version: version.String()}}
 	if err := a.conn.Call(ctx, MethodInitialize, hello, &a.Greeting); err != nil {
 		return a.explainStart(err)
 	}
@@ -137,10 +129,9 @@ func (a *Agent) handle(m jsonrpc.Message) bool {
 	case a.client.Listener == nil:
 		return false
 	case m.ID != "":
-		a.client.Listener.Request(Request{
-			Session: gjson.Get(m.Params, "sessionId").Str, Method: m.Method, Params: m.Params,
-			Reply: func(result json.RawMessage, err error) { a.conn.Answer(m.ID, result, err) },
-		})
+		a.client.Listener.Request(a.request(m))
+	case m.Method == MethodCancelRequest:
+		a.withdraw(m.Params)
 	case m.Method == MethodUpdate:
 		a.client.Listener.Update(parseUpdate(m.Params, m.Cut))
 	}

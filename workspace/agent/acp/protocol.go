@@ -10,18 +10,21 @@ const Version = 1
 
 // The methods.
 const (
-	MethodInitialize = "initialize"
-	MethodNew        = "session/new"
-	MethodLoad       = "session/load"
-	MethodResume     = "session/resume"
-	MethodClose      = "session/close"
-	MethodPrompt     = "session/prompt"
-	MethodCancel     = "session/cancel"
-	MethodSetMode    = "session/set_mode"
-	MethodSetModel   = "session/set_model"
-	MethodSetOption  = "session/set_config_option"
-	MethodUpdate     = "session/update"
-	MethodPermission = "session/request_permission"
+	MethodInitialize    = "initialize"
+	MethodNew           = "session/new"
+	MethodLoad          = "session/load"
+	MethodResume        = "session/resume"
+	MethodClose         = "session/close"
+	MethodPrompt        = "session/prompt"
+	MethodCancel        = "session/cancel"
+	MethodSetMode       = "session/set_mode"
+	MethodSetModel      = "session/set_model"
+	MethodSetOption     = "session/set_config_option"
+	MethodUpdate        = "session/update"
+	MethodPermission    = "session/request_permission"
+	MethodList          = "session/list"
+	MethodElicit        = "elicitation/create"
+	MethodCancelRequest = "$/cancel_request"
 )
 
 // The error codes that the protocol adds to JSON-RPC's.
@@ -41,10 +44,15 @@ type Capabilities struct {
 	Load   bool `json:"loadSession"`
 	Prompt struct {
 		Image bool `json:"image"`
+		Audio bool `json:"audio,omitempty"`
 	} `json:"promptCapabilities"`
+	MCP struct {
+		HTTP bool `json:"http"`
+	} `json:"mcpCapabilities,omitzero"`
 	Session struct {
 		Resume *struct{} `json:"resume,omitempty"`
 		Close  *struct{} `json:"close,omitempty"`
+		List   *struct{} `json:"list,omitempty"`
 	} `json:"sessionCapabilities"`
 }
 
@@ -83,12 +91,29 @@ func Blocks(blocks ...Block) json.RawMessage {
 	return encoded
 }
 
+// MCPServer is a server of tools that the agent reaches over HTTP.
+type MCPServer struct {
+	// Type is "http".
+	Type string `json:"type"`
+	Name string `json:"name"`
+	URL  string `json:"url"`
+	// Headers must not be nil.
+	Headers []Header `json:"headers"`
+}
+
+// Header is sent with each request to an MCPServer.
+type Header struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
 // SessionParams are the parameters of the calls that concern a session. Each
 // method uses some of them.
 type SessionParams struct {
 	SessionID  string          `json:"sessionId,omitempty"`
 	Cwd        string          `json:"cwd,omitempty"`
-	MCPServers []struct{}      `json:"mcpServers,omitzero"`
+	MCPServers []MCPServer     `json:"mcpServers,omitzero"`
+	Cursor     string          `json:"cursor,omitempty"`
 	Prompt     json.RawMessage `json:"prompt,omitempty"`
 	ModeID     string          `json:"modeId,omitempty"`
 	ModelID    string          `json:"modelId,omitempty"`

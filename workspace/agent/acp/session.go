@@ -11,9 +11,9 @@ import (
 	"github.com/chanfleet/chanfleet/workspace/agent/acp/jsonrpc"
 )
 
-// Open creates a session that works in dir.
-func (a *Agent) Open(ctx context.Context, dir string) (id string, state State, err error) {
-	answer, err := a.enter(ctx, MethodNew, "", dir)
+// Open creates a session that works in dir. An agent that cannot reach the servers is not told of them.
+func (a *Agent) Open(ctx context.Context, dir string, servers ...MCPServer) (id string, state State, err error) {
+	answer, err := a.enter(ctx, MethodNew, "", dir, servers)
 	if id = own(answer.Get("sessionId")); err == nil && id == "" {
 		err = errors.New("it gave the session no ID")
 	}
@@ -22,7 +22,7 @@ func (a *Agent) Open(ctx context.Context, dir string) (id string, state State, e
 
 // Restore brings a session back. The agent may replay its history as updates
 // before this returns; it is spared that, if it can be, unless replay is set.
-func (a *Agent) Restore(ctx context.Context, id, dir string, replay bool) (State, error) {
+func (a *Agent) Restore(ctx context.Context, id, dir string, replay bool, servers ...MCPServer) (State, error) {
 	lost := &Problem{Kind: Lost, Message: fmt.Sprintf("The agent %s no longer has this conversation.", a.profile.Name)}
 	if !a.Capabilities.Restores() {
 		return State{}, lost
@@ -31,7 +31,7 @@ func (a *Agent) Restore(ctx context.Context, id, dir string, replay bool) (State
 	if a.Capabilities.Load && (replay || a.Capabilities.Session.Resume == nil) {
 		method = MethodLoad
 	}
-	answer, err := a.enter(ctx, method, id, dir)
+	answer, err := a.enter(ctx, method, id, dir, servers)
 	err = a.explain(err)
 	switch problem, _ := errors.AsType[*Problem](err); {
 	case Is(err, Unloaded):
@@ -43,9 +43,12 @@ func (a *Agent) Restore(ctx context.Context, id, dir string, replay bool) (State
 	return ParseState(answer), err
 }
 
-func (a *Agent) enter(ctx context.Context, method, id, dir string) (gjson.Result, error) {
+func (a *Agent) enter(ctx context.Context, method, id, dir string, servers []MCPServer) (gjson.Result, error) {
+	if servers == nil || !a.Capabilities.MCP.HTTP {
+		servers = []MCPServer{}
+	}
 	var answer json.RawMessage
-	err := a.conn.Call(ctx, method, SessionParams{SessionID: id, Cwd: dir, MCPServers: []struct{}{}, Meta: a.profile.SessionMeta(a.Info)}, &answer)
+	err := a.conn.Call(ctx, method, SessionParams{SessionID: id, Cwd: dir, MCPServers: servers, Meta: a.profile.SessionMeta(a.Info)}, &answer)
 	return gjson.ParseBytes(answer), err
 }
 

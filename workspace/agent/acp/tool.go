@@ -29,6 +29,8 @@ type Diff struct {
 	Path string
 	Old  *string
 	New  string
+	// Deleted says that the file is removed, and not just emptied.
+	Deleted bool
 }
 
 // Argument is one member of a tool's input.
@@ -68,6 +70,7 @@ func ParseTool(raw string) Tool {
 		if old := change.Get("oldText"); old.Type == gjson.String {
 			diff.Old = new(own(old))
 		}
+		diff.Deleted = change.Get("_meta.kind").Str == "delete" || diff.Old != nil && change.Get("newText").Type == gjson.Null
 		t.Diffs = append(t.Diffs, diff)
 	}
 	if !t.Finished() { // By then the content is the tool's output.

@@ -47,7 +47,7 @@ func roundTrip[SDK any](t *testing.T, ours any) {
 }
 
 func TestWhatWeSendMatchesTheSDK(t *testing.T) {
-	enter := SessionParams{Cwd: "/w", MCPServers: []struct{}{}}
+	enter := SessionParams{Cwd: "/w", MCPServers: []MCPServer{}}
 	roundTrip[sdk.NewSessionRequest](t, enter)
 	enter.SessionID = "s"
 	roundTrip[sdk.LoadSessionRequest](t, enter)
