@@ -54,6 +54,7 @@ func Run(t *testing.T, subject Subject) {
 		"text stays text":    literalText,
 		"buttons":            buttons,
 		"edits":              edits,
+		"revisions":          revisions,
 		"typing":             typing,
 		"download":           download,
 		"upload":             upload,

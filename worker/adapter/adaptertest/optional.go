@@ -18,7 +18,7 @@ func capabilities(r *Rig) {
 	_, downloader := r.Adapter.(chat.Downloader)
 	_, uploader := r.Adapter.(chat.Uploader)
 	can := r.Can
-	if can.EditEvery > 0 && !editor || can.TypingEvery > 0 && !typist || can.MaxDownload > 0 && !downloader || can.MaxUpload > 0 && !uploader {
+	if (can.EditEvery > 0 || can.Revises) && !editor || can.TypingEvery > 0 && !typist || can.MaxDownload > 0 && !downloader || can.MaxUpload > 0 && !uploader {
 		r.Errorf("%+v promises an interface that the adapter lacks", can)
 	}
 	if can.Format.Limit <= 0 || can.Format.Markup == "" || can.Format.Unit == "" {
@@ -85,6 +85,19 @@ func edits(r *Rig) {
 	r.Must(r.Platform.AwaitAll(r.Ctx, in, func(left []fake.Message) bool {
 		return len(left) == 0 || len(left[0].Buttons) == 0 && !fake.Containing(part.Text)(left[0])
 	}))
+}
+
+func revisions(r *Rig) {
+	to, in := r.Open()
+	r.needs(r.Can.Revises, "edits of ordinary messages")
+	id, err := r.Send(to, chat.Part{Text: "May I", Buttons: []chat.Button{{Label: "Allow", Command: "/approve k3x9qd"}}})
+	r.Must(err)
+	r.Must(r.Adapter.(chat.Editor).Edit(r.Ctx, to, id, chat.Part{Text: "Allowed"}))
+	shown, err := r.Platform.Await(r.Ctx, in, fake.Containing("Allowed"))
+	r.Must(err)
+	if r.wantShown(in, 1); len(shown.Buttons) > 0 {
+		r.Errorf("the buttons %+v are left", shown.Buttons)
+	}
 }
 
 func typing(r *Rig) {

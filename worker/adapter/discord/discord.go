@@ -60,7 +60,7 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 func (*adapter) Capabilities() chat.Capabilities {
 	return chat.Capabilities{
 		Format:  chat.Format{Markup: chat.DiscordMarkdown, Limit: maxText, Unit: chat.UTF16},
-		Buttons: true, Idempotent: true,
+		Buttons: true, Revises: true, Idempotent: true,
 		Proactive: true, ProactiveGroups: true, ProactiveThreads: true,
 		EditEvery:   2 * time.Second,
 		TypingEvery: 8 * time.Second, // the signal lasts 10

@@ -88,7 +88,7 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 func (*adapter) Capabilities() chat.Capabilities {
 	return chat.Capabilities{
 		Format:  chat.Format{Markup: chat.FeishuMarkdown, Limit: maxText, Unit: chat.Bytes},
-		Buttons: true, Idempotent: true,
+		Buttons: true, Revises: true, Idempotent: true,
 		Proactive: true, ProactiveGroups: true, ProactiveThreads: true,
 		EditEvery:   1500 * time.Millisecond,
 		MaxDownload: maxDownload,

@@ -66,7 +66,7 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 func (*adapter) Capabilities() chat.Capabilities {
 	return chat.Capabilities{
 		Format:    chat.Format{Markup: chat.SlackMrkdwn, Limit: maxText, Unit: chat.UTF16},
-		Buttons:   true,
+		Buttons:   true, Revises: true,
 		Proactive: true, ProactiveGroups: true, ProactiveThreads: true,
 		EditEvery:   3 * time.Second, // all chats share about 50 a minute
 		MaxDownload: maxFile,

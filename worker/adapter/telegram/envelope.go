@@ -106,8 +106,9 @@ func said(m *message, me *gotgbot.User) (e chat.Envelope, skip string) {
 		} else { // A reply is how a group hands over a file that is already there.
 			e.Attachments = append(e.Attachments, attachments(earlier)...)
 		}
-		if text := cmp.Or(earlier.Text, earlier.Caption); text != "" {
-			e.Quote = &chat.Quote{Author: author(earlier).Name, Text: text}
+		e.Quote = &chat.Quote{
+			ID: decimal[chat.MessageID](earlier.MessageID), Author: author(earlier).Name,
+			Text: cmp.Or(earlier.Text, earlier.Caption, describe(earlier)),
 		}
 	}
 	if m.Quote != nil { // the passage that the sender selected

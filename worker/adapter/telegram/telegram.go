@@ -61,7 +61,7 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 func (*adapter) Capabilities() chat.Capabilities {
 	return chat.Capabilities{
 		Format:    chat.Format{Markup: chat.TelegramHTML, Limit: maxText, Unit: chat.UTF16},
-		Buttons:   true,
+		Buttons:   true, Revises: true,
 		Proactive: true, ProactiveGroups: true, ProactiveThreads: true,
 		EditEvery:   3 * time.Second, // a group takes 20 a minute
 		TypingEvery: 4 * time.Second, // the signal lasts 5
