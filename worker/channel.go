@@ -143,7 +143,7 @@ func (c *channel) build() (err error) {
 		return &chat.Error{Fault: chat.Refused, Err: err}
 	}
 	adapter, err := c.config.Adapters(c.settings)(chat.Config{
-		Name: c.settings.Name, Options: c.settings.Options, HTTP: c.client, Proxy: c.settings.Proxy,
+		Name: c.settings.Name, Language: string(c.env.Language), Options: c.settings.Options, HTTP: c.client, Proxy: c.settings.Proxy,
 		State: state{c.env}, Log: c.env.Log, Hide: c.env.Secrets.AddPassing,
 	})
 	if err == nil {

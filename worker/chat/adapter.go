@@ -38,6 +38,8 @@ type Factory func(Config) (Adapter, error)
 // Config is everything that an adapter may use.
 type Config struct {
 	Name string
+	// Language is the channel's, such as "zh-CN", for the few words that an adapter says itself.
+	Language string
 	// Options is a JSON object of the channel type's own keys: validated, in
 	// their canonical spelling, with variables expanded.
 	Options json.RawMessage

@@ -25,6 +25,8 @@ type Envelope struct {
 	// Text has the bot's own mention removed, also from "/command@bot". For a
 	// button press it is the button's Command.
 	Text string `json:"text,omitempty"`
+	// Spoken means that Text is the platform's transcript of the sender's voice note.
+	Spoken bool `json:"spoken,omitempty"`
 	// Mentioned is true when the message names this bot, replies to it or
 	// presses its button. A mention of everyone does not count.
 	Mentioned bool `json:"mentioned,omitempty"`
@@ -34,6 +36,11 @@ type Envelope struct {
 	// Forwarded holds the messages that the sender passed on. They are not the sender's
 	// words, so they are never in Text, and no mention in them counts.
 	Forwarded []Quote `json:"forwarded,omitempty"`
+	// Earlier holds what was said in the thread before, where the agent has not seen it.
+	Earlier []Quote `json:"earlier,omitempty"`
+	// Unread has the platform's names for the kinds of content that the adapter could
+	// not read. The sender is told.
+	Unread []string `json:"unread,omitempty"`
 	// Replaces makes the envelope an edit of the message with that ID. Its own ID
 	// differs for each edit.
 	Replaces    MessageID    `json:"replaces,omitempty"`
