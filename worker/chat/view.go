@@ -8,8 +8,8 @@ type Viewer interface {
 	// SetOverview is called once, before Connect. It gives the way to read how a
 	// sender's chat stands.
 	SetOverview(read func(ctx context.Context, from Envelope) (Overview, error))
-	// ShowActivity takes a turn's whole activity after each change, in order. It must
-	// return promptly.
+	// ShowActivity takes a turn's whole activity after each change, in order. It may
+	// wait only once the turn has ended.
 	ShowActivity(ctx context.Context, activity Activity) error
 }
 
@@ -67,8 +67,8 @@ type Step struct {
 }
 
 // Form lets a Viewer ask a question with fields in place of buttons. The answer is
-// Command, a space, and then the numbers of the chosen options from 1, with commas
-// between them, or else the text that was typed.
+// Command, a space, and then the text that was typed, or else the numbers of the
+// chosen options from 1, as in "#1,3".
 type Form struct {
 	Command  string   `json:"command"`
 	Options  []Option `json:"options,omitempty"`

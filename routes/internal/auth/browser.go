@@ -17,8 +17,8 @@ const (
 	sessionLifetime = 7 * 24 * time.Hour
 )
 
-// Browsers issues login codes and the sessions that they buy. Both live in memory,
-// so a restart logs everyone out.
+// Browsers issues login codes and the sessions that they buy. A session outlives a
+// restart, unless the token has changed.
 //
 // A session travels as a bearer token, and never as a cookie: browsers send those
 // to every port of a host, and so to any server that an agent starts there.
@@ -30,13 +30,15 @@ type Browsers struct {
 	origins  http.CrossOriginProtection
 }
 
-// NewBrowsers returns Browsers with nobody logged in. hostname is the name that
-// the daemon listens on.
-func NewBrowsers(token Token, hostname string) *Browsers {
-	return &Browsers{
+// NewBrowsers returns Browsers with the sessions that dir holds; with no dir they live
+// in memory. hostname is the name that the daemon listens on.
+func NewBrowsers(token Token, hostname, dir string) *Browsers {
+	b := &Browsers{
 		token: token, hostname: hostname,
-		codes: tickets{lifetime: codeLifetime}, sessions: tickets{lifetime: sessionLifetime},
+		codes: tickets{lifetime: codeLifetime}, sessions: tickets{lifetime: sessionLifetime, key: token, dir: dir},
 	}
+	b.sessions.restore()
+	return b
 }
 
 // NewCode mints a code that works once. The link has it in the fragment, which
@@ -52,15 +54,21 @@ func (b *Browsers) Login(r *http.Request, login api.Login) (api.LoginSession, er
 	if err := b.checkPage(r); err != nil {
 		return api.LoginSession{}, err
 	}
-	if !b.codes.take(login.Code) && !Equal(strings.TrimSpace(login.Token), string(b.token)) {
+	taken, _ := b.codes.take(login.Code) // Codes have no file to remove.
+	if !taken && !Equal(strings.TrimSpace(login.Token), string(b.token)) {
 		return api.LoginSession{}, unauthorized("the code is used or expired, or the token is wrong; open a new login link, or enter the daemon's token")
 	}
-	b.Logout(r)
+	if err := b.Logout(r); err != nil {
+		return api.LoginSession{}, err
+	}
 	return api.LoginSession{Session: b.sessions.issue(), ExpiresInMs: sessionLifetime.Milliseconds()}, nil
 }
 
 // Logout ends the request's session, if it has one.
-func (b *Browsers) Logout(r *http.Request) { b.sessions.take(bearer(r)) }
+func (b *Browsers) Logout(r *http.Request) error {
+	_, err := b.sessions.take(bearer(r))
+	return err
+}
 
 // Check refuses a request unless it carries a session and comes from the daemon's
 // own page. The context that it returns ends with the session.

@@ -113,6 +113,15 @@ func (t *tab) handle(ctx context.Context, event string, data []byte) bool {
 	case "message":
 		var m message
 		return json.Unmarshal(data, &m) == nil && (m.Own || t.show(ctx, m))
+	case "edit":
+		var m message
+		if json.Unmarshal(data, &m) != nil {
+			return false
+		}
+		if !m.Own {
+			t.edit(t.seen(m))
+		}
+		return true
 	case "live":
 		var live struct {
 			Previews []message
@@ -127,7 +136,11 @@ func (t *tab) handle(ctx context.Context, event string, data []byte) bool {
 		t.showPreviews(live.Previews)
 		return true
 	}
-	return event == "reset"
+	return event == "reset" || event == "work"
+}
+
+func (t *tab) edit(shown fake.Message) {
+	t.browser.Edit(shown.ID, func(old *fake.Message) { old.Text, old.Source, old.Buttons = shown.Text, shown.Source, shown.Buttons })
 }
 
 // show gives no Key, so that a message that the channel repeats shows twice.
@@ -153,7 +166,7 @@ func (t *tab) showPreviews(previews []message) {
 		if source, known := earlier[m.ID]; !known {
 			t.browser.Post(shown)
 		} else if source != shown.Source {
-			t.browser.Edit(m.ID, func(old *fake.Message) { old.Text, old.Source, old.Buttons = shown.Text, shown.Source, shown.Buttons })
+			t.edit(shown)
 		}
 		t.previews[m.ID] = shown.Source
 		delete(earlier, m.ID)

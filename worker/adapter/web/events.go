@@ -21,17 +21,16 @@ func (p page) events(w http.ResponseWriter, r *http.Request, _ chat.Inbox) error
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
-	last := chat.MessageID(r.Header.Get("Last-Event-ID"))
+	reader := cursor{last: chat.MessageID(r.Header.Get("Last-Event-ID"))}
 	for r.Context().Err() == nil {
-		news := p.transcript.since(last)
+		news := p.transcript.since(&reader)
+		if news.work != nil {
+			news.work.Overview = p.transcript.readOverview(r.Context())
+		}
 		if news.write(w) != nil || http.NewResponseController(w).Flush() != nil {
 			break
 		}
-		if n := len(news.messages); n > 0 {
-			last = news.messages[n-1].ID
-		} else if news.reset {
-			last = ""
-		}
+
 		select {
 		case <-news.outdated:
 		case <-time.After(heartbeat):
@@ -47,8 +46,18 @@ func (u update) write(w io.Writer) error {
 			return err
 		}
 	}
+	for _, m := range u.edits {
+		if err := writeEvent(w, "event: edit", m); err != nil {
+			return err
+		}
+	}
 	for _, m := range u.messages {
 		if err := writeEvent(w, "event: message\nid: "+string(m.ID), m); err != nil {
+			return err
+		}
+	}
+	if u.work != nil {
+		if err := writeEvent(w, "event: work", u.work); err != nil {
 			return err
 		}
 	}

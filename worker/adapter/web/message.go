@@ -38,6 +38,13 @@ type Message struct {
 	Files   []File         `json:"files,omitempty"`
 	ReplyTo chat.MessageID `json:"replyTo,omitempty"`
 	Under   chat.MessageID `json:"under,omitempty"`
+	Form    *chat.Form     `json:"form,omitempty"`
+	// Task and Session say whose transcript it is part of. A message with no Session
+	// belongs to the next one that its task opens.
+	Task    string `json:"task,omitempty"`
+	Session string `json:"session,omitempty"`
+	// Activity is that of the turn which this message began, once that has ended.
+	Activity *chat.Activity `json:"activity,omitempty"`
 }
 
 // File is an attachment in either direction.
@@ -54,6 +61,12 @@ type Live struct {
 	Previews []Message `json:"previews,omitempty"`
 	// TypingMs is how much longer to show that an answer is on its way.
 	TypingMs int64 `json:"typingMs,omitempty"`
+}
+
+// Work is the data of a "work" event, which replaces the one before.
+type Work struct {
+	chat.Overview
+	Running []chat.Activity `json:"running,omitempty"`
 }
 
 // limits lets the page refuse early what the adapter would refuse.
@@ -97,7 +110,7 @@ func (m Message) envelope() chat.Envelope {
 		Text:  m.Text, Pressed: m.Under != "", Mentioned: m.Under != "", Sent: m.At,
 	}
 	for _, file := range m.Files {
-		e.Attachments = append(e.Attachments, chat.Attachment(file))
+		e.Attachments = append(e.Attachments, chat.Attachment{Ref: file.Ref, Name: file.Name, MIME: file.MIME, Size: file.Size})
 	}
 	return e
 }

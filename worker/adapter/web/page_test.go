@@ -78,7 +78,7 @@ func (r rig) backlog(after chat.MessageID) (reset bool, messages []web.Message) 
 	response, err := http.DefaultClient.Do(request)
 	r.Must(err)
 	defer response.Body.Close()
-	for lines := bufio.NewScanner(response.Body); lines.Scan() && lines.Text() != "event: live"; {
+	for lines := bufio.NewScanner(response.Body); lines.Scan() && lines.Text() != "event: work"; {
 		reset = reset || lines.Text() == "event: reset"
 		if data, ok := bytes.CutPrefix(lines.Bytes(), []byte("data: ")); ok && string(data) != "{}" {
 			var m web.Message

@@ -27,7 +27,8 @@ import (
 const Owner = "owner"
 
 const (
-	maxPartBytes = 32 << 10
+	// maxPartBytes holds the longest text that goes as a message, so no block is cut in two.
+	maxPartBytes = 1 << 20
 	maxFileBytes = 25 << 20
 	editEvery    = 100 * time.Millisecond
 	typingEvery  = 4 * time.Second
@@ -50,7 +51,7 @@ func New(c chat.Config) (chat.Adapter, error) {
 func (*adapter) Capabilities() chat.Capabilities {
 	return chat.Capabilities{
 		Format:  chat.Format{Markup: chat.WebHTML, Limit: maxPartBytes, Unit: chat.Bytes},
-		Buttons: true, Idempotent: true, Proactive: true,
+		Buttons: true, Idempotent: true, Proactive: true, Revises: true,
 		EditEvery: editEvery, TypingEvery: typingEvery,
 		MaxDownload: maxFileBytes, MaxUpload: maxFileBytes,
 	}
@@ -79,9 +80,23 @@ func (a *adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (cha
 }
 
 // Edit also brings back a preview that an earlier worker showed.
-func (a *adapter) Edit(_ context.Context, to chat.Target, id chat.MessageID, part chat.Part) error {
-	a.transcript.preview(reply(id, to, part))
-	return nil
+func (a *adapter) Edit(ctx context.Context, to chat.Target, id chat.MessageID, part chat.Part) error {
+	next := reply(id, to, part)
+	if part.Preview {
+		a.transcript.preview(next)
+		return nil
+	}
+	return a.transcript.edit(ctx, id, func(m *Message) {
+		m.HTML, m.Text, m.Buttons, m.Form = next.HTML, next.Text, next.Buttons, next.Form
+	})
+}
+
+func (a *adapter) SetOverview(read func(context.Context, chat.Envelope) (chat.Overview, error)) {
+	a.transcript.overview = read
+}
+
+func (a *adapter) ShowActivity(ctx context.Context, activity chat.Activity) error {
+	return a.transcript.showActivity(ctx, activity)
 }
 
 func (a *adapter) Remove(_ context.Context, _ chat.Target, id chat.MessageID) error {
@@ -133,7 +148,7 @@ func checkTarget(to chat.Target) error {
 func newID(key string) chat.MessageID { return chat.MessageID(cmp.Or(key, rand.Text())) }
 
 func reply(id chat.MessageID, to chat.Target, part chat.Part) Message {
-	m := Message{ID: id, At: time.Now(), Buttons: part.Buttons, ReplyTo: to.ReplyTo}
+	m := Message{ID: id, At: time.Now(), Buttons: part.Buttons, Form: part.Form, ReplyTo: to.ReplyTo}
 	if part.Plain {
 		m.Text = part.Text
 	} else {

@@ -1,0 +1,47 @@
+package routes
+
+import (
+	"bytes"
+	"context"
+	"errors"
+
+	"github.com/chanfleet/chanfleet/manager"
+	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/workspace"
+	"github.com/chanfleet/chanfleet/workspace/settings"
+)
+
+// save applies a channel's new entry whole or not at all. Only its worker can tell
+// whether the platform takes the new settings, so a save that it fails on is taken back.
+func (m management) save(ctx context.Context, root, name, revision string, change settings.Change) error {
+	ctx = context.WithoutCancel(ctx) // A client that leaves must not leave half an edit.
+	before, _ := m.fleet.Channel(name)
+	var earlier workspace.Earlier
+	var saved settings.View
+	err := m.edit(ctx, root, manager.Edit{}, func(editor workspace.Editor) (_ settings.View, err error) {
+		if earlier, err = editor.Remember(); err == nil {
+			saved, err = editor.Put(revision, name, change)
+		}
+		return saved, err
+	})
+	// Beside a bot that connects, the fleet goes on without this one. That is no reason
+	// to refuse an edit of its other keys, which may be what shuts someone out.
+	if now, _ := m.fleet.Channel(name); err == nil && (!bytes.Equal(now.Options, before.Options) || now.Proxy != before.Proxy) {
+		if runtime := runtimeOf(name, workerIn(m.fleet.State(), m.owner(root, name))); runtime.State == api.InstanceError {
+			err = api.Errorf(api.CodeSettingsInvalidConfig, "nothing was saved, since the channel does not connect with these settings: %s", runtime.LastError)
+		}
+	}
+	if err == nil || saved.Revision == "" || saved.Revision == revision {
+		return err
+	}
+	reverted := errors.New("the daemon is stopping")
+	// If the earlier settings do not start either, the status says so.
+	_ = m.fleet.Edit(ctx, manager.Edit{Save: func() error {
+		reverted = m.editor(root).Revert(saved.Revision, earlier)
+		return reverted
+	}})
+	if reverted != nil {
+		return api.Errorf(api.CodeSettingsConflict, "the edit failed (%v), and could not be taken back: %v", err, reverted)
+	}
+	return err
+}
