@@ -987,6 +987,9 @@ components:
         senderId: { type: string }
         startedAt: { type: string, format: date-time }
         awaitsPermission: { type: boolean }
+        waitsFor: { type: string, description: The title of the oldest open request. }
+        senderName: { type: string }
+        text: { type: string, description: How the message begins. }
     LifecycleEvent:
       type: object
       required: [type, channelName, chatId, sessionId, turnId, identity, memoryScope]
@@ -1115,6 +1118,7 @@ components:
         error: { type: string }
         parts: { type: integer }
         sent: { type: integer }
+        text: { type: string, description: "How the first unsent part begins, or its file's name." }
         createdAt: { type: string, format: date-time }
     ChannelType:
       type: object
@@ -1167,6 +1171,7 @@ components:
         pairing: { type: boolean, description: Whether the pairing routes serve it. }
         startsWithServe: { type: boolean }
         runtime: { $ref: "#/components/schemas/InstanceRuntime" }
+        allowedUsers: { type: array, items: { type: string } }
         error: { type: string, description: Why it cannot start on the settings as they are saved. }
     Instances:
       type: object
@@ -1208,6 +1213,7 @@ components:
         expectedRevision: { type: string }
         config: { type: object, description: "The whole entry, with `type` and with no secret." }
         secrets: { type: object, additionalProperties: { $ref: "#/components/schemas/SecretUpdate" }, description: "One that is not named is preserved." }
+        startsWithServe: { type: boolean, description: "If given, it is saved in the same edit." }
     SecretUpdate:
       type: object
       required: [operation]

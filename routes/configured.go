@@ -63,7 +63,7 @@ func (c configured) operate(run operation) scopedHandler {
 // is gone, and then the entries that no workspace owns.
 func (c configured) channels() (list []api.ConfiguredChannel) {
 	snapshot, state := c.fleet.Snapshot(), c.fleet.State()
-	startup, _ := snapshot.Startup()
+
 	for _, channel := range snapshot.Channels() {
 		fault := channel.Err
 		if _, err := snapshot.Channel(channel.Name); errors.Is(err, workspace.ErrAmbiguous) || !channel.Owner.Trusted {
@@ -72,7 +72,8 @@ func (c configured) channels() (list []api.ConfiguredChannel) {
 		one := c.describe(channel.Channel, workerIn(state, channel.Owner.Root), fault)
 		one.WorkspaceID, one.WorkspaceCwd = channel.Owner.ID, channel.Owner.Root
 		one.File, one.Source = channel.File, sourceOf(c.registry, channel)
-		one.StartsWithServe = startup.All && channel.Owner.Primary || slices.Contains(startup.Names, channel.Name)
+		one.StartsWithServe = snapshot.Starts(channel)
+		one.AllowedUsers = channel.AllowedUsers
 		list = append(list, one)
 	}
 	for _, worker := range state.Workers {

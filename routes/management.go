@@ -106,13 +106,11 @@ func (m management) put(w http.ResponseWriter, r *http.Request, root, name strin
 	if request.ExpectedRevision == "" || len(request.Config) == 0 || request.Config[0] != '{' {
 		return format.Refuse(`"expectedRevision" and the object "config" are needed`)
 	}
-	change := settings.Change{Config: request.Config, Secrets: map[string]settings.SecretChange{}}
+	change := settings.Change{Config: request.Config, Secrets: map[string]settings.SecretChange{}, Startup: request.StartsWithServe}
 	for key, secret := range request.Secrets {
 		change.Secrets[key] = settings.SecretChange{Operation: settings.Operation(secret.Operation), Value: secret.Value}
 	}
-	return m.edit(r.Context(), root, manager.Edit{}, func(editor workspace.Editor) (settings.View, error) {
-		return editor.Put(request.ExpectedRevision, name, change)
-	})
+	return m.save(r.Context(), root, name, request.ExpectedRevision, change)
 }
 
 func (m management) remove(w http.ResponseWriter, r *http.Request, root, name string) error {

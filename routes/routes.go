@@ -35,6 +35,8 @@ type Config struct {
 	// Console serves "/" and "/assets/". Nil turns off the console, browser
 	// logins and the chat proxy.
 	Console http.Handler
+	// Logins is the folder in which browsers' logins outlive a restart, if any.
+	Logins string
 
 	Fleet  Fleet
 	Agents Agents
@@ -118,7 +120,7 @@ func New(c Config) *Handler {
 	token := auth.Token(c.Token)
 	open, private := base.behind(within(&body.Budget{})), base.behind(requireToken(token))
 	if c.Console != nil {
-		h.browsers = auth.NewBrowsers(token, c.Hostname)
+		h.browsers = auth.NewBrowsers(token, c.Hostname, c.Logins)
 		web{console: c.Console, browsers: h.browsers}.mount(open, private)
 		private = base.behind(requireLogin(token, h.browsers))
 		chatProxy{fleet: c.Fleet, streams: h.streams, refuser: refuser}.mount(private)

@@ -21,6 +21,7 @@ func (t turns) list(w http.ResponseWriter, _ *http.Request) error {
 			result.Turns = append(result.Turns, api.Turn{
 				ID: turn.ID, ChannelName: turn.Channel, WorkspaceCwd: turn.Root, SessionID: turn.Session,
 				ChatID: turn.Chat, SenderID: turn.Sender, StartedAt: turn.Started.UTC(), AwaitsPermission: turn.Waiting,
+				SenderName: turn.SenderName, Text: turn.Excerpt, WaitsFor: turn.WaitsFor,
 			})
 		}
 	}

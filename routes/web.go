@@ -53,8 +53,7 @@ func (b web) login(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (b web) logout(w http.ResponseWriter, r *http.Request) error {
-	b.browsers.Logout(r)
-	return noContent(w, nil)
+	return noContent(w, b.browsers.Logout(r))
 }
 
 func (b web) code(w http.ResponseWriter, _ *http.Request) error {

@@ -75,7 +75,7 @@ func (e Editor) View() (settings.View, error) {
 	if err != nil {
 		return settings.View{}, err
 	}
-	return settings.View{Revision: t.file.Revision(), Channels: t.scope.Instances(t.file)}, nil
+	return settings.View{Revision: t.file.Revision(), Channels: t.scope.Instances(t.file, t.starts)}, nil
 }
 
 // Put creates or replaces a channel, if the result is valid.
@@ -84,6 +84,9 @@ func (e Editor) Put(revision, name string, change settings.Change) (settings.Vie
 		edit, err := t.scope.Put(t.file, name, change)
 		if err != nil {
 			return edit, err
+		}
+		if change.Startup != nil {
+			edit = t.withStartup(edit, name, *change.Startup)
 		}
 		return edit, e.try(t, edit, name)
 	})
@@ -96,7 +99,9 @@ func (e Editor) Delete(revision, name string) (settings.View, error) {
 
 // SetStartup adds a channel to serve.channels, or takes it out.
 func (e Editor) SetStartup(revision, name string, on bool) (settings.View, error) {
-	return e.edit(revision, func(t target) (settings.Edit, error) { return t.scope.SetStartup(t.file, name, on) })
+	return e.edit(revision, func(t target) (settings.Edit, error) {
+		return t.withStartup(settings.Edit{}, name, on), t.file.Need(name)
+	})
 }
 
 // AddOperator makes a sender an operator of a channel.

@@ -106,24 +106,6 @@ func (s *Snapshot) Names() []string {
 	return distinct(names)
 }
 
-// Startup returns serve.channels as it holds in the primary workspace. The
-// selection is zero if nothing is to start. Each of skipped is worth a log line: a
-// bad name by its index, or why the setting as a whole does not count.
-func (s *Snapshot) Startup() (selection Selection, skipped []error) {
-	primary := s.sites[0]
-	startup := primary.scope.Startup()
-	switch {
-	case primary.err != nil:
-		return Selection{}, []error{invalid(fmt.Errorf("serve.channels is not restored: %w", primary.err))}
-	case !primary.Trusted && startup.File != "":
-		return Selection{}, []error{fmt.Errorf("serve.channels of %s is not restored: %w", startup.File, untrusted(primary.Workspace))}
-	}
-	for _, problem := range startup.Skipped {
-		skipped = append(skipped, problem)
-	}
-	return Selection{All: startup.All, Names: startup.Names}, skipped
-}
-
 // Agent returns the agent of sessions in that workspace that belong to no channel.
 func (s *Snapshot) Agent(root string) (config.Agent, error) {
 	w, err := s.Find(root)

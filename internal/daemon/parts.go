@@ -65,7 +65,7 @@ func assemble(ctx context.Context, o Options, h home.Home, url string, out outpu
 		Fleet: p.fleet, Agents: p.agents, Registry: p.registry, Metrics: figures, Secrets: out.secrets, Log: out.log,
 	}
 	if !o.NoWeb {
-		api.Console = console.Handler()
+		api.Console, api.Logins = console.Handler(), h.Browsers()
 	}
 	p.api = routes.New(api)
 	return p, nil

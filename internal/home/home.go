@@ -56,6 +56,9 @@ func (h Home) Secrets() string { return filepath.Join(h.Dir, "secrets.env") }
 // Token holds the generated bearer token.
 func (h Home) Token() string { return filepath.Join(h.Dir, "token") }
 
+// Browsers holds a digest of each login to the console.
+func (h Home) Browsers() string { return filepath.Join(h.Dir, "browsers") }
+
 // Channels holds the lease, the logins and each workspace's state.
 func (h Home) Channels() string { return filepath.Join(h.Dir, "channels") }
 

@@ -697,7 +697,10 @@ type Turn struct {
 	Chat   string `protobuf:"bytes,6,opt,name=chat,proto3" json:"chat,omitempty"`
 	Sender string `protobuf:"bytes,7,opt,name=sender,proto3" json:"sender,omitempty"`
 	// Whether the sender may run the agent's own commands.
-	Operator      bool `protobuf:"varint,8,opt,name=operator,proto3" json:"operator,omitempty"`
+	Operator bool `protobuf:"varint,8,opt,name=operator,proto3" json:"operator,omitempty"`
+	// For that list too: the sender's name, and how their message begins.
+	SenderName    string `protobuf:"bytes,20,opt,name=sender_name,json=senderName,proto3" json:"sender_name,omitempty"`
+	Excerpt       string `protobuf:"bytes,21,opt,name=excerpt,proto3" json:"excerpt,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -786,6 +789,20 @@ func (x *Turn) GetOperator() bool {
 		return x.Operator
 	}
 	return false
+}
+
+func (x *Turn) GetSenderName() string {
+	if x != nil {
+		return x.SenderName
+	}
+	return ""
+}
+
+func (x *Turn) GetExcerpt() string {
+	if x != nil {
+		return x.Excerpt
+	}
+	return ""
 }
 
 // Image is a local file, which the daemon reads if the agent takes images.
@@ -2573,7 +2590,7 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x06Option\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
-	"\acurrent\x18\x03 \x01(\bR\acurrent\"\xf7\x01\n" +
+	"\acurrent\x18\x03 \x01(\bR\acurrent\"\xb2\x02\n" +
 	"\x04Turn\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x122\n" +
 	"\asession\x18\x02 \x01(\v2\x18.chanfleet.agent.SessionR\asession\x12\x16\n" +
@@ -2582,7 +2599,10 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\tread_only\x18\x05 \x01(\bR\breadOnly\x12\x12\n" +
 	"\x04chat\x18\x06 \x01(\tR\x04chat\x12\x16\n" +
 	"\x06sender\x18\a \x01(\tR\x06sender\x12\x1a\n" +
-	"\boperator\x18\b \x01(\bR\boperator\"/\n" +
+	"\boperator\x18\b \x01(\bR\boperator\x12\x1f\n" +
+	"\vsender_name\x18\x14 \x01(\tR\n" +
+	"senderName\x12\x18\n" +
+	"\aexcerpt\x18\x15 \x01(\tR\aexcerpt\"/\n" +
 	"\x05Image\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04mime\x18\x02 \x01(\tR\x04mime\"k\n" +

@@ -1541,11 +1541,13 @@ type Reply struct {
 	Channel string                 `protobuf:"bytes,2,opt,name=channel,proto3" json:"channel,omitempty"`
 	Target  *Target                `protobuf:"bytes,3,opt,name=target,proto3" json:"target,omitempty"`
 	// "waiting" for a retry, "held" until the chat writes, or "failed".
-	State         string                 `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
-	Error         string                 `protobuf:"bytes,5,opt,name=error,proto3" json:"error,omitempty"`
-	Parts         int32                  `protobuf:"varint,6,opt,name=parts,proto3" json:"parts,omitempty"`
-	Sent          int32                  `protobuf:"varint,7,opt,name=sent,proto3" json:"sent,omitempty"`
-	Created       *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=created,proto3" json:"created,omitempty"`
+	State   string                 `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
+	Error   string                 `protobuf:"bytes,5,opt,name=error,proto3" json:"error,omitempty"`
+	Parts   int32                  `protobuf:"varint,6,opt,name=parts,proto3" json:"parts,omitempty"`
+	Sent    int32                  `protobuf:"varint,7,opt,name=sent,proto3" json:"sent,omitempty"`
+	Created *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=created,proto3" json:"created,omitempty"`
+	// How the first unsent part begins.
+	Text          string `protobuf:"bytes,9,opt,name=text,proto3" json:"text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1634,6 +1636,13 @@ func (x *Reply) GetCreated() *timestamppb.Timestamp {
 		return x.Created
 	}
 	return nil
+}
+
+func (x *Reply) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
 }
 
 type ReplyID struct {
@@ -1787,7 +1796,7 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\asubject\x18\x02 \x01(\tR\asubject\x12\x14\n" +
 	"\x05group\x18\x03 \x01(\bR\x05group\">\n" +
 	"\tReplyList\x121\n" +
-	"\areplies\x18\x01 \x03(\v2\x17.chanfleet.worker.ReplyR\areplies\"\xef\x01\n" +
+	"\areplies\x18\x01 \x03(\v2\x17.chanfleet.worker.ReplyR\areplies\"\x83\x02\n" +
 	"\x05Reply\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x18\n" +
 	"\achannel\x18\x02 \x01(\tR\achannel\x120\n" +
@@ -1796,7 +1805,8 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\x05error\x18\x05 \x01(\tR\x05error\x12\x14\n" +
 	"\x05parts\x18\x06 \x01(\x05R\x05parts\x12\x12\n" +
 	"\x04sent\x18\a \x01(\x05R\x04sent\x124\n" +
-	"\acreated\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\acreated\"\x19\n" +
+	"\acreated\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x12\x12\n" +
+	"\x04text\x18\t \x01(\tR\x04text\"\x19\n" +
 	"\aReplyID\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id*`\n" +
 	"\fAdapterState\x12\x1a\n" +

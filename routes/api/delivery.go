@@ -104,10 +104,12 @@ type Reply struct {
 	ChatID      string `json:"chatId"`
 	ThreadID    string `json:"threadId,omitempty"`
 	// State is "waiting" for a retry, "held" until the chat writes, or "failed".
-	State     string    `json:"state"`
-	Error     string    `json:"error,omitempty"`
-	Parts     int       `json:"parts"`
-	Sent      int       `json:"sent"`
+	State string `json:"state"`
+	Error string `json:"error,omitempty"`
+	Parts int    `json:"parts"`
+	Sent  int    `json:"sent"`
+	// Text is how the first unsent part begins, or its file's name.
+	Text      string    `json:"text,omitempty"`
 	CreatedAt time.Time `json:"createdAt"`
 }
 
@@ -127,4 +129,9 @@ type Turn struct {
 	StartedAt    time.Time `json:"startedAt"`
 	// AwaitsPermission is true while a permission request is pending.
 	AwaitsPermission bool `json:"awaitsPermission"`
+	// WaitsFor is the title of that request.
+	WaitsFor   string `json:"waitsFor,omitempty"`
+	SenderName string `json:"senderName,omitempty"`
+	// Text is how the message begins.
+	Text string `json:"text,omitempty"`
 }

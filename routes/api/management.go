@@ -56,6 +56,8 @@ type ConfiguredChannel struct {
 	Pairing         bool            `json:"pairing"`
 	StartsWithServe bool            `json:"startsWithServe"`
 	Runtime         InstanceRuntime `json:"runtime"`
+	// AllowedUsers are let in whether or not they are paired.
+	AllowedUsers []string `json:"allowedUsers,omitempty"`
 	// Error says why the channel cannot start on the settings as they are saved.
 	Error string `json:"error,omitempty"`
 }
@@ -121,6 +123,8 @@ type Upsert struct {
 	ExpectedRevision string                  `json:"expectedRevision"`
 	Config           json.RawMessage         `json:"config"`
 	Secrets          map[string]SecretUpdate `json:"secrets,omitempty"`
+	// StartsWithServe, if set, is saved in the same edit.
+	StartsWithServe *bool `json:"startsWithServe,omitempty"`
 }
 
 // SecretOperation is what an Upsert does to one secret.

@@ -57,7 +57,7 @@ func run(serve string, flags []string) (err error) {
 	if err := furnish(scratch, workspace, agent, user); err != nil {
 		return err
 	}
-	fmt.Printf("Agent:     %s\nWorkspace: %s\nCtrl-C stops the daemon and removes that folder.\n", agent, workspace)
+	fmt.Printf("Agent:     %s\nWorkspace: %s\nToken:     in %s\nCtrl-C stops the daemon and removes both.\n", agent, workspace, scratch.Token())
 
 	cmd := exec.Command(serve, append([]string{
 		"--channel=web", "--workspace=" + workspace, "--trust", "--port=0", "--link", "--log-level=warn",

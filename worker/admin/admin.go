@@ -160,7 +160,7 @@ func (s Service) ListOutbox(context.Context, *emptypb.Empty) (*workerpb.ReplyLis
 		for _, e := range entries {
 			list.Replies = append(list.Replies, &workerpb.Reply{
 				Id: e.ID, Channel: e.Channel, Target: wireTarget(e.To), State: string(e.State), Error: e.Error,
-				Parts: int32(e.Parts), Sent: int32(e.Sent), Created: timestamppb.New(e.Created),
+				Parts: int32(e.Parts), Sent: int32(e.Sent), Created: timestamppb.New(e.Created), Text: e.Text,
 			})
 		}
 		return err

@@ -154,7 +154,7 @@ func (b *workerBridge) Run(ctx context.Context, in *agentpb.Turn, progress func(
 		s.policy.ReadOnly = in.GetReadOnly()
 		t := b.engine.newTurn(turnSpec{
 			setup: s, timeout: c.TurnTimeout, reportDeath: true,
-			info: TurnInfo{ID: in.GetId(), Owner: c.Cwd, Channel: c.Name, Chat: in.GetChat(), Sender: in.GetSender()},
+			info: TurnInfo{ID: in.GetId(), Owner: c.Cwd, Channel: c.Name, Chat: in.GetChat(), Sender: in.GetSender(), SenderName: in.GetSenderName(), Excerpt: in.GetExcerpt()},
 			prompt: func(can acp.Capabilities) json.RawMessage {
 				return promptBlocks(promptText(c.Channel, in), in.GetImages(), can)
 			},

@@ -161,8 +161,11 @@ type TurnInfo struct {
 	Channel, Chat, Sender string
 	Session               string
 	Started               time.Time
-	// Waiting says that an interaction is pending.
-	Waiting bool
+	// SenderName and Excerpt, the beginning of the message, are for people to read.
+	SenderName, Excerpt string
+	// Waiting says that an interaction is pending, and WaitsFor is the title of the oldest.
+	Waiting  bool
+	WaitsFor string
 }
 
 // Turns lists the running turns, oldest first.
@@ -171,7 +174,9 @@ func (r *Runtime) Turns() []TurnInfo {
 	infos := make([]TurnInfo, len(turns))
 	for i, t := range turns {
 		infos[i] = t.info
-		infos[i].Waiting = len(t.pending.List()) > 0
+		if pending := t.pending.List(); len(pending) > 0 {
+			infos[i].Waiting, infos[i].WaitsFor = true, pending[0].GetTitle()
+		}
 	}
 	return infos
 }

@@ -332,7 +332,7 @@ func FuzzEdit(f *testing.F) {
 		scope := scopeOf(text)
 		file := scope.Files[0]
 		scope.Secrets()
-		scope.Instances(file)
+		scope.Instances(file, scope.Startup().Includes)
 		for _, entry := range scope.Entries() {
 			scope.Channel(entry)
 		}

@@ -24,6 +24,8 @@ type Change struct {
 	Config json.RawMessage
 	// Secrets is keyed as Instance.Secrets is. A secret that it omits is preserved.
 	Secrets map[string]SecretChange
+	// Startup, if set, says whether the channel starts with the daemon.
+	Startup *bool
 }
 
 // SecretChange is what happens to one secret.
@@ -55,6 +57,9 @@ func (s Scope) Put(file *File, name string, change Change) (Edit, error) {
 	}
 	if given := s.hidden(entry); len(given) > 0 {
 		return Edit{}, fmt.Errorf(`%w: %q is a secret; send it under "secrets", not in "config"`, ErrSecret, given[0].key)
+	}
+	if err := s.checkIDs(file.root.get("channels", name), entry); err != nil {
+		return Edit{}, err
 	}
 	entry = s.preserve(file.root.get("channels", name), entry, change.Secrets)
 	stored := map[string]string{}
@@ -134,22 +139,6 @@ func (f *File) Need(name string) error {
 		return fmt.Errorf("%w: %w", ErrName, err)
 	}
 	return fmt.Errorf("%w: %s does not define %q; `channel list` shows the file of each channel", ErrNotFound, f.Path, name)
-}
-
-// SetStartup returns the edit that adds a channel of file to serve.channels, or
-// takes it out. An inherited list is copied, since the file's own replaces it.
-func (s Scope) SetStartup(file *File, name string, on bool) (Edit, error) {
-	if err := file.Need(name); err != nil {
-		return Edit{}, err
-	}
-	switch startup := s.Startup(); {
-	case startup.Includes(name) == on:
-		return Edit{}, nil
-	case startup.All:
-		return Edit{}, fmt.Errorf(`%w: serve.channels in %s is "all"; list the channels by name there first`, ErrConfig, startup.File)
-	}
-	_, list := s.top("serve", "channels")
-	return file.edit(list.listing(name, on), "serve", "channels"), nil
 }
 
 // AddOperator returns the edit that makes a sender an operator of a channel.

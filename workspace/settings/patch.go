@@ -11,6 +11,8 @@ import (
 // Edit is a change to a file, as the difference between two of its versions.
 type Edit struct {
 	from, to *node
+	// exact, if set, has two texts: the second replaces the first, byte for byte.
+	exact *[2]Source
 	// Secrets are new variables that the change refers to. They must be stored first.
 	Secrets map[string]string
 }
@@ -22,6 +24,9 @@ func (f *File) edit(value *node, path ...string) Edit {
 // Apply makes the change in source, which may differ from the file that it was
 // worked out on. Every other value, and every comment, stays. The result is UTF-8.
 func (e Edit) Apply(source Source) (Source, error) {
+	if e.exact != nil && source.Same(e.exact[0]) {
+		return e.exact[1], nil
+	}
 	if e.from.equal(e.to) {
 		return source, nil
 	}
@@ -101,7 +106,7 @@ func (p patcher) list(list *hujson.Array, to *node, indent string) {
 	kept := 0
 	for kept < len(obj.Members) {
 		if item, ok := obj.Members[kept].Value.Value.(hujson.Literal); ok && kept < len(to.kids) {
-			if kind, text := literal(item); kind == to.kids[kept].kind && text == to.kids[kept].text {
+			if _, text := literal(item); text == to.kids[kept].text { // An ID is the same with quotes and without.
 				kept++
 				continue
 			}

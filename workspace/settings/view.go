@@ -31,9 +31,8 @@ type SecretState struct {
 	Source string `json:"source,omitempty"`
 }
 
-// Instances lists the channels of file.
-func (s Scope) Instances(file *File) map[string]Instance {
-	startup := s.Startup()
+// Instances lists the channels of file. starts says which start with the daemon.
+func (s Scope) Instances(file *File, starts func(name string) bool) map[string]Instance {
 	instances := map[string]Instance{}
 	for _, entry := range file.root.get("channels").members() {
 		name, secrets := entry.key, map[string]SecretState{}
@@ -54,7 +53,7 @@ func (s Scope) Instances(file *File) map[string]Instance {
 			}
 			secrets[secret.key], entry = state, entry.with(secret.path, nil)
 		}
-		instances[name] = Instance{Name: name, Config: entry.json(nil), Secrets: secrets, StartsWithServe: startup.Includes(name)}
+		instances[name] = Instance{Name: name, Config: entry.json(nil), Secrets: secrets, StartsWithServe: starts(name)}
 	}
 	return instances
 }

@@ -104,6 +104,8 @@ type Entry struct {
 	Error       string
 	Parts, Sent int
 	Created     time.Time
+	// Text is how the first unsent part begins, or its file's name.
+	Text string
 }
 
 // List returns the undelivered replies of all channels, oldest first.
@@ -114,9 +116,10 @@ func List(tx *store.Tx) ([]Entry, error) {
 	}
 	// With min(), SQLite takes the other columns from that same row.
 	rows, err := store.All(tx, func(r *row) []any {
-		return []any{&r.ID, &r.first, &r.Channel, store.AsJSON(&r.To), &r.State, &r.Error, &r.Parts, &r.Sent, &r.at}
+		return []any{&r.ID, &r.first, &r.Channel, store.AsJSON(&r.To), &r.State, &r.Error, &r.Parts, &r.Sent, &r.at, &r.Text}
 	}, `SELECT reply, min(id), channel, json_remove(part -> 'to', '$.handle'), state, error,
-			part ->> 'count', (part ->> 'count') - count(*), at
+			part ->> 'count', (part ->> 'count') - count(*), at,
+			substr(coalesce(part ->> 'plain', part ->> 'text', part ->> '$.file.name', ''), 1, 200)
 		FROM outbox GROUP BY reply ORDER BY reply`)
 	entries := make([]Entry, len(rows))
 	for i, r := range rows {

@@ -112,6 +112,7 @@ func (r *run) start() error {
 	call := &agentpb.Turn{
 		Id: NewID(), Session: session, Prompt: compose(t, brief.Text, r.draft), Images: r.draft.Images,
 		ReadOnly: t.ReadOnly, Chat: string(t.Message.Reply.Chat), Sender: string(t.Message.Sender.ID),
+		SenderName: prompttext.Name(t.Message.Sender), Excerpt: prompttext.Cut(r.env.Secrets.String(t.Message.Text), 200),
 		Operator: admission.Operator,
 	}
 	if err := t.commit(); err != nil {
