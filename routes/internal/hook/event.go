@@ -124,17 +124,17 @@ func labelled(label, value string) string {
 
 // account is what a title and a summary are made of, in any forge.
 type account struct {
-	repository, kind, action string
-	subject, outcome         string
-	actor, link, text        string
+	repository, kind, action  string
+	subject, outcome, verdict string
+	actor, link, text         string
 }
 
 func (e event) task(a account, deliveryID string) (Task, error) {
 	payload, err := e.digest()
-	task := Task{Key: deliveryID}
+	task := Task{Key: deliveryID, outcome: a.outcome}
 	task.EventType = fmt.Sprintf("%.100s", strings.ToValidUTF8(join(".", a.kind, a.action), ""))
-	task.Title = fmt.Sprintf("%.*s", maxText, join(": ", a.repository, join(" ", task.EventType, a.outcome), a.subject))
-	task.Summary = fmt.Sprintf("%.*s", 2*maxText, join("\n", labelled("By ", a.actor), a.link, a.text, e.commits()))
+	task.Title = fmt.Sprintf("%.*s", maxText, join(": ", a.repository, join(" ", task.EventType, labelled("with ", a.outcome)), a.subject))
+	task.Summary = fmt.Sprintf("%.*s", 2*maxText, join("\n", labelled("By ", a.actor), labelled("Verdict: ", a.verdict), a.link, a.text, e.commits()))
 	task.Payload = payload
 	return task, err
 }

@@ -2,6 +2,7 @@ package hook
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -50,9 +51,15 @@ func readGitHub(w http.ResponseWriter, r *http.Request, secret string) (Task, er
 	return task, err
 }
 
+// runStates are where a run that has no conclusion yet says how far it is.
+var runStates = []string{"workflow_job.status", "workflow_run.status", "check_run.status", "check_suite.status"}
+
 func gitHubAccount(kind string, e event) account {
 	// field reads a key of whichever object the event is about, the most specific first.
 	field := func(key string) string {
+		if key == "body" && e["review"] != nil {
+			return e.text("review.body", "review.content") // Without one, the description is not the reviewer's.
+		}
 		for _, object := range []string{
 			"comment", "review", "pull_request", "issue", "discussion", "release", "alert",
 			"workflow_job", "workflow_run", "check_run", "check_suite", "deployment_status",
@@ -67,11 +74,12 @@ func gitHubAccount(kind string, e event) account {
 		repository: e.text("repository.full_name", "organization.login"),
 		kind:       kind,
 		action:     e.text("action"),
-		outcome:    labelled("with ", join("", field("conclusion"), e.text("state", "deployment_status.state"))),
+		outcome:    cmp.Or(field("conclusion"), e.text("state", "deployment_status.state"), e.text(runStates...)),
 		subject: join(" ", labelled("#", field("number")), field("title"), field("name"),
 			labelled("on ", field("head_branch")), e.text("release.tag_name", "context", "ref")),
-		actor: e.text("sender.login"),
-		link:  join("", field("html_url"), e.text("compare", "target_url")),
-		text:  field("body"),
+		verdict: e.text("review.state"),
+		actor:   e.text("sender.login"),
+		link:    join("", field("html_url"), e.text("compare", "target_url")),
+		text:    field("body"),
 	}
 }

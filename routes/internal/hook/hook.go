@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/internal/auth"
@@ -25,8 +27,12 @@ type Task struct {
 	Target config.WebhookTarget
 	// Key is the same for each repeat of a delivery, or empty if nothing tells.
 	Key string
-	// Ignored is true of a test of the address, and of the echo of a bot's own answer.
+	// Ignored is true of a test of the address, of the echo of a bot's own answer, and of
+	// what the source's filters leave out.
 	Ignored bool
+
+	// outcome is how a run ended, or its state until then. Other events have none.
+	outcome string
 }
 
 // Read verifies a request against its source. The zero source, which stands for
@@ -50,6 +56,7 @@ func Read(w http.ResponseWriter, r *http.Request, source config.WebhookSource) (
 	if err := task.aim(source.Targets, r.URL.Query().Get("target")); err != nil {
 		return Task{}, err
 	}
+	task.Ignored = task.Ignored || !task.wantedBy(source)
 	if task.Key != "" {
 		// One event that is sent to two targets has one ID, and is two tasks.
 		task.Key = fmt.Sprintf("%q %q", task.TargetRef, task.Key)
@@ -102,6 +109,7 @@ func readPlain(w http.ResponseWriter, r *http.Request, secret string) (Task, err
 		return Task{}, fmt.Errorf("compact the payload: %w", err)
 	}
 	task.Payload = bytes.ToValidUTF8(compact.Bytes(), []byte("\uFFFD"))
+	task.outcome = gjson.GetBytes(task.Payload, "outcome").Str
 	return task, nil
 }
 

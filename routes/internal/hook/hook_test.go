@@ -128,6 +128,10 @@ func TestTitleAndSummary(t *testing.T) {
 			gitHub("push", `{"ref":"refs/heads/main","commits":[{"id":"0123456789","message":"Fix it\n\nBecause."},null],`+about+`}`),
 			"acme/shop: push: refs/heads/main", "By dev\n0123456 Fix it",
 		},
+		{
+			gitHub("pull_request_review", `{"action":"submitted","review":{"state":"approved","body":null},"pull_request":{"number":4,"body":"Mine"},`+about+`}`),
+			"acme/shop: pull_request_review.submitted: #4", "By dev\nVerdict: approved",
+		},
 		{gitHub("not_yet_invented", `{"issue":7,"commits":3,"sender":[]}`), "not_yet_invented", ""},
 		{
 			gitLab(`{"object_kind":"pipeline","object_attributes":{"iid":3,"status":"failed","ref":"main"},` + project + `}`),

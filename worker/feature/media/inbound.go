@@ -8,12 +8,14 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/chanfleet/chanfleet/internal/keyed"
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
@@ -25,7 +27,6 @@ import (
 )
 
 const (
-
 	// maxFiles is for one message, in either direction.
 	maxFiles = 10
 	// A larger image reaches the agent by its path only.
@@ -34,13 +35,6 @@ const (
 	maxDownloads    = 4
 	downloadTimeout = 2 * time.Minute
 )
-
-// reason is a cause that a chat may see.
-type reason string
-
-func (r reason) Error() string { return string(r) }
-
-var errTooMany = reason(fmt.Sprintf("a message can carry %d files", maxFiles))
 
 // Receiver downloads the attachments of admitted messages, and gives them to turns.
 type Receiver struct {
@@ -74,61 +68,66 @@ func (r *Receiver) Prefetch(message *chat.Envelope) {
 	}
 }
 
-// Prepare adds a turn's files to its prompt. One that fails costs only itself.
+// Prepare adds a turn's files to its prompt, but for voice notes. One that fails costs only itself.
 func (r *Receiver) Prepare(ctx context.Context, t *turn.Turn, draft *turn.Draft) error {
 	for _, message := range t.Messages() {
 		for i, attachment := range message.Attachments {
-			err := r.attach(ctx, message, i, draft)
+			if isVoice(attachment) {
+				continue
+			}
+			file, err := r.File(ctx, message, i)
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
 			if err != nil {
-				name, why := filestore.SafeName(attachment.Name), explain(r.env, err, "it could not be downloaded")
-				draft.After = append(draft.After, fmt.Sprintf("[The attached file %s was skipped: %s.]", name, why))
-				notice := t.Answer(fmt.Sprintf("I skipped %s: %s.", render.Span(name), why))
+				name := filestore.SafeName(attachment.Name)
+				draft.After = append(draft.After, fmt.Sprintf("[The attached file %s was skipped: %s.]", name, err))
+				notice := t.Answer(r.env.T("I skipped %s: %s.", render.Span(name), err.Error()))
 				draft.Commit = append(draft.Commit, func(tx *store.Tx) error { return r.outbox.EnqueueTx(tx, notice) })
+				continue
 			}
+			if file.Size <= maxImageSize && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, file.MIME) {
+				draft.Images = append(draft.Images, &agentpb.Image{Path: file.Path, Mime: file.MIME})
+			}
+			draft.After = append(draft.After, "[Attached file: "+file.Path+"]")
 		}
 	}
 	return nil
 }
 
-func (r *Receiver) attach(ctx context.Context, message *chat.Envelope, i int, draft *turn.Draft) error {
+// File waits for a message's ith attachment. Unless ctx has ended, the error is a clause
+// that the chat may see.
+func (r *Receiver) File(ctx context.Context, message *chat.Envelope, i int) (chat.File, error) {
 	type fetched struct {
-		path string
+		file chat.File
 		err  error
 	}
 	// The download is shared, and must not end with one turn's cancellation.
 	done := make(chan fetched, 1)
 	r.env.Routines.Go(func(ctx context.Context) {
+		var result fetched
 		path, err := r.fetch(ctx, message, i)
-		done <- fetched{path, err}
+		if result.err = err; err == nil {
+			result.file, result.err = filestore.Describe(path)
+		}
+		done <- result
 	})
-	var file fetched
 	select {
-	case file = <-done:
+	case result := <-done:
+		if result.err != nil {
+			return chat.File{}, errors.New(explain(r.env, result.err, lang.Text("it could not be downloaded")))
+		}
+		return result.file, nil
 	case <-ctx.Done():
-		return ctx.Err()
+		return chat.File{}, ctx.Err()
 	}
-	if file.err != nil {
-		return file.err
-	}
-	found, err := filestore.Describe(file.path)
-	if err != nil {
-		return err
-	}
-	if found.Size <= maxImageSize && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, found.MIME) {
-		draft.Images = append(draft.Images, &agentpb.Image{Path: file.path, Mime: found.MIME})
-	}
-	draft.After = append(draft.After, "[Attached file: "+file.path+"]")
-	return nil
 }
 
 func (r *Receiver) fetch(ctx context.Context, message *chat.Envelope, i int) (string, error) {
 	attachment := message.Attachments[i]
 	switch {
 	case r.downloader == nil:
-		return "", reason("this platform's files cannot be read")
+		return "", reason(lang.Text("this platform's files cannot be read"))
 	case i >= maxFiles:
 		return "", errTooMany
 	case attachment.Size > r.limit:
@@ -151,7 +150,6 @@ func (r *Receiver) fetch(ctx context.Context, message *chat.Envelope, i int) (st
 }
 
 func (r *Receiver) download(ctx context.Context, attachment chat.Attachment, path string) error {
-
 	ctx, cancel := context.WithTimeout(ctx, downloadTimeout)
 	defer cancel()
 	select {
@@ -173,15 +171,5 @@ func (r *Receiver) download(ctx context.Context, attachment chat.Attachment, pat
 	return err
 }
 
-// explain returns what a chat may know of a failure. Any other cause could hold
-// a path or a URL, so it goes to the log.
-func explain(s env.Env, err error, otherwise string) string {
-	if why, ok := errors.AsType[reason](err); ok {
-		return why.Error()
-	}
-	if limit, ok := errors.AsType[filestore.TooLarge](err); ok {
-		return limit.Error()
-	}
-	s.Log.Warn("a file was skipped", "error", err)
-	return otherwise
-}
+// isVoice goes by the name that the adapters give a voice note.
+func isVoice(a chat.Attachment) bool { return strings.HasPrefix(a.Name, "voice.") }

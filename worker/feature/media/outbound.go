@@ -3,7 +3,6 @@ package media
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"net/url"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/confine"
 	"github.com/chanfleet/chanfleet/internal/home"
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
 	"github.com/chanfleet/chanfleet/worker/flow/filestore"
@@ -51,27 +51,39 @@ func (s Sender) AttachFiles(t *turn.Turn, answer *outbox.Message) {
 	var refused []string
 	note := func(name string, err error) {
 		if err != nil {
-			refused = append(refused, fmt.Sprintf("%s was not sent: %s.", render.Span(name), explain(s.Env, err, "it could not be read")))
+			refused = append(refused, s.notSent(name, err))
 		}
 	}
 	for i, path := range paths {
 		if len(refused) < maxFiles && slices.Index(paths, path) == i {
-			note(filepath.Base(path), s.addFile(t, answer, path))
+			note(filepath.Base(path), s.addFile(t, t.ID, answer, path))
 		}
 	}
 	for _, image := range images {
-		note("An image", s.add(t, answer, "image", bytes.NewReader(image)))
+		note(s.Env.T("An image"), s.add(t.ID, answer, "image", bytes.NewReader(image)))
 	}
 	if len(refused) > 0 {
 		answer.Text += "\n\n" + strings.Join(refused, "\n")
 	}
 }
 
-func (s Sender) addFile(t *turn.Turn, answer *outbox.Message, path string) error {
+// Attach adds one of a turn's files to a message that key names, or fails with a turn.Refusal.
+func (s Sender) Attach(t *turn.Turn, key, path string, to *outbox.Message) error {
+	if err := s.addFile(t, key, to, path); err != nil {
+		return turn.Refusal(s.notSent(filepath.Base(path), err))
+	}
+	return nil
+}
+
+func (s Sender) notSent(name string, err error) string {
+	return s.Env.T("%s was not sent: %s.", render.Span(name), explain(s.Env, err, lang.Text("it could not be read")))
+}
+
+func (s Sender) addFile(t *turn.Turn, key string, answer *outbox.Message, path string) error {
 	folder := t.Conversation.Folder(s.Root)
 	resolved, err := confine.Resolve(s.Home, folder, path)
 	if err != nil {
-		return reason(err.Error())
+		return err
 	}
 	root, err := os.OpenRoot(folder)
 	if err != nil {
@@ -85,27 +97,27 @@ func (s Sender) addFile(t *turn.Turn, answer *outbox.Message, path string) error
 	// The root holds even if a link is swapped in now, and a FIFO must not block.
 	file, err := root.OpenFile(inner, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) {
-		return reason("there is no such file")
+		return reason(lang.Text("there is no such file"))
 	} else if err != nil {
 		return err
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return reason("it is not a file")
+		return reason(lang.Text("it is not a file"))
 	}
-	return s.add(t, answer, filepath.Base(path), file)
+	return s.add(key, answer, filepath.Base(path), file)
 }
 
-func (s Sender) add(t *turn.Turn, answer *outbox.Message, name string, content io.Reader) error {
+func (s Sender) add(key string, answer *outbox.Message, name string, content io.Reader) error {
 	switch {
 	case s.Limit == 0:
-		return reason("this platform takes no files")
+		return reason(lang.Text("this platform takes no files"))
 	case len(answer.Files) == maxFiles:
 		return errTooMany
 	}
-	path := s.Files.Path(name, s.Env.Channel, t.ID, strconv.Itoa(len(answer.Files)))
-	content = s.Env.Secrets.Guard(content, reason("it holds one of Chanfleet's secrets"))
-	content = redact.Forbid(content, confine.PrivateKeyMarks(), reason("it holds a private key"))
+	path := s.Files.Path(name, s.Env.Channel, key, strconv.Itoa(len(answer.Files)))
+	content = s.Env.Secrets.Guard(content, reason(lang.Text("it holds one of Chanfleet's secrets")))
+	content = redact.Forbid(content, confine.PrivateKeyMarks(), reason(lang.Text("it holds a private key")))
 	if err := s.Files.Save(path, content, min(s.Limit, filestore.MaxFileSize)); err != nil {
 		return err
 	}
@@ -114,7 +126,7 @@ func (s Sender) add(t *turn.Turn, answer *outbox.Message, name string, content i
 		return err
 	}
 	if file.Size == 0 {
-		return reason("it is empty")
+		return reason(lang.Text("it is empty"))
 	}
 	if kind, isImage := strings.CutPrefix(file.MIME, "image/"); isImage && filepath.Ext(file.Name) == "" {
 		file.Name += "." + kind

@@ -2,12 +2,13 @@ package schedule
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 	_ "time/tzdata" // A container may have no zone files.
 
 	"github.com/robfig/cron/v3"
+
+	"github.com/chanfleet/chanfleet/internal/lang"
 )
 
 // schedule is a cron line in a time zone.
@@ -16,21 +17,29 @@ type schedule struct {
 	zone *time.Location
 }
 
-func parseSchedule(line, zoneName string) (schedule, error) {
-	zone, err := time.LoadLocation(zoneName)
-	if err != nil || zoneName == "" || zoneName == "Local" {
-		return schedule{}, fmt.Errorf("the time zone %q is unknown", zoneName)
+func parseZone(l lang.Language, name string) (*time.Location, error) {
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "" || name == "Local" {
+		return nil, errors.New(l.T("the time zone %q is unknown", name))
+	}
+	return zone, nil
+}
+
+func parseSchedule(l lang.Language, line, zoneName string) (schedule, error) {
+	zone, err := parseZone(l, zoneName)
+	if err != nil {
+		return schedule{}, err
 	}
 	if strings.Contains(line, "=") { // The library would take a zone here too, and can panic on it.
-		return schedule{}, errors.New("the time zone belongs after the cron line")
+		return schedule{}, errors.New(l.T("the time zone belongs after the cron line"))
 	}
 	parsed, err := cron.ParseStandard(line)
 	if err != nil {
-		return schedule{}, fmt.Errorf("the cron line is wrong: %w", err)
+		return schedule{}, errors.New(l.T("the cron line is wrong: %v", err))
 	}
 	spec, ok := parsed.(*cron.SpecSchedule)
 	if !ok {
-		return schedule{}, errors.New("the cron line needs five fields")
+		return schedule{}, errors.New(l.T("the cron line needs five fields"))
 	}
 	return schedule{*spec, zone}, nil
 }

@@ -1,4 +1,4 @@
-// Package schedule runs prompts on a schedule. Each occurrence is claimed in the same
+// Package schedule runs prompts later, once or by a cron line. Each occurrence is claimed in the same
 // transaction that submits its turn, so it runs once whatever restarts; of those
 // missed, only one is caught up.
 package schedule
@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
@@ -49,6 +50,7 @@ type Scheduler struct {
 func New(config Config) *Scheduler { return &Scheduler{config, make(chan struct{}, 1)} }
 
 type job struct {
+	// Cron is empty for a job that runs once.
 	Cron         string                    `json:"cron"`
 	Zone         string                    `json:"zone"`
 	Prompt       string                    `json:"prompt"`
@@ -56,17 +58,19 @@ type job struct {
 	To           chat.Target               `json:"to"`
 	Conversation conversation.Conversation `json:"conversation"`
 	// Disabled says why the job no longer runs.
-	Disabled string `json:"disabled,omitempty"`
-	Last     report `json:"last,omitzero"`
+	Disabled lang.Text `json:"disabled,omitempty"`
+	Last     report    `json:"last,omitzero"`
 
 	id  string
 	due int64 // Unix milliseconds; 0 if disabled
 }
 
+func (j *job) once() bool { return j.Cron == "" }
+
 // report is how an occurrence went. A run can succeed and its delivery fail.
 type report struct {
 	At       time.Time     `json:"at"`
-	Run      string        `json:"run"`
+	Run      lang.Text     `json:"run"`
 	Delivery turn.Delivery `json:"delivery,omitempty"`
 }
 
@@ -86,6 +90,10 @@ func (s *Scheduler) update(tx *store.Tx, id string, change func(*job) error) err
 		return err
 	}
 	return tx.Exec("UPDATE loops SET job = ?, due = nullif(?, 0) WHERE channel = ? AND id = ?", store.AsJSON(j), j.due, s.Env.Channel, id)
+}
+
+func (s *Scheduler) remove(tx *store.Tx, id string) error {
+	return tx.Exec("DELETE FROM loops WHERE channel = ? AND id = ?", s.Env.Channel, id)
 }
 
 // Run fires jobs until ctx is done. With none it holds no timer.
@@ -125,40 +133,50 @@ func (s *Scheduler) fireDue(now time.Time) (next time.Time, err error) {
 }
 
 func (s *Scheduler) fire(due *job, now time.Time) error {
-	request := due.request()
+	request := due.request(now)
 	refusal, err := s.Refusal(&request.Message)
 	if err != nil {
 		return err
 	}
 	return s.Env.DB.Write(func(tx *store.Tx) error {
 		return s.update(tx, due.id, func(j *job) error {
-			when, err := parseSchedule(j.Cron, j.Zone)
+			when, err := parseSchedule(s.Env.Language, j.Cron, j.Zone)
 			switch {
 			case refusal != "":
-				j.due, j.Disabled = 0, "its owner lost access"
+				j.due, j.Disabled = 0, ownerLostAccess
 				return nil
+			case j.once(): // It has no later occurrence, so it is never skipped.
+				return errors.Join(s.remove(tx, j.id), s.Turns.Submit(tx, request))
 			case err != nil:
-				j.due, j.Disabled = 0, err.Error()
+				j.due, j.Disabled = 0, lang.Text(err.Error())
 				return nil
 			}
 			j.due = max(0, when.next(now).UnixMilli())
 			if _, waiting := s.Turns.State(j.Conversation); waiting > 0 || s.Outbox.Full(j.To.Chat) {
-				j.Last = report{At: now, Run: "skipped, since earlier runs still wait"}
+				j.Last = report{At: now, Run: runSkipped}
 				return nil
 			}
-			j.Last = report{At: now, Run: "started"}
+			j.Last = report{At: now, Run: runStarted}
 			return s.Turns.Submit(tx, request)
 		})
 	})
 }
 
-func (j *job) request() turn.Request {
+func (j *job) request(now time.Time) turn.Request {
+	note := "[This run is unattended. It is a scheduled task, and your answer goes to a chat. " +
+		"If the task leaves you with nothing to report, answer only " + silence + ".]"
+	if j.once() {
+		note = fmt.Sprintf("[This run is unattended. It is a task or reminder that was scheduled for %s, and it is now %s. "+
+			"Carry it out, and do not schedule it again. Your answer goes to the chat.]",
+			j.local(lang.English, time.UnixMilli(j.due)), j.local(lang.English, now))
+	}
 	return turn.Request{
 		Origin:       turn.FromSchedule,
 		Conversation: j.Conversation,
+		Quiet:        !j.once(),
 		Message: chat.Envelope{
 			ID: chat.MessageID(fmt.Sprintf("%s@%d", j.id, j.due/1000)), Sender: j.Owner, Reply: j.To, Mentioned: true,
-			Text: "[This run is unattended. It is a scheduled task, and your answer goes to a chat.]\n\n" + prompttext.Attribute(j.Owner, j.Prompt),
+			Text: note + "\n\n" + prompttext.Attribute(j.Owner, j.Prompt),
 		},
 	}
 }
@@ -169,11 +187,15 @@ func (s *Scheduler) Watch(t *turn.Turn, event chat.Event) {
 		return
 	}
 	outcome := t.Outcome()
-	run := cmp.Or(outcome.Run, event.Type)
+	ending := cmp.Or(outcome.Run, event.Type)
+	run := endings[ending]
+	if ending == chat.Completed && outcome.Delivery == "" {
+		run = runSilent
+	}
 	id, _, _ := strings.Cut(string(t.Message.ID), "@")
 	_ = s.Env.WriteRetrying(func(tx *store.Tx) error {
 		return s.update(tx, id, func(j *job) error {
-			j.Last.Run, j.Last.Delivery = string(run), outcome.Delivery
+			j.Last.Run, j.Last.Delivery = run, outcome.Delivery
 			return nil
 		})
 	})

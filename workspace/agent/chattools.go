@@ -1,0 +1,87 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/preset"
+	"github.com/chanfleet/chanfleet/workspace/agent/sessionlog"
+	"github.com/chanfleet/chanfleet/workspace/agent/tools"
+)
+
+// toolUser is the conversation for which a session uses the chat tools. The zero value has none.
+type toolUser struct {
+	channel           channelKey
+	conversation, dir string
+}
+
+func (u toolUser) scope() tools.Scope {
+	return tools.NewScope(u.dir, u.channel.root, u.channel.name, u.conversation)
+}
+
+// withTools gives a conversation's session the chat tools, if its channel has them.
+func (e *engine) withTools(s setup, c *channel, conversation string) setup {
+	if c.ChatTools && conversation != "" {
+		user := toolUser{c.key, conversation, s.ref.Dir}
+		s.toolUser, s.ref.Servers = user, func() []acp.MCPServer { return e.tools.Offer(user.scope()) }
+	}
+	return s
+}
+
+// toolTurn finds the turn that a use of a chat tool belongs to.
+func (e *engine) toolTurn(use tools.Use) (tools.Turn, error) {
+	turns := slices.DeleteFunc(e.running.list(), func(t *turn) bool { return !t.made(use) })
+	switch len(turns) {
+	case 0:
+		return tools.Turn{}, errors.New("the chat tools work only while you answer a message")
+	case 1:
+		t := turns[0]
+		return tools.Turn{
+			Calls: &t.toolCalls, Done: t.ctx.Done(), Ask: t.request,
+			Publish: func(event *agentpb.Event) { t.log.Add(sessionlog.Entry{Event: event}) },
+		}, nil
+	default:
+		return tools.Turn{}, errors.New("another conversation made the same call just now, so nothing was done; try again")
+	}
+}
+
+// made reports whether a use can be this turn's. An agent that keeps one connection for a
+// folder presents the credential of whichever session it opened there last. Its call then
+// counts only for the turn that has announced that very call.
+func (t *turn) made(use tools.Use) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.agent == nil || t.toolUser == (toolUser{}) {
+		return false
+	}
+	scope := t.toolUser.scope()
+	if !preset.SharesMCPServers(t.agent.Info) {
+		return scope == use.Scope
+	}
+	for _, call := range t.parser.tools {
+		if scope.Folder == use.Scope.Folder && preset.ChatTool(call) == use.Tool && call.HasInput(use.Arguments) {
+			return true
+		}
+	}
+	return false
+}
+
+// isReturned is true of a chat call that a worker must not carry out again.
+func (t *turn) isReturned(event *agentpb.Event) bool {
+	call := event.GetChatCall()
+	return call != nil && !t.toolCalls.Waiting(call.GetId())
+}
+
+func (b *workerBridge) Return(_ context.Context, in *agentpb.ChatResult) error {
+	c, err := b.channel(in.GetChannel())
+	if err != nil {
+		return err
+	}
+	if t := b.turns.find(c.key, in.GetTurn()); t != nil {
+		t.toolCalls.Return(in)
+	}
+	return nil
+}
