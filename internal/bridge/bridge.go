@@ -27,6 +27,7 @@ type Bridge interface {
 	Pending(ctx context.Context, turns *agentpb.Turns) (*agentpb.Interactions, error)
 	Worktree(ctx context.Context, request *agentpb.WorktreeRequest) (*agentpb.WorktreeResult, error)
 	Answer(ctx context.Context, request *agentpb.AnswerRequest) (accepted bool, err error)
+	Return(ctx context.Context, result *agentpb.ChatResult) error
 	Release(ctx context.Context, turns *agentpb.Turns) error
 	Keep(ctx context.Context, turns *agentpb.Turns) error
 }

@@ -86,6 +86,15 @@ func (t Type) turnKeys() []Field {
 		}},
 		{Key: "language", Label: "Language", Kind: String, Values: names(lang.English, lang.Chinese), Default: string(lang.English),
 			Description: "The language of the bot's own messages. Commands keep their names."},
+		{Key: "chatTools", Label: "Chat tools", Kind: Boolean, Default: "true",
+			Description: "Lets the agent send files and messages, ask, schedule and keep notes in its chat."},
+		{Key: "transcribe", Label: "Voice notes", Kind: Object, Shorthand: "url",
+			Description: "An OpenAI-compatible service that turns voice notes into text.", Fields: []Field{
+				{Key: "url", Kind: URL, Required: true, Description: "Its API address, such as https://api.openai.com/v1, or the whole endpoint."},
+				{Key: "apiKey", Kind: Secret, Description: "Its key, if it needs one."},
+				{Key: "model", Kind: String, Description: "whisper-1 unless set."},
+				{Key: "language", Kind: String, Description: "The spoken language, such as de. Detected unless set."},
+			}},
 		{Key: "timeZone", Label: "Time zone", Kind: String,
 			Description: "The IANA zone of new schedules, such as Europe/Berlin. The machine's unless set."},
 		proxy(),
@@ -151,6 +160,8 @@ func webhooks() Field {
 	source := Field{Kind: Object, Fields: []Field{
 		{Key: "secret", Kind: Secret, Description: "What the source proves itself with."},
 		{Key: "secretEnv", Kind: Text, Description: "The name of a variable that holds the secret."},
+		{Key: "events", Kind: List, Description: "The events that start a task, such as issues or issues.opened. All unless set."},
+		{Key: "outcomes", Kind: List, Description: "For events that have an outcome, those that start a task, such as failure. All unless set."},
 		{Key: "targets", Kind: Object, Required: true, Each: &target, Description: "The chats that the source may address, by name."},
 	}}
 	return Field{Key: "webhooks", Label: "Webhooks", Kind: Object, Description: "Lets other systems start tasks.", Fields: []Field{

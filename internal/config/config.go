@@ -42,6 +42,9 @@ type Channel struct {
 	// TimeZone is the IANA zone of new schedules; empty means the machine's.
 	TimeZone     string
 	ApprovalMode ApprovalMode
+	// ChatTools gives the channel's sessions the MCP server that acts in their chat.
+	ChatTools  bool
+	Transcribe Transcribe
 
 	// The rest is the daemon's alone, and is not sent to workers.
 	Agent       Agent                    `json:"-"`
@@ -90,6 +93,9 @@ type Budget struct {
 	ConcurrentTurns int
 }
 
+// Transcribe is an OpenAI-compatible service that turns speech into text. With no URL there is none.
+type Transcribe struct{ URL, APIKey, Model, Language string }
+
 // Identity is the configured part of a channel's identity.
 type Identity struct{ ID, DisplayName, Description string }
 
@@ -109,6 +115,8 @@ type Agent struct {
 type WebhookSource struct {
 	Secret  string
 	Targets map[string]WebhookTarget
+	// Events and Outcomes, unless empty, list those that start a task.
+	Events, Outcomes []string
 }
 
 // WebhookTarget is a chat that a source may address.

@@ -434,8 +434,10 @@ type Session struct {
 	// A folder inside that workspace to work in, such as a git worktree.
 	Dir string `protobuf:"bytes,4,opt,name=dir,proto3" json:"dir,omitempty"`
 	// Choices made in chat, which replace those of the settings.
-	Model         string `protobuf:"bytes,5,opt,name=model,proto3" json:"model,omitempty"`
-	Mode          string `protobuf:"bytes,6,opt,name=mode,proto3" json:"mode,omitempty"`
+	Model string `protobuf:"bytes,5,opt,name=model,proto3" json:"model,omitempty"`
+	Mode  string `protobuf:"bytes,6,opt,name=mode,proto3" json:"mode,omitempty"`
+	// The conversation's key, for which the session's chat tools are good.
+	Conversation  string `protobuf:"bytes,15,opt,name=conversation,proto3" json:"conversation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -512,6 +514,13 @@ func (x *Session) GetMode() string {
 	return ""
 }
 
+func (x *Session) GetConversation() string {
+	if x != nil {
+		return x.Conversation
+	}
+	return ""
+}
+
 // Opened has an ID or a failure.
 type Opened struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -566,10 +575,12 @@ func (x *Opened) GetFailure() *Failure {
 }
 
 type SessionOptions struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Models        []*Option              `protobuf:"bytes,1,rep,name=models,proto3" json:"models,omitempty"`
-	Modes         []*Option              `protobuf:"bytes,2,rep,name=modes,proto3" json:"modes,omitempty"`
-	Failure       *Failure               `protobuf:"bytes,3,opt,name=failure,proto3" json:"failure,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Models  []*Option              `protobuf:"bytes,1,rep,name=models,proto3" json:"models,omitempty"`
+	Modes   []*Option              `protobuf:"bytes,2,rep,name=modes,proto3" json:"modes,omitempty"`
+	Failure *Failure               `protobuf:"bytes,3,opt,name=failure,proto3" json:"failure,omitempty"`
+	// Whether the agent takes audio in a prompt.
+	Audio         bool `protobuf:"varint,4,opt,name=audio,proto3" json:"audio,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -623,6 +634,13 @@ func (x *SessionOptions) GetFailure() *Failure {
 		return x.Failure
 	}
 	return nil
+}
+
+func (x *SessionOptions) GetAudio() bool {
+	if x != nil {
+		return x.Audio
+	}
+	return false
 }
 
 type Option struct {
@@ -805,7 +823,7 @@ func (x *Turn) GetExcerpt() string {
 	return ""
 }
 
-// Image is a local file, which the daemon reads if the agent takes images.
+// Image is a local picture or recording, which the daemon reads if the agent takes its kind.
 type Image struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -918,6 +936,7 @@ type Event struct {
 	//	*Event_Text
 	//	*Event_Tool
 	//	*Event_Interaction
+	//	*Event_ChatCall
 	//	*Event_Output
 	//	*Event_Plan
 	//	*Event_Usage
@@ -990,6 +1009,15 @@ func (x *Event) GetInteraction() *Interaction {
 	return nil
 }
 
+func (x *Event) GetChatCall() *ChatCall {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_ChatCall); ok {
+			return x.ChatCall
+		}
+	}
+	return nil
+}
+
 func (x *Event) GetOutput() *Output {
 	if x != nil {
 		if x, ok := x.Kind.(*Event_Output); ok {
@@ -1033,6 +1061,10 @@ type Event_Interaction struct {
 	Interaction *Interaction `protobuf:"bytes,3,opt,name=interaction,proto3,oneof"`
 }
 
+type Event_ChatCall struct {
+	ChatCall *ChatCall `protobuf:"bytes,15,opt,name=chat_call,json=chatCall,proto3,oneof"`
+}
+
 type Event_Output struct {
 	Output *Output `protobuf:"bytes,5,opt,name=output,proto3,oneof"`
 }
@@ -1050,6 +1082,8 @@ func (*Event_Text) isEvent_Kind() {}
 func (*Event_Tool) isEvent_Kind() {}
 
 func (*Event_Interaction) isEvent_Kind() {}
+
+func (*Event_ChatCall) isEvent_Kind() {}
 
 func (*Event_Output) isEvent_Kind() {}
 
@@ -2572,21 +2606,23 @@ var File_agentpb_agent_proto protoreflect.FileDescriptor
 
 const file_agentpb_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x13agentpb/agent.proto\x12\x0fchanfleet.agent\x1a\x15agentpb/changes.proto\x1a\x1bgoogle/protobuf/empty.proto\"\x8d\x01\n" +
+	"\x13agentpb/agent.proto\x12\x0fchanfleet.agent\x1a\x15agentpb/changes.proto\x1a\x16agentpb/chatcall.proto\x1a\x1bgoogle/protobuf/empty.proto\"\xb1\x01\n" +
 	"\aSession\x12\x18\n" +
 	"\achannel\x18\x01 \x01(\tR\achannel\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1c\n" +
 	"\tworkspace\x18\x03 \x01(\tR\tworkspace\x12\x10\n" +
 	"\x03dir\x18\x04 \x01(\tR\x03dir\x12\x14\n" +
 	"\x05model\x18\x05 \x01(\tR\x05model\x12\x12\n" +
-	"\x04mode\x18\x06 \x01(\tR\x04mode\"L\n" +
+	"\x04mode\x18\x06 \x01(\tR\x04mode\x12\"\n" +
+	"\fconversation\x18\x0f \x01(\tR\fconversation\"L\n" +
 	"\x06Opened\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x122\n" +
-	"\afailure\x18\x02 \x01(\v2\x18.chanfleet.agent.FailureR\afailure\"\xa4\x01\n" +
+	"\afailure\x18\x02 \x01(\v2\x18.chanfleet.agent.FailureR\afailure\"\xba\x01\n" +
 	"\x0eSessionOptions\x12/\n" +
 	"\x06models\x18\x01 \x03(\v2\x17.chanfleet.agent.OptionR\x06models\x12-\n" +
 	"\x05modes\x18\x02 \x03(\v2\x17.chanfleet.agent.OptionR\x05modes\x122\n" +
-	"\afailure\x18\x03 \x01(\v2\x18.chanfleet.agent.FailureR\afailure\"F\n" +
+	"\afailure\x18\x03 \x01(\v2\x18.chanfleet.agent.FailureR\afailure\x12\x14\n" +
+	"\x05audio\x18\x04 \x01(\bR\x05audio\"F\n" +
 	"\x06Option\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
@@ -2608,11 +2644,12 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x04mime\x18\x02 \x01(\tR\x04mime\"k\n" +
 	"\bProgress\x12.\n" +
 	"\x06events\x18\x01 \x03(\v2\x16.chanfleet.agent.EventR\x06events\x12/\n" +
-	"\x06result\x18\x02 \x01(\v2\x17.chanfleet.agent.ResultR\x06result\"\xbb\x02\n" +
+	"\x06result\x18\x02 \x01(\v2\x17.chanfleet.agent.ResultR\x06result\"\xf5\x02\n" +
 	"\x05Event\x12+\n" +
 	"\x04text\x18\x01 \x01(\v2\x15.chanfleet.agent.TextH\x00R\x04text\x12+\n" +
 	"\x04tool\x18\x02 \x01(\v2\x15.chanfleet.agent.ToolH\x00R\x04tool\x12@\n" +
-	"\vinteraction\x18\x03 \x01(\v2\x1c.chanfleet.agent.InteractionH\x00R\vinteraction\x121\n" +
+	"\vinteraction\x18\x03 \x01(\v2\x1c.chanfleet.agent.InteractionH\x00R\vinteraction\x128\n" +
+	"\tchat_call\x18\x0f \x01(\v2\x19.chanfleet.agent.ChatCallH\x00R\bchatCall\x121\n" +
 	"\x06output\x18\x05 \x01(\v2\x17.chanfleet.agent.OutputH\x00R\x06output\x12+\n" +
 	"\x04plan\x18\x06 \x01(\v2\x15.chanfleet.agent.PlanH\x00R\x04plan\x12.\n" +
 	"\x05usage\x18\a \x01(\v2\x16.chanfleet.agent.UsageH\x00R\x05usageB\x06\n" +
@@ -2776,7 +2813,7 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x0eWorktreeAction\x12\x1a\n" +
 	"\x16WORKTREE_ACTION_VERIFY\x10\x00\x12\x1a\n" +
 	"\x16WORKTREE_ACTION_CREATE\x10\x01\x12\x1a\n" +
-	"\x16WORKTREE_ACTION_REMOVE\x10\x022\x8a\x05\n" +
+	"\x16WORKTREE_ACTION_REMOVE\x10\x022\xc9\x05\n" +
 	"\x06Agents\x129\n" +
 	"\x04Open\x12\x18.chanfleet.agent.Session\x1a\x17.chanfleet.agent.Opened\x129\n" +
 	"\x05Close\x12\x18.chanfleet.agent.Session\x1a\x16.google.protobuf.Empty\x12D\n" +
@@ -2784,7 +2821,8 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x03Run\x12\x15.chanfleet.agent.Turn\x1a\x19.chanfleet.agent.Progress0\x01\x12@\n" +
 	"\x06Cancel\x12\x1e.chanfleet.agent.CancelRequest\x1a\x16.google.protobuf.Empty\x12@\n" +
 	"\aPending\x12\x16.chanfleet.agent.Turns\x1a\x1d.chanfleet.agent.Interactions\x12C\n" +
-	"\x06Answer\x12\x1e.chanfleet.agent.AnswerRequest\x1a\x19.chanfleet.agent.Answered\x129\n" +
+	"\x06Answer\x12\x1e.chanfleet.agent.AnswerRequest\x1a\x19.chanfleet.agent.Answered\x12=\n" +
+	"\x06Return\x12\x1b.chanfleet.agent.ChatResult\x1a\x16.google.protobuf.Empty\x129\n" +
 	"\aRelease\x12\x16.chanfleet.agent.Turns\x1a\x16.google.protobuf.Empty\x126\n" +
 	"\x04Keep\x12\x16.chanfleet.agent.Turns\x1a\x16.google.protobuf.Empty\x12M\n" +
 	"\bWorktree\x12 .chanfleet.agent.WorktreeRequest\x1a\x1f.chanfleet.agent.WorktreeResultB.Z,github.com/chanfleet/chanfleet/proto/agentpbb\x06proto3"
@@ -2841,8 +2879,10 @@ var file_agentpb_agent_proto_goTypes = []any{
 	(*Turns)(nil),           // 34: chanfleet.agent.Turns
 	(*WorktreeRequest)(nil), // 35: chanfleet.agent.WorktreeRequest
 	(*WorktreeResult)(nil),  // 36: chanfleet.agent.WorktreeResult
-	(*Changes)(nil),         // 37: chanfleet.agent.Changes
-	(*emptypb.Empty)(nil),   // 38: google.protobuf.Empty
+	(*ChatCall)(nil),        // 37: chanfleet.agent.ChatCall
+	(*Changes)(nil),         // 38: chanfleet.agent.Changes
+	(*ChatResult)(nil),      // 39: chanfleet.agent.ChatResult
+	(*emptypb.Empty)(nil),   // 40: google.protobuf.Empty
 }
 var file_agentpb_agent_proto_depIdxs = []int32{
 	30, // 0: chanfleet.agent.Opened.failure:type_name -> chanfleet.agent.Failure
@@ -2856,55 +2896,58 @@ var file_agentpb_agent_proto_depIdxs = []int32{
 	15, // 8: chanfleet.agent.Event.text:type_name -> chanfleet.agent.Text
 	16, // 9: chanfleet.agent.Event.tool:type_name -> chanfleet.agent.Tool
 	20, // 10: chanfleet.agent.Event.interaction:type_name -> chanfleet.agent.Interaction
-	27, // 11: chanfleet.agent.Event.output:type_name -> chanfleet.agent.Output
-	18, // 12: chanfleet.agent.Event.plan:type_name -> chanfleet.agent.Plan
-	29, // 13: chanfleet.agent.Event.usage:type_name -> chanfleet.agent.Usage
-	17, // 14: chanfleet.agent.Tool.diffs:type_name -> chanfleet.agent.Diff
-	19, // 15: chanfleet.agent.Plan.entries:type_name -> chanfleet.agent.PlanEntry
-	2,  // 16: chanfleet.agent.Interaction.kind:type_name -> chanfleet.agent.InteractionKind
-	16, // 17: chanfleet.agent.Interaction.tool:type_name -> chanfleet.agent.Tool
-	25, // 18: chanfleet.agent.Interaction.outcome:type_name -> chanfleet.agent.Outcome
-	21, // 19: chanfleet.agent.Interaction.changes:type_name -> chanfleet.agent.Change
-	22, // 20: chanfleet.agent.Interaction.command:type_name -> chanfleet.agent.Command
-	23, // 21: chanfleet.agent.Interaction.question:type_name -> chanfleet.agent.Question
-	0,  // 22: chanfleet.agent.Change.kind:type_name -> chanfleet.agent.ChangeKind
-	24, // 23: chanfleet.agent.Question.choices:type_name -> chanfleet.agent.Choice
-	1,  // 24: chanfleet.agent.Question.input:type_name -> chanfleet.agent.Input
-	3,  // 25: chanfleet.agent.Outcome.by:type_name -> chanfleet.agent.SettledBy
-	20, // 26: chanfleet.agent.Interactions.pending:type_name -> chanfleet.agent.Interaction
-	30, // 27: chanfleet.agent.Result.failure:type_name -> chanfleet.agent.Failure
-	5,  // 28: chanfleet.agent.Result.cancelled:type_name -> chanfleet.agent.CancelReason
-	29, // 29: chanfleet.agent.Result.usage:type_name -> chanfleet.agent.Usage
-	37, // 30: chanfleet.agent.Result.changes:type_name -> chanfleet.agent.Changes
-	4,  // 31: chanfleet.agent.Failure.kind:type_name -> chanfleet.agent.FailureKind
-	5,  // 32: chanfleet.agent.CancelRequest.reason:type_name -> chanfleet.agent.CancelReason
-	25, // 33: chanfleet.agent.AnswerRequest.outcome:type_name -> chanfleet.agent.Outcome
-	6,  // 34: chanfleet.agent.WorktreeRequest.action:type_name -> chanfleet.agent.WorktreeAction
-	7,  // 35: chanfleet.agent.Agents.Open:input_type -> chanfleet.agent.Session
-	7,  // 36: chanfleet.agent.Agents.Close:input_type -> chanfleet.agent.Session
-	7,  // 37: chanfleet.agent.Agents.Options:input_type -> chanfleet.agent.Session
-	11, // 38: chanfleet.agent.Agents.Run:input_type -> chanfleet.agent.Turn
-	31, // 39: chanfleet.agent.Agents.Cancel:input_type -> chanfleet.agent.CancelRequest
-	34, // 40: chanfleet.agent.Agents.Pending:input_type -> chanfleet.agent.Turns
-	32, // 41: chanfleet.agent.Agents.Answer:input_type -> chanfleet.agent.AnswerRequest
-	34, // 42: chanfleet.agent.Agents.Release:input_type -> chanfleet.agent.Turns
-	34, // 43: chanfleet.agent.Agents.Keep:input_type -> chanfleet.agent.Turns
-	35, // 44: chanfleet.agent.Agents.Worktree:input_type -> chanfleet.agent.WorktreeRequest
-	8,  // 45: chanfleet.agent.Agents.Open:output_type -> chanfleet.agent.Opened
-	38, // 46: chanfleet.agent.Agents.Close:output_type -> google.protobuf.Empty
-	9,  // 47: chanfleet.agent.Agents.Options:output_type -> chanfleet.agent.SessionOptions
-	13, // 48: chanfleet.agent.Agents.Run:output_type -> chanfleet.agent.Progress
-	38, // 49: chanfleet.agent.Agents.Cancel:output_type -> google.protobuf.Empty
-	26, // 50: chanfleet.agent.Agents.Pending:output_type -> chanfleet.agent.Interactions
-	33, // 51: chanfleet.agent.Agents.Answer:output_type -> chanfleet.agent.Answered
-	38, // 52: chanfleet.agent.Agents.Release:output_type -> google.protobuf.Empty
-	38, // 53: chanfleet.agent.Agents.Keep:output_type -> google.protobuf.Empty
-	36, // 54: chanfleet.agent.Agents.Worktree:output_type -> chanfleet.agent.WorktreeResult
-	45, // [45:55] is the sub-list for method output_type
-	35, // [35:45] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	37, // 11: chanfleet.agent.Event.chat_call:type_name -> chanfleet.agent.ChatCall
+	27, // 12: chanfleet.agent.Event.output:type_name -> chanfleet.agent.Output
+	18, // 13: chanfleet.agent.Event.plan:type_name -> chanfleet.agent.Plan
+	29, // 14: chanfleet.agent.Event.usage:type_name -> chanfleet.agent.Usage
+	17, // 15: chanfleet.agent.Tool.diffs:type_name -> chanfleet.agent.Diff
+	19, // 16: chanfleet.agent.Plan.entries:type_name -> chanfleet.agent.PlanEntry
+	2,  // 17: chanfleet.agent.Interaction.kind:type_name -> chanfleet.agent.InteractionKind
+	16, // 18: chanfleet.agent.Interaction.tool:type_name -> chanfleet.agent.Tool
+	25, // 19: chanfleet.agent.Interaction.outcome:type_name -> chanfleet.agent.Outcome
+	21, // 20: chanfleet.agent.Interaction.changes:type_name -> chanfleet.agent.Change
+	22, // 21: chanfleet.agent.Interaction.command:type_name -> chanfleet.agent.Command
+	23, // 22: chanfleet.agent.Interaction.question:type_name -> chanfleet.agent.Question
+	0,  // 23: chanfleet.agent.Change.kind:type_name -> chanfleet.agent.ChangeKind
+	24, // 24: chanfleet.agent.Question.choices:type_name -> chanfleet.agent.Choice
+	1,  // 25: chanfleet.agent.Question.input:type_name -> chanfleet.agent.Input
+	3,  // 26: chanfleet.agent.Outcome.by:type_name -> chanfleet.agent.SettledBy
+	20, // 27: chanfleet.agent.Interactions.pending:type_name -> chanfleet.agent.Interaction
+	30, // 28: chanfleet.agent.Result.failure:type_name -> chanfleet.agent.Failure
+	5,  // 29: chanfleet.agent.Result.cancelled:type_name -> chanfleet.agent.CancelReason
+	29, // 30: chanfleet.agent.Result.usage:type_name -> chanfleet.agent.Usage
+	38, // 31: chanfleet.agent.Result.changes:type_name -> chanfleet.agent.Changes
+	4,  // 32: chanfleet.agent.Failure.kind:type_name -> chanfleet.agent.FailureKind
+	5,  // 33: chanfleet.agent.CancelRequest.reason:type_name -> chanfleet.agent.CancelReason
+	25, // 34: chanfleet.agent.AnswerRequest.outcome:type_name -> chanfleet.agent.Outcome
+	6,  // 35: chanfleet.agent.WorktreeRequest.action:type_name -> chanfleet.agent.WorktreeAction
+	7,  // 36: chanfleet.agent.Agents.Open:input_type -> chanfleet.agent.Session
+	7,  // 37: chanfleet.agent.Agents.Close:input_type -> chanfleet.agent.Session
+	7,  // 38: chanfleet.agent.Agents.Options:input_type -> chanfleet.agent.Session
+	11, // 39: chanfleet.agent.Agents.Run:input_type -> chanfleet.agent.Turn
+	31, // 40: chanfleet.agent.Agents.Cancel:input_type -> chanfleet.agent.CancelRequest
+	34, // 41: chanfleet.agent.Agents.Pending:input_type -> chanfleet.agent.Turns
+	32, // 42: chanfleet.agent.Agents.Answer:input_type -> chanfleet.agent.AnswerRequest
+	39, // 43: chanfleet.agent.Agents.Return:input_type -> chanfleet.agent.ChatResult
+	34, // 44: chanfleet.agent.Agents.Release:input_type -> chanfleet.agent.Turns
+	34, // 45: chanfleet.agent.Agents.Keep:input_type -> chanfleet.agent.Turns
+	35, // 46: chanfleet.agent.Agents.Worktree:input_type -> chanfleet.agent.WorktreeRequest
+	8,  // 47: chanfleet.agent.Agents.Open:output_type -> chanfleet.agent.Opened
+	40, // 48: chanfleet.agent.Agents.Close:output_type -> google.protobuf.Empty
+	9,  // 49: chanfleet.agent.Agents.Options:output_type -> chanfleet.agent.SessionOptions
+	13, // 50: chanfleet.agent.Agents.Run:output_type -> chanfleet.agent.Progress
+	40, // 51: chanfleet.agent.Agents.Cancel:output_type -> google.protobuf.Empty
+	26, // 52: chanfleet.agent.Agents.Pending:output_type -> chanfleet.agent.Interactions
+	33, // 53: chanfleet.agent.Agents.Answer:output_type -> chanfleet.agent.Answered
+	40, // 54: chanfleet.agent.Agents.Return:output_type -> google.protobuf.Empty
+	40, // 55: chanfleet.agent.Agents.Release:output_type -> google.protobuf.Empty
+	40, // 56: chanfleet.agent.Agents.Keep:output_type -> google.protobuf.Empty
+	36, // 57: chanfleet.agent.Agents.Worktree:output_type -> chanfleet.agent.WorktreeResult
+	47, // [47:58] is the sub-list for method output_type
+	36, // [36:47] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_agentpb_agent_proto_init() }
@@ -2913,10 +2956,12 @@ func file_agentpb_agent_proto_init() {
 		return
 	}
 	file_agentpb_changes_proto_init()
+	file_agentpb_chatcall_proto_init()
 	file_agentpb_agent_proto_msgTypes[7].OneofWrappers = []any{
 		(*Event_Text)(nil),
 		(*Event_Tool)(nil),
 		(*Event_Interaction)(nil),
+		(*Event_ChatCall)(nil),
 		(*Event_Output)(nil),
 		(*Event_Plan)(nil),
 		(*Event_Usage)(nil),

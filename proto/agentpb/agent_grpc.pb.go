@@ -27,6 +27,7 @@ const (
 	Agents_Cancel_FullMethodName   = "/chanfleet.agent.Agents/Cancel"
 	Agents_Pending_FullMethodName  = "/chanfleet.agent.Agents/Pending"
 	Agents_Answer_FullMethodName   = "/chanfleet.agent.Agents/Answer"
+	Agents_Return_FullMethodName   = "/chanfleet.agent.Agents/Return"
 	Agents_Release_FullMethodName  = "/chanfleet.agent.Agents/Release"
 	Agents_Keep_FullMethodName     = "/chanfleet.agent.Agents/Keep"
 	Agents_Worktree_FullMethodName = "/chanfleet.agent.Agents/Worktree"
@@ -57,6 +58,8 @@ type AgentsClient interface {
 	Pending(ctx context.Context, in *Turns, opts ...grpc.CallOption) (*Interactions, error)
 	// Answer settles a pending interaction of a turn.
 	Answer(ctx context.Context, in *AnswerRequest, opts ...grpc.CallOption) (*Answered, error)
+	// Return ends a ChatCall. One that no longer waits is ignored.
+	Return(ctx context.Context, in *ChatResult, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// Release lets the daemon forget turns whose results are stored.
 	Release(ctx context.Context, in *Turns, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// Keep releases, and if need be cancels, every other turn of the channel. A
@@ -153,6 +156,16 @@ func (c *agentsClient) Answer(ctx context.Context, in *AnswerRequest, opts ...gr
 	return out, nil
 }
 
+func (c *agentsClient) Return(ctx context.Context, in *ChatResult, opts ...grpc.CallOption) (*emptypb.Empty, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(emptypb.Empty)
+	err := c.cc.Invoke(ctx, Agents_Return_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *agentsClient) Release(ctx context.Context, in *Turns, opts ...grpc.CallOption) (*emptypb.Empty, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(emptypb.Empty)
@@ -208,6 +221,8 @@ type AgentsServer interface {
 	Pending(context.Context, *Turns) (*Interactions, error)
 	// Answer settles a pending interaction of a turn.
 	Answer(context.Context, *AnswerRequest) (*Answered, error)
+	// Return ends a ChatCall. One that no longer waits is ignored.
+	Return(context.Context, *ChatResult) (*emptypb.Empty, error)
 	// Release lets the daemon forget turns whose results are stored.
 	Release(context.Context, *Turns) (*emptypb.Empty, error)
 	// Keep releases, and if need be cancels, every other turn of the channel. A
@@ -245,6 +260,9 @@ func (UnimplementedAgentsServer) Pending(context.Context, *Turns) (*Interactions
 }
 func (UnimplementedAgentsServer) Answer(context.Context, *AnswerRequest) (*Answered, error) {
 	return nil, status.Error(codes.Unimplemented, "method Answer not implemented")
+}
+func (UnimplementedAgentsServer) Return(context.Context, *ChatResult) (*emptypb.Empty, error) {
+	return nil, status.Error(codes.Unimplemented, "method Return not implemented")
 }
 func (UnimplementedAgentsServer) Release(context.Context, *Turns) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Release not implemented")
@@ -395,6 +413,24 @@ func _Agents_Answer_Handler(srv interface{}, ctx context.Context, dec func(inter
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Agents_Return_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ChatResult)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AgentsServer).Return(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Agents_Return_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AgentsServer).Return(ctx, req.(*ChatResult))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Agents_Release_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(Turns)
 	if err := dec(in); err != nil {
@@ -479,6 +515,10 @@ var Agents_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Answer",
 			Handler:    _Agents_Answer_Handler,
+		},
+		{
+			MethodName: "Return",
+			Handler:    _Agents_Return_Handler,
 		},
 		{
 			MethodName: "Release",

@@ -41,6 +41,7 @@ type object = map[string]any
 //	-resume        offer session/resume
 //	-no-load       do not offer session/load
 //	-no-images     do not take images
+//	-audio         take audio
 //	-logged-out    refuse to open, load and prompt sessions
 //	-load-gate G   answer a load only once that gate is open
 func Run(args []string) int {
@@ -53,6 +54,7 @@ func Run(args []string) int {
 	flags.BoolVar(&a.resume, "resume", false, "offer session/resume")
 	flags.BoolVar(&a.noLoad, "no-load", false, "do not offer session/load")
 	flags.BoolVar(&a.noImages, "no-images", false, "do not take images")
+	flags.BoolVar(&a.audio, "audio", false, "take audio")
 	flags.BoolVar(&a.loggedOut, "logged-out", false, "want a login")
 	flags.StringVar(&a.loadGate, "load-gate", "", "gate that holds up loads")
 	if flags.Parse(args) != nil || a.dir == "" {
@@ -67,9 +69,9 @@ func Run(args []string) int {
 }
 
 type agent struct {
-	dir, loadGate                                 string
-	modes, models                                 []string
-	setModel, resume, noLoad, noImages, loggedOut bool
+	dir, loadGate                                        string
+	modes, models                                        []string
+	setModel, resume, noLoad, noImages, audio, loggedOut bool
 
 	mu       sync.Mutex
 	sessions map[string]*session
@@ -77,6 +79,7 @@ type agent struct {
 
 type session struct {
 	cwd, mode, model string
+	servers          []acp.MCPServer
 	turns            int // running
 }
 
@@ -89,9 +92,9 @@ func (a *agent) Call(method string, params acp.SessionParams, client server.Sess
 		return a.greeting(), nil
 	case method == acp.MethodNew:
 		id := rand.Text()
-		return a.enter(id, params.Cwd, func() error { return os.WriteFile(sessionPath(a.dir, id), nil, 0o600) })
+		return a.enter(id, params, func() error { return os.WriteFile(sessionPath(a.dir, id), nil, 0o600) })
 	case method == acp.MethodLoad && !a.noLoad, method == acp.MethodResume && a.resume:
-		return a.enter(client.ID, params.Cwd, func() error { return a.load(client, method == acp.MethodLoad) })
+		return a.enter(client.ID, params, func() error { return a.load(client, method == acp.MethodLoad) })
 	}
 
 	a.mu.Lock()
@@ -117,6 +120,7 @@ func (a *agent) Call(method string, params acp.SessionParams, client server.Sess
 func (a *agent) greeting() acp.Greeting {
 	g := acp.Greeting{Version: acp.Version, Info: acp.Implementation{Name: "scripted", Version: "1"}}
 	g.Capabilities.Load, g.Capabilities.Prompt.Image = !a.noLoad, !a.noImages
+	g.Capabilities.MCP.HTTP, g.Capabilities.Prompt.Audio = true, a.audio
 	g.Capabilities.Session.Close = &struct{}{}
 	if a.resume {
 		g.Capabilities.Session.Resume = &struct{}{}
@@ -141,14 +145,14 @@ func (a *agent) load(client server.Session, replay bool) error {
 }
 
 // enter makes a session live, once prepare has made or found it.
-func (a *agent) enter(id, cwd string, prepare func() error) (any, error) {
+func (a *agent) enter(id string, params acp.SessionParams, prepare func() error) (any, error) {
 	if err := a.checkLogin(); err != nil {
 		return nil, err
 	}
 	if err := prepare(); err != nil {
 		return nil, err
 	}
-	s, answer := &session{cwd: cwd}, object{"sessionId": id}
+	s, answer := &session{cwd: params.Cwd, servers: params.MCPServers}, object{"sessionId": id}
 	if len(a.modes) > 0 {
 		s.mode = a.modes[0]
 		answer["modes"] = object{"currentModeId": s.mode, "availableModes": menu("id", a.modes)}
@@ -199,7 +203,7 @@ func (a *agent) Prompt(ctx context.Context, client server.Session, blocks []acp.
 		a.mu.Unlock()
 		return acp.Stop{}, unknownSession()
 	}
-	prompt := Prompt{PID: os.Getpid(), Session: client.ID, Cwd: s.cwd, Mode: s.mode, Model: s.model, Overlap: s.turns > 0}
+	prompt := Prompt{PID: os.Getpid(), Session: client.ID, Cwd: s.cwd, Mode: s.mode, Model: s.model, Servers: s.servers, Overlap: s.turns > 0}
 	s.turns++
 	a.mu.Unlock()
 	defer func() {
@@ -213,7 +217,7 @@ func (a *agent) Prompt(ctx context.Context, client server.Session, blocks []acp.
 		switch block.Type {
 		case "text":
 			texts = append(texts, block.Text)
-		case "image":
+		case "image", "audio":
 			prompt.Images = append(prompt.Images, Image{Mime: block.Mime, Data: block.Data})
 		default:
 			prompt.Links = append(prompt.Links, block.URI)

@@ -13,6 +13,7 @@
 //	@@ask(COMMAND)   ask to run a command, and say "allowed", "always", "denied" or "cancelled"
 //	@@edit(PATH)     the same for an edit, which does not happen
 //	@@call(JSON)     the same for any tool call
+//	@@mcp(TOOL JSON)  call a tool of the session's MCP server, and say its result
 //	@@update(JSON)   send any update
 //	@@write(PATH=TEXT)  write a file, without asking
 //	@@wait(GATE)     wait for Agent.Open, or a cancel
@@ -48,6 +49,7 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 )
 
 const (
@@ -91,11 +93,12 @@ type Prompt struct {
 	Images             []Image
 	Links              []string
 	Mode, Model        string
+	Servers            []acp.MCPServer
 	// Overlap says that the session had a running turn in this process.
 	Overlap bool
 }
 
-// Image is an image in a prompt.
+// Image is an image or a recording in a prompt.
 type Image struct {
 	Mime string
 	Data []byte

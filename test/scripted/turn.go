@@ -105,6 +105,8 @@ func (t *turn) act(ctx context.Context, verb, argument string) error {
 		return t.askRaw(ctx, json.RawMessage(argument))
 	case "edit":
 		return t.ask(ctx, server.Tool{Title: "Edit a file", Kind: "edit", Locations: []server.Location{{Path: argument}}})
+	case "mcp":
+		return t.useTool(ctx, argument)
 	case "write":
 		return t.write(argument)
 	case "wait":

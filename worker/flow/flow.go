@@ -16,6 +16,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/feature/btw"
 	"github.com/chanfleet/chanfleet/worker/feature/budget"
+	"github.com/chanfleet/chanfleet/worker/feature/chattools"
 	"github.com/chanfleet/chanfleet/worker/feature/contacts"
 	"github.com/chanfleet/chanfleet/worker/feature/control"
 	"github.com/chanfleet/chanfleet/worker/feature/groupcontext"
@@ -28,6 +29,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker/feature/progress"
 	"github.com/chanfleet/chanfleet/worker/feature/schedule"
 	"github.com/chanfleet/chanfleet/worker/feature/task"
+	"github.com/chanfleet/chanfleet/worker/feature/voice"
 	"github.com/chanfleet/chanfleet/worker/feature/webhook"
 	"github.com/chanfleet/chanfleet/worker/feature/workspaces"
 	"github.com/chanfleet/chanfleet/worker/flow/chatalias"
@@ -89,19 +91,25 @@ func New(c Config) *Channel {
 	display := progress.New(s, c.Adapter, out)
 	loops := schedule.New(schedule.Config{Env: s, Turns: turns, Outbox: out, Refusal: gates.Refusal, CanPush: can.CanPush, Zone: settings.TimeZone})
 
+	sender := media.Sender{Env: s, Files: c.Sent, Home: c.Home, Root: settings.Cwd, Limit: can.MaxUpload}
+	listener := voice.Listener{Env: s, Service: settings.Transcribe, Turns: turns, Agents: c.Agents, Outbox: out, File: files.File}
+	tools := &chattools.Runner{
+		Env: s, Turns: turns, Outbox: out, Admit: admitter(gates), Schedules: loops, Remember: chatNotes.Remember, Attach: sender.Attach,
+	}
+
 	*hooks = turn.Hooks{
 		Admit:     admitter(gates),
 		Revocable: settings.SenderPolicy == config.Pairing || settings.GroupPolicy == config.Pairing,
 
 		Brief: resident.Briefer(s.Log, chatNotes.Recall),
 		Prepare: []turn.Preparer{
-			binder.Prepare, tasks.Prepare, budgets.Prepare, overheard.Prepare, files.Prepare,
+			binder.Prepare, tasks.Prepare, budgets.Prepare, overheard.Prepare, listener.Prepare, files.Prepare,
 		},
 		Resume: []func(*turn.Turn){budgets.Resume},
 		Watch:  []turn.Watcher{display.Watch, loops.Watch, publisher(resident, c.Publish), observer(s, resident, c.Adapter)},
-		Events: []func(*turn.Turn, *agentpb.Event){permissions.Watch},
+		Events: []func(*turn.Turn, *agentpb.Event){permissions.Watch, tools.Watch},
 		Answer: []func(*turn.Turn, *outbox.Message){
-			media.Sender{Env: s, Files: c.Sent, Home: c.Home, Root: settings.Cwd, Limit: can.MaxUpload}.AttachFiles,
+			schedule.Hush, sender.AttachFiles,
 		},
 	}
 

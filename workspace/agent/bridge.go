@@ -69,12 +69,12 @@ func (b *workerBridge) setup(c *channel, s *agentpb.Session) (setup, error) {
 	if !inside {
 		return setup{}, &acp.Problem{Message: "This conversation's folder is gone, or is not inside its workspace.", Detail: s.GetDir()}
 	}
-	return setup{
+	return b.engine.withTools(setup{
 		ref:    pool.Ref{Target: target, Dir: dir, ID: s.GetId()},
 		policy: interaction.Policy{Mode: c.ApprovalMode, Home: b.engine.config.Home, Dir: dir},
 		mode:   s.GetMode(),
 		model:  cmp.Or(s.GetModel(), c.Model),
-	}, nil
+	}, c, s.GetConversation()), nil
 }
 
 // folderIn returns the real location of dir, if that is a folder inside root.
@@ -101,7 +101,7 @@ func (b *workerBridge) Open(ctx context.Context, in *agentpb.Session) (*agentpb.
 	}
 	s, err := b.setup(c, in)
 	if err == nil {
-		s.ref.ID, err = b.engine.pool.Open(ctx, s.ref.Target, s.ref.Dir)
+		s.ref.ID, err = b.engine.pool.Open(ctx, s.ref.Target, s.ref.Dir, s.ref.MCPServers()...)
 	}
 	if err != nil && ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -169,7 +169,7 @@ func (b *workerBridge) Run(ctx context.Context, in *agentpb.Turn, progress func(
 		// A worker that takes the turn over must not ask what has been answered since.
 		step.Events = slices.DeleteFunc(step.GetEvents(), func(e *agentpb.Event) bool {
 			asked := e.GetInteraction()
-			return asked != nil && asked.GetOutcome() == nil && !slices.Contains(kept.turn.pending.List(), asked)
+			return kept.turn.isReturned(e) || asked != nil && asked.GetOutcome() == nil && !slices.Contains(kept.turn.pending.List(), asked)
 		})
 		return progress(step)
 	})

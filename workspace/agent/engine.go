@@ -13,6 +13,7 @@ import (
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
 	"github.com/chanfleet/chanfleet/workspace/agent/pool"
+	"github.com/chanfleet/chanfleet/workspace/agent/tools"
 )
 
 // engine is what all turns share, whether a chat or the HTTP API started them.
@@ -20,6 +21,7 @@ type engine struct {
 	config   Config
 	pool     *pool.Pool
 	ids      *interaction.IDs
+	tools    *tools.Server
 	sessions sessionIndex
 	running  runningTurns
 	busy     busyCount

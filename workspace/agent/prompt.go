@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
@@ -22,11 +23,14 @@ func promptBlocks(text string, images []*agentpb.Image, can acp.Capabilities) js
 	}
 	room := int64(MaxPromptImages)
 	for _, image := range images {
-		path := image.GetPath()
-		if info, err := os.Stat(path); can.Prompt.Image && err == nil && info.Mode().IsRegular() && info.Size() <= room {
+		path, kind, taken := image.GetPath(), "image", can.Prompt.Image
+		if strings.HasPrefix(image.GetMime(), "audio/") {
+			kind, taken = "audio", can.Prompt.Audio
+		}
+		if info, err := os.Stat(path); taken && err == nil && info.Mode().IsRegular() && info.Size() <= room {
 			if data, err := os.ReadFile(path); err == nil && len(data) > 0 {
 				room -= int64(len(data))
-				blocks = append(blocks, acp.Block{Type: "image", Mime: image.GetMime(), Data: data})
+				blocks = append(blocks, acp.Block{Type: kind, Mime: image.GetMime(), Data: data})
 				continue
 			}
 		}

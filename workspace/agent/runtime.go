@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"log/slog"
 	"path/filepath"
 	"sync"
@@ -22,6 +23,7 @@ import (
 	"github.com/chanfleet/chanfleet/workspace/agent/launch"
 	"github.com/chanfleet/chanfleet/workspace/agent/pool"
 	"github.com/chanfleet/chanfleet/workspace/agent/sessionlog"
+	"github.com/chanfleet/chanfleet/workspace/agent/tools"
 )
 
 // MaxSessions bounds the sessions that are loaded. The longest idle makes room.
@@ -108,11 +110,13 @@ func New(c Config) *Runtime {
 	ledger := child.Ledger{Dir: filepath.Join(c.Home.Dir, "agents")}
 	sweep := sync.OnceValue(ledger.Sweep)
 	e := &engine{config: c, ids: interaction.NewIDs(), busy: busyCount{notify: busy}, pool: pool.New(pool.Config{
-		Environment: c.Environment, Secrets: c.Secrets, Log: c.Log,
+		Environment: func(root string, agent config.Agent) []string { return tools.BypassProxy(c.Environment(root, agent)) },
+		Secrets:     c.Secrets, Log: c.Log,
 		Launcher: launch.Local{Ledger: ledger, Grace: c.Timings.StopGrace}, Sweep: sweep, Unheard: interaction.Withdraw,
 		Call: c.Timings.Call, StopGrace: c.Timings.StopGrace,
 		Idle: c.Timings.Idle, ShortIdle: c.Timings.ShortIdle, LongIdle: c.Timings.LongIdle, MaxIdle: c.IdleAgents, MaxSessions: MaxSessions,
 	})}
+	e.tools = tools.NewServer(c.Log, e.toolTurn)
 	e.sessions.known = map[sessionKey]weak.Pointer[session]{}
 	e.sessions.newLog = func() *sessionlog.Log { return sessionlog.New(c.Secrets, c.Timings.Hold) }
 	return &Runtime{bootID: rand.Text(), sweep: sweep, use: use, engine: e, chats: &chatTurns{channels: map[channelKey]map[string]chatTurn{}}, sessions: newSessions(e)}
@@ -212,5 +216,5 @@ func (r *Runtime) Close() error {
 	err := r.engine.pool.Close()
 	_ = r.engine.running.wait(context.Background()) // No turn outlives its agent.
 	r.sessions.closeAll()
-	return err
+	return errors.Join(err, r.engine.tools.Close())
 }

@@ -21,6 +21,7 @@ type setup struct {
 	policy interaction.Policy
 	// mode and model are as a person wrote them, or empty.
 	mode, model string
+	toolUser    toolUser
 }
 
 // ready loads the leased session and applies the setup.
@@ -68,12 +69,13 @@ func pick(what, name string, menu acp.Menu) (string, error) {
 // so that another can be made. A running turn is neither waited for nor disturbed.
 func (e *engine) options(ctx context.Context, s setup) (*agentpb.SessionOptions, error) {
 	lease, state, err := e.pool.Peek(ctx, s.ref)
+	var audio bool
 	if lease != nil {
 		defer lease.Release()
 		err = lease.Load(ctx, e.sessions.get(s.ref), false)
-		state = lease.State()
+		state, audio = lease.State(), err == nil && lease.Agent().Capabilities.Prompt.Audio
 	}
-	return &agentpb.SessionOptions{Models: offered(state.Models, s.model), Modes: offered(state.Modes, s.wantedMode(state.Modes))}, err
+	return &agentpb.SessionOptions{Audio: audio, Models: offered(state.Models, s.model), Modes: offered(state.Modes, s.wantedMode(state.Modes))}, err
 }
 
 func offered(menu acp.Menu, wanted string) (list []*agentpb.Option) {

@@ -14,6 +14,7 @@ import (
 	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
 	"github.com/chanfleet/chanfleet/workspace/agent/pool"
 	"github.com/chanfleet/chanfleet/workspace/agent/sessionlog"
+	"github.com/chanfleet/chanfleet/workspace/agent/tools"
 )
 
 // turnSpec is what is asked of a turn.
@@ -29,10 +30,11 @@ type turnSpec struct {
 // turn is one prompt, from the wait for its session to its result.
 type turn struct {
 	turnSpec
-	engine  *engine
-	session *session
-	log     *sessionlog.Span
-	pending *interaction.Pending
+	engine    *engine
+	session   *session
+	log       *sessionlog.Span
+	pending   *interaction.Pending
+	toolCalls tools.Calls
 	// ctx ends when the turn is cancelled.
 	ctx       context.Context
 	cancelCtx context.CancelFunc

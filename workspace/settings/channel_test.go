@@ -55,6 +55,7 @@ func TestDefaultsLetNobodyIn(t *testing.T) {
 		Name: "ops", Type: "telegram", Options: []byte(`{"token":"` + canary + `"}`), Secrets: []string{canary},
 		Access:       config.Access{SenderPolicy: config.Allowlist, DMPolicy: config.Open, GroupPolicy: config.Disabled, Approvals: config.ApprovalsSender},
 		SessionScope: config.ScopeUser, DispatchMode: config.Steer, ApprovalMode: config.ApprovalDefault, MaxMessageAge: time.Hour, Language: lang.English,
+		ChatTools: true,
 	}
 	if got.Err != nil || !reflect.DeepEqual(got.Config, want) {
 		t.Errorf("got %+v, %v\nwant %+v", got.Config, got.Err, want)
@@ -71,11 +72,13 @@ func TestEveryKeyArrives(t *testing.T) {
 		"multiSession": true, "dispatchMode": "followup", "groupHistoryLimit": "$ID", "approvalMode": "plan",
 		"debounceMs": 5, "turnTimeoutMs": 6000, "maxMessageAgeMs": 1000, "timeZone": "UTC", "language": "zh-CN", "model": "m",
 		"budget": {"turnsPerHour": 3, "concurrentTurns": 2}, "instructions": "$5, $UNSET, $CHANFLEET_TOKEN, ${ID}x",
+		"chatTools": false, "transcribe": {"url": "http://127.0.0.1:8080/v1", "apiKey": "speech-key", "model": "w", "language": "de"},
 		"identity": {"id": "i"}, "memoryScope": {"namespace": "n"},
-		"webhooks": {"sources": {"ci": {"secretEnv": "BOT", "targets": {"t": {"chatId": -5, "isGroup": true}}}}}}}}`)
+		"webhooks": {"sources": {"ci": {"secretEnv": "BOT", "events": ["push"], "outcomes": ["failure"], "targets": {"t": {"chatId": -5, "isGroup": true}}}}}}}}`)
 	want := config.Channel{
 		Name: "ops", Type: "telegram", Options: []byte(`{"token":"` + canary + `"}`),
-		Proxy: "http://me:proxy-pass@proxy:3128", Secrets: []string{canary, "proxy-pass"},
+		Proxy: "http://me:proxy-pass@proxy:3128", Secrets: []string{canary, "speech-key", "proxy-pass"},
+		Transcribe: config.Transcribe{URL: "http://127.0.0.1:8080/v1", APIKey: "speech-key", Model: "w", Language: "de"},
 		Access: config.Access{
 			SenderPolicy: config.Pairing, DMPolicy: config.Disabled, GroupPolicy: config.Allowlist,
 			AllowedUsers: []string{"123456789012345678901234567890", "8", "7"}, DeniedUsers: []string{"-1"}, Operators: []string{"9"},
@@ -86,7 +89,7 @@ func TestEveryKeyArrives(t *testing.T) {
 		Debounce: 5 * time.Millisecond, TurnTimeout: 6 * time.Second, MaxMessageAge: time.Second, TimeZone: "UTC", Language: lang.Chinese, Model: "m",
 		Budget: config.Budget{TurnsPerHour: 3, ConcurrentTurns: 2}, Instructions: "$5, $UNSET, $CHANFLEET_TOKEN, 7x",
 		Identity: &config.Identity{ID: "i"}, MemoryScope: &config.MemoryScope{Namespace: "n"}, Agent: config.Agent{Preset: "claude"},
-		Webhooks: map[string]config.WebhookSource{"ci": {Secret: canary, Targets: map[string]config.WebhookTarget{"t": {ChatID: "-5", SenderID: "webhook:ci", IsGroup: true}}}},
+		Webhooks: map[string]config.WebhookSource{"ci": {Secret: canary, Events: []string{"push"}, Outcomes: []string{"failure"}, Targets: map[string]config.WebhookTarget{"t": {ChatID: "-5", SenderID: "webhook:ci", IsGroup: true}}}},
 	}
 	if got.Err != nil || got.Warnings != nil || !reflect.DeepEqual(got.Config, want) {
 		t.Errorf("got %+v, %v, %v\nwant %+v", got.Config, got.Err, got.Warnings, want)

@@ -97,7 +97,7 @@ func (s Scope) preserve(old, entry *node, changes map[string]SecretChange) *node
 			continue
 		}
 		parent := entry.get(secret.path[:len(secret.path)-1]...)
-		gone := secret.path[0] == "webhooks" && (parent == nil || parent.get("secretEnv") != nil) || secret.path[0] == "agent" && parent == nil
+		gone := secret.path[0] == "webhooks" && (parent == nil || parent.get("secretEnv") != nil) || (secret.path[0] == "agent" || secret.path[0] == "transcribe") && parent == nil
 		if !gone && entry.get(secret.path...) == nil {
 			entry = entry.with(secret.path, old.get(secret.path...))
 		}

@@ -30,6 +30,9 @@ func ownSecrets(typ catalog.Type, plugin, entry *node) []secret {
 			}
 		}
 	}
+	if key := entry.get("transcribe", "apiKey"); key.string() != "" {
+		found = append(found, secret{"transcribe.apiKey", []string{"transcribe", "apiKey"}, key})
+	}
 	builtIn := plugin == nil && typ.DisplayName != ""
 	for _, member := range entry.members() {
 		if declared[member.key] {
@@ -144,8 +147,13 @@ func (s Scope) Secrets() Secrets {
 func (found *Secrets) addEntry(s Scope, entry *node) {
 	typ, plugin := s.typeOf(entry)
 	for _, secret := range append(ownSecrets(typ, plugin, entry), webhookSecrets(entry)...) {
-		found.refer(secret.node.text)
 		value := s.Variables.secret(secret.node.text)
+		// Agents log in with that variable, and must not lose it because voice notes use it too.
+		if shared, _ := s.Variables.lookup("OPENAI_API_KEY"); secret.path[0] == "transcribe" && value == trim(shared) {
+			found.Others = append(found.Others, value)
+			continue
+		}
+		found.refer(secret.node.text)
 		// An unset reference is no secret, and error messages need to name it.
 		if name, sole := soleReference(value); !sole || name != strings.ToUpper(name) {
 			found.Values = append(found.Values, value)

@@ -38,9 +38,14 @@ func (c *checker) shared(n *node, key string) config.Channel {
 		Instructions:      n.get("instructions").string(),
 		Language:          lang.Language(n.get("language").string()),
 		TimeZone:          n.get("timeZone").string(),
-		ApprovalMode:      config.ApprovalMode(n.get("approvalMode").string()),
-		Agent:             c.agent(n.get("agent"), key+".agent"),
-		Model:             n.get("model").string(),
+		ChatTools:         n.get("chatTools").bool(),
+		Transcribe: config.Transcribe{
+			URL: n.get("transcribe", "url").string(), APIKey: n.get("transcribe", "apiKey").string(),
+			Model: n.get("transcribe", "model").string(), Language: n.get("transcribe", "language").string(),
+		},
+		ApprovalMode: config.ApprovalMode(n.get("approvalMode").string()),
+		Agent:        c.agent(n.get("agent"), key+".agent"),
+		Model:        n.get("model").string(),
 		Webhooks: byKey(n.get("webhooks", "sources"), func(source *node) config.WebhookSource {
 			return c.webhookSource(source, key+".webhooks.sources."+source.key)
 		}),
@@ -101,7 +106,8 @@ func (c *checker) webhookSource(n *node, key string) config.WebhookSource {
 	case secret == "" && len(c.errors) == 0:
 		c.fail(n, key, `needs a "secret", or a "secretEnv" that names a variable`)
 	}
-	return config.WebhookSource{Secret: secret, Targets: byKey(n.get("targets"), func(target *node) config.WebhookTarget {
+	events, outcomes := n.get("events").strings(), n.get("outcomes").strings()
+	return config.WebhookSource{Secret: secret, Events: events, Outcomes: outcomes, Targets: byKey(n.get("targets"), func(target *node) config.WebhookTarget {
 		return config.WebhookTarget{
 			ChatID:   target.get("chatId").string(),
 			SenderID: cmp.Or(target.get("senderId").string(), "webhook:"+n.key),

@@ -136,7 +136,7 @@ func (r *run) replies(end ending) []*outbox.Reply {
 		for _, amend := range r.hooks.Answer {
 			amend(t, &answer)
 		}
-		if end.event.Type == chat.Completed && end.notice == "" && strings.TrimSpace(answer.Text) == "" && len(answer.Files) == 0 {
+		if end.event.Type == chat.Completed && !t.Quiet && end.notice == "" && strings.TrimSpace(answer.Text) == "" && len(answer.Files) == 0 {
 			answer.Text = notice.NoAnswer
 		}
 		replies = append(replies, r.outbox.Render(answer))

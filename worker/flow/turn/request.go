@@ -32,6 +32,8 @@ type Request struct {
 	// ReadOnly refuses every change, and Ephemeral forgets the session afterwards.
 	ReadOnly  bool `json:"readOnly,omitempty"`
 	Ephemeral bool `json:"ephemeral,omitempty"`
+	// Quiet means that an empty answer is in order, and shows nothing.
+	Quiet bool `json:"quiet,omitempty"`
 	// Operator is true if the sender may steer anyone's turn.
 	Operator bool `json:"operator,omitempty"`
 }

@@ -46,7 +46,7 @@ func (e *Engine) open(ctx context.Context, session *agentpb.Session) (*agentpb.O
 func (e *Engine) sessionOf(c conversation.Conversation, route conversation.Route) *agentpb.Session {
 	return &agentpb.Session{
 		Channel: e.env.Channel, Id: route.Session, Workspace: c.Workspace.Name, Dir: c.Dir,
-		Model: route.Model, Mode: route.Mode,
+		Model: route.Model, Mode: route.Mode, Conversation: c.Key,
 	}
 }
 

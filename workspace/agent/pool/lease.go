@@ -13,6 +13,16 @@ type Ref struct {
 	// Dir is the folder that it works in.
 	Dir string
 	ID  string
+	// Servers, if set, makes the session's MCP servers. Only opening and loading need them.
+	Servers func() []acp.MCPServer
+}
+
+// MCPServers returns the servers that the session is given.
+func (r Ref) MCPServers() []acp.MCPServer {
+	if r.Servers == nil {
+		return nil
+	}
+	return r.Servers()
 }
 
 // Lease is the sole right to use a session, until Release. It is for one
@@ -27,7 +37,7 @@ type Lease struct {
 }
 
 // Open creates a session in dir, and returns its ID.
-func (p *Pool) Open(ctx context.Context, target Target, dir string) (string, error) {
+func (p *Pool) Open(ctx context.Context, target Target, dir string, servers ...acp.MCPServer) (string, error) {
 	proc, err := p.use(ctx, target)
 	if err != nil {
 		return "", err
@@ -36,7 +46,7 @@ func (p *Pool) Open(ctx context.Context, target Target, dir string) (string, err
 	defer l.Release()
 	calling, cancel := l.callContext()
 	defer cancel()
-	id, state, err := proc.agent.Open(calling, dir)
+	id, state, err := proc.agent.Open(calling, dir, servers...)
 	p.note(target, err)
 	if err != nil {
 		return "", l.Check(err)
@@ -156,7 +166,7 @@ func (l *Lease) Load(ctx context.Context, listener acp.Listener, replay bool) er
 	p.mu.Unlock()
 	calling, cancel := l.callContext()
 	defer cancel()
-	state, err := proc.agent.Restore(calling, l.ref.ID, l.ref.Dir, replay)
+	state, err := proc.agent.Restore(calling, l.ref.ID, l.ref.Dir, replay, l.ref.MCPServers()...)
 	if !acp.Is(err, acp.Lost) && !acp.Is(err, acp.NotLoaded) { // Those concern one session, not the agent.
 		p.note(l.ref.Target, err)
 	}
