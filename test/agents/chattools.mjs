@@ -51,8 +51,8 @@ export const chattools = (name, check) => [
     const id = t.text.match(/schedule (\w{8})/)?.[1];
 
     t = await use([tool("ask_user", { question: "Which database?", options: ["Postgres", "SQLite"] })], "web", async (shown) => {
-      if (await until(() => shown().includes("Which database?"))) await r.post("SQLite");
-      await until(() => shown().includes("tool said"));
+      if (await until(() => shown().includes("Which database?"), 15000)) await r.post("SQLite");
+      await until(() => shown().includes("tool said"), 15000);
     });
     check("ask_user returns the answer", /tool said.*answered: SQLite/s.test(t.text), t.text);
 

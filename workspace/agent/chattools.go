@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
 
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
@@ -31,20 +34,30 @@ func (e *engine) withTools(s setup, c *channel, conversation string) setup {
 	return s
 }
 
+// announceWait is how far an agent's word of a call may lag behind the call.
+const announceWait = 2 * time.Second
+
 // toolTurn finds the turn that a use of a chat tool belongs to.
-func (e *engine) toolTurn(use tools.Use) (tools.Turn, error) {
-	turns := slices.DeleteFunc(e.running.list(), func(t *turn) bool { return !t.made(use) })
-	switch len(turns) {
+func (e *engine) toolTurn(ctx context.Context, use tools.Use) (tools.Turn, error) {
+	t, err := backoff.Retry(ctx, func() (*turn, error) { return e.madeBy(use) },
+		backoff.WithBackOff(backoff.NewConstantBackOff(announceWait/100)), backoff.WithMaxElapsedTime(announceWait))
+	if err != nil {
+		return tools.Turn{}, err
+	}
+	return tools.Turn{
+		Calls: &t.toolCalls, Done: t.ctx.Done(), Ask: t.request,
+		Publish: func(event *agentpb.Event) { t.log.Add(sessionlog.Entry{Event: event}) },
+	}, nil
+}
+
+func (e *engine) madeBy(use tools.Use) (*turn, error) {
+	switch turns := slices.DeleteFunc(e.running.list(), func(t *turn) bool { return !t.made(use) }); len(turns) {
 	case 0:
-		return tools.Turn{}, errors.New("the chat tools work only while you answer a message")
+		return nil, errors.New("the chat tools work only while you answer a message")
 	case 1:
-		t := turns[0]
-		return tools.Turn{
-			Calls: &t.toolCalls, Done: t.ctx.Done(), Ask: t.request,
-			Publish: func(event *agentpb.Event) { t.log.Add(sessionlog.Entry{Event: event}) },
-		}, nil
+		return turns[0], nil
 	default:
-		return tools.Turn{}, errors.New("another conversation made the same call just now, so nothing was done; try again")
+		return nil, backoff.Permanent(errors.New("another conversation made the same call just now, so nothing was done; try again"))
 	}
 }
 
@@ -62,7 +75,7 @@ func (t *turn) made(use tools.Use) bool {
 		return scope == use.Scope
 	}
 	for _, call := range t.parser.tools {
-		if scope.Folder == use.Scope.Folder && preset.ChatTool(call) == use.Tool && call.HasInput(use.Arguments) {
+		if scope.Folder == use.Scope.Folder && preset.Announces(call, use) {
 			return true
 		}
 	}

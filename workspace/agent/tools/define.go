@@ -103,7 +103,7 @@ func add[In input](s *Server, server *mcp.Server, name, description string) {
 	}
 	mcp.AddTool(server, tool, func(ctx context.Context, request *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
 		scope, _ := s.scopeOf(request.Extra.Header) // It was checked on the way in.
-		turn, err := s.find(Use{Scope: scope, Tool: name, Arguments: request.Params.Arguments})
+		turn, err := s.find(ctx, Use{Scope: scope, Tool: name, Arguments: request.Params.Arguments})
 		if err != nil {
 			return nil, nil, err
 		}

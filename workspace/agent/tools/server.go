@@ -4,6 +4,7 @@
 package tools
 
 import (
+	"context"
 	"encoding/json"
 	"log/slog"
 	"net"
@@ -37,7 +38,7 @@ type Use struct {
 // Server serves the tools on loopback. It opens no port until a session needs it.
 type Server struct {
 	log     *slog.Logger
-	find    func(Use) (Turn, error)
+	find    func(context.Context, Use) (Turn, error)
 	signer  signer
 	handler func() http.Handler
 
@@ -49,7 +50,7 @@ type Server struct {
 
 // NewServer returns a server that gives each use to the turn that find returns. The
 // agent is shown find's error.
-func NewServer(log *slog.Logger, find func(Use) (Turn, error)) *Server {
+func NewServer(log *slog.Logger, find func(context.Context, Use) (Turn, error)) *Server {
 	s := &Server{log: log, find: find, signer: newSigner()}
 	s.handler = sync.OnceValue(func() http.Handler {
 		server := s.define()
