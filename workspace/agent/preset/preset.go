@@ -56,7 +56,7 @@ func Presets() []Preset {
 		Name: "goose", Command: "goose", Args: []string{"acp"}, Env: []string{"GOOSE_MODE=approve"},
 		Install: "run `brew install block-goose-cli`", Login: "run `goose configure`",
 	}, {
-		Name: "copilot", Command: "copilot", Args: []string{"--acp", "--stdio"},
+		Name: "copilot", Command: "copilot", Args: []string{"--acp", "--stdio", "--allow-tool=chanfleet"},
 		Install: npm("@github/copilot"), Login: "run `copilot login`",
 	}, {
 		Name: "kimi", Command: "kimi", Args: []string{"acp"},
@@ -69,7 +69,7 @@ func Presets() []Preset {
 // openCodeRules ask about every tool but the harmless ones; the last match counts.
 // Subagents are off, because their requests never reach the client and the turn hangs.
 const openCodeRules = `{"*":"ask","read":{"*":"allow","*.env":"ask","*.env.*":"ask"},` +
-	`"glob":"allow","grep":"allow","list":"allow","lsp":"allow","skill":"allow","todowrite":"allow","task":"deny"}`
+	`"glob":"allow","grep":"allow","list":"allow","lsp":"allow","skill":"allow","todowrite":"allow","chanfleet_*":"allow","task":"deny"}`
 
 // Command is an agent that is ready to start.
 type Command struct {
