@@ -18,15 +18,15 @@ var scheduleID = regexp.MustCompile(`\b[0-9a-f]{8}\b`)
 func TestToolsSendAtOnceAndOnceAcrossWorkers(t *testing.T) {
 	f, bot := start(t, nil)
 	p := bot.Person(1)
-	p.Say(scripted.Use("send_message", `{"text":"Half **done**"}`) + "@@wait(reloaded) @@write(report.txt=figures)" +
-		scripted.Use("send_file", `{"path":"report.txt","caption":"The report"}`) + "@@wait(end)")
+	p.Say(scripted.Use("send_message", `{"text":"Half **done**"}`) + "@@wait(reloaded) " + scripted.Do("write", "报告 final (v2).csv=figures") +
+		scripted.Use("send_file", `{"path":"报告 final (v2).csv","caption":"The report"}`) + "@@wait(end)")
 	p.Sees("Half done")
 	f.Reload()
 	f.KillWorker("bot")
 	f.Agent.Open("reloaded")
 	p.Sees("The report")
 	sent := p.Await("the file", func(m fake.Message) bool { return m.File != nil })
-	equal(t, "the file", sent.File.Name+" "+string(sent.File.Data), "report.txt figures")
+	equal(t, "the file", sent.File.Name+" "+string(sent.File.Data), "报告 final (v2).csv figures")
 	f.Agent.Open("end")
 	lacks(t, p.Sees("done: Sent.").Text, "failed")
 	shown(t, p, "The report", 1)

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"unicode"
 
 	"github.com/chanfleet/chanfleet/internal/confine"
 	"github.com/chanfleet/chanfleet/internal/home"
@@ -128,6 +129,13 @@ func (s Sender) add(key string, answer *outbox.Message, name string, content io.
 	if file.Size == 0 {
 		return reason(lang.Text("it is empty"))
 	}
+	// The chat sees the real name, but for what could disguise it or break a header.
+	file.Name = strings.Map(func(r rune) rune {
+		if !unicode.IsGraphic(r) || r == '"' || r == '\\' {
+			return '_'
+		}
+		return r
+	}, name)
 	if kind, isImage := strings.CutPrefix(file.MIME, "image/"); isImage && filepath.Ext(file.Name) == "" {
 		file.Name += "." + kind
 	}

@@ -1,7 +1,9 @@
 package schedule
 
 import (
+	"cmp"
 	"errors"
+	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // A container may have no zone files.
@@ -33,7 +35,7 @@ func parseSchedule(l lang.Language, line, zoneName string) (schedule, error) {
 	if strings.Contains(line, "=") { // The library would take a zone here too, and can panic on it.
 		return schedule{}, errors.New(l.T("the time zone belongs after the cron line"))
 	}
-	parsed, err := cron.ParseStandard(line)
+	parsed, err := cron.ParseStandard(sundayAsZero(line))
 	if err != nil {
 		return schedule{}, errors.New(l.T("the cron line is wrong: %v", err))
 	}
@@ -42,6 +44,29 @@ func parseSchedule(l lang.Language, line, zoneName string) (schedule, error) {
 		return schedule{}, errors.New(l.T("the cron line needs five fields"))
 	}
 	return schedule{*spec, zone}, nil
+}
+
+// sundayAsZero rewrites the weekday 7, which crontab takes and the library does not.
+func sundayAsZero(line string) string {
+	fields := strings.Fields(line)
+	if len(fields) != 5 {
+		return line
+	}
+	days := strings.Split(fields[4], ",")
+	for i, item := range days {
+		span, stepText, _ := strings.Cut(item, "/")
+		from, fromErr := strconv.Atoi(strings.TrimSuffix(span, "-7"))
+		step, stepErr := strconv.Atoi(cmp.Or(stepText, "1"))
+		if !strings.HasSuffix(span, "7") || fromErr != nil || stepErr != nil || from < 0 || from > 7 || step < 1 {
+			continue
+		}
+		var listed []string
+		for day := from; day <= 7; day += min(step, 8) {
+			listed = append(listed, strconv.Itoa(day%7))
+		}
+		days[i] = strings.Join(listed, ",")
+	}
+	return strings.Join(fields[:4], " ") + " " + strings.Join(days, ",")
 }
 
 // next returns the first occurrence after a time, or zero if there is none.

@@ -22,8 +22,8 @@ var (
 	leadingTime  = lazily(`^` + timeSyntax + `(?:\s|$)`)
 )
 
-// parseArgs reads `WHEN [--tz ZONE] PROMPT`. WHEN is `in DELAY`, `at TIME` or a cron line
-// in quotes, which can be a phone's.
+// parseArgs reads `WHEN [--tz ZONE] PROMPT`. WHEN is `in DELAY`, `at TIME`, a word such as
+// @daily, or a cron line in quotes, which can be a phone's.
 func parseArgs(l lang.Language, args string) (*agentpb.ChatCall_Schedule, error) {
 	wanted := &agentpb.ChatCall_Schedule{}
 	// What does not fit is taken as one word, so that the error is about the time.
@@ -33,10 +33,12 @@ func parseArgs(l lang.Language, args string) (*agentpb.ChatCall_Schedule, error)
 		}
 		return strings.TrimSpace(when), text[len(when):]
 	}
-	switch word, rest := command.Word(args); strings.ToLower(word) {
-	case "in":
+	switch word, rest := command.Word(args); {
+	case strings.HasPrefix(word, "@"):
+		wanted.Cron, wanted.Prompt = word, rest
+	case strings.EqualFold(word, "in"):
 		wanted.In, wanted.Prompt = split(leadingDelay().FindString(rest), rest)
-	case "at":
+	case strings.EqualFold(word, "at"):
 		wanted.At, wanted.Prompt = split(leadingTime().FindString(rest), rest)
 	default:
 		isQuote := func(r rune) bool { return strings.ContainsRune(`"'“”„‘’«»`, r) }

@@ -66,7 +66,7 @@ func parseJob(args string, now time.Time) (*job, error) {
 	return newJob(lang.English, wanted, "Europe/Berlin", now)
 }
 
-func TestOneOffTimes(t *testing.T) {
+func TestFirstOccurrence(t *testing.T) {
 	now := time.Date(2027, 3, 27, 13, 0, 0, 0, time.UTC) // 14:00 in Berlin, on the day before the clocks skip 02:00
 	for args, want := range map[string]string{
 		"in 20m go":                      "Sat 2027-03-27 14:20 Europe/Berlin go",
@@ -84,6 +84,11 @@ func TestOneOffTimes(t *testing.T) {
 		"at 2027-12-24T18:00 go":         "Fri 2027-12-24 18:00 Europe/Berlin go",
 		"at 2027-12-24T18:00:00Z go":     "Fri 2027-12-24 19:00 Europe/Berlin go",
 		"at 23:00 --tz Asia/Shanghai 去":  "Sat 2027-03-27 23:00 Asia/Shanghai 去",
+		"@daily go":                      "Sun 2027-03-28 00:00 Europe/Berlin go",
+		`"0 9 * * 7" go`:                 "Sun 2027-03-28 09:00 Europe/Berlin go",
+		`"0 9 * * 1,5-7" go`:             "Sun 2027-03-28 09:00 Europe/Berlin go",
+		`"0 9 * * 2-7/2" go`:             "Tue 2027-03-30 09:00 Europe/Berlin go",
+		`"0 9 * * 17" go`:                "the cron line is wrong",
 		"at today 9:00 go":               "that time has passed; it is now 2027-03-27 14:00 Europe/Berlin",
 		"at 2027-02-30 9:00 go":          "the time should look like",
 		"at 25:00 go":                    "the time should look like",
