@@ -2,6 +2,7 @@ package lang
 
 import (
 	"encoding/json"
+	"errors"
 	"go/ast"
 	"go/constant"
 	"go/parser"
@@ -17,7 +18,7 @@ import (
 )
 
 // sourceTexts finds the bot's words, with a place where each stands: the literals that are
-// given to T, lang.Text or a command call's Say, and the help of command rows.
+// given to T, lang.Text, lang.M or a command call's Say, and the help of command rows.
 func sourceTexts(t *testing.T) map[string]token.Position {
 	t.Helper()
 	found, positions := map[string]token.Position{}, token.NewFileSet()
@@ -30,7 +31,7 @@ func sourceTexts(t *testing.T) map[string]token.Position {
 	visit := func(node ast.Node) bool {
 		switch node := node.(type) {
 		case *ast.CallExpr:
-			if name := types.ExprString(node.Fun); strings.HasSuffix(name, ".T") || name == "lang.Text" || name == "call.Say" {
+			if name := types.ExprString(node.Fun); strings.HasSuffix(name, ".T") || name == "lang.Text" || name == "lang.M" || name == "call.Say" {
 				note(node.Args[0])
 			}
 		case *ast.KeyValueExpr:
@@ -40,7 +41,7 @@ func sourceTexts(t *testing.T) map[string]token.Position {
 		}
 		return true
 	}
-	err := filepath.WalkDir("../../worker", func(path string, _ fs.DirEntry, err error) error {
+	read := func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || filepath.Ext(path) != ".go" || strings.HasSuffix(path, "_test.go") {
 			return err
 		}
@@ -49,8 +50,8 @@ func sourceTexts(t *testing.T) map[string]token.Position {
 			ast.Inspect(file, visit)
 		}
 		return err
-	})
-	if err != nil {
+	}
+	if err := errors.Join(filepath.WalkDir("../../worker", read), filepath.WalkDir("../../workspace/agent", read)); err != nil {
 		t.Fatal(err)
 	}
 	return found
