@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 
 	"github.com/chanfleet/chanfleet/internal/config"
@@ -34,6 +35,11 @@ func (f *fleet) apply(ctx context.Context, c change) (touched bool, err error) {
 		have = append(have, present{slot.group, slot.unconfirmed || c.renew(*slot)})
 	}
 	steps := plan(have, c.groups)
+	if len(steps.stop) > 0 {
+		if err := f.check(steps.start); err != nil {
+			return false, err
+		}
+	}
 	if len(steps.start) > 0 {
 		if err := f.takeLease(); err != nil {
 			return false, err
@@ -48,9 +54,10 @@ func (f *fleet) apply(ctx context.Context, c change) (touched bool, err error) {
 			return false, err
 		}
 	}
-	if f.selection, f.groups = c.selection, c.groups; c.selection != nil {
+	if c.selection != nil && !reflect.DeepEqual(c.selection, f.selection) {
 		f.unrestored = ""
 	}
+	f.selection, f.groups = c.selection, c.groups
 	return !steps.empty(), nil
 }
 

@@ -31,8 +31,11 @@ type fleet struct {
 
 	settingsState settingsState
 	unapplied     unapplied
-	// unrestored says why serve.channels did not start, until some selection has.
+	// unrestored says what of serve.channels did not start, until another selection has.
 	unrestored string
+	// stored is set if the boot took serve.channels, and restored is what it made of them.
+	stored   bool
+	restored *fleetstate.Selection
 }
 
 func newFleet(config *Config, lane *lane, statusHub *statusHub) *fleet {

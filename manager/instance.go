@@ -116,8 +116,11 @@ func (f *fleet) names() []string {
 	if f.selection != nil && f.selection.Mode == fleetstate.SelectNames {
 		return slices.Clone(f.selection.Names)
 	}
-	var names []string
-	for _, group := range f.groups {
+	return namesOf(f.groups)
+}
+
+func namesOf(groups []workspace.Group) (names []string) {
+	for _, group := range groups {
 		names = append(names, group.Names()...)
 	}
 	return names

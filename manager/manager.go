@@ -28,13 +28,18 @@ type Config struct {
 	URL string
 	// Selection must start for Run to go on. If nil, serve.channels is restored.
 	Selection *fleetstate.Selection
+	// Handover, if set, stands in for Selection after a restart.
+	Handover  *Handover
 	Registry  *workspace.Registry
 	Agents    Agents
 	NewWorker func(supervisor.Spec) Worker
-	Restart   supervisor.Policy
-	Timeouts  Timeouts
-	Secrets   *redact.Set
-	Log       *slog.Logger
+	// CheckWorker, if set, says why no worker could start in a folder. It is asked
+	// before a change stops any.
+	CheckWorker func(dir string) error
+	Restart     supervisor.Policy
+	Timeouts    Timeouts
+	Secrets     *redact.Set
+	Log         *slog.Logger
 }
 
 // Timeouts bounds a Manager's waits.
@@ -54,7 +59,7 @@ func DefaultTimeouts() Timeouts {
 type Agents interface {
 	BootID() string
 	Bridge([]config.Channel) bridge.Bridge
-	// Warm starts the channels' agents, without waiting for them.
+	// Warm starts the agents that are likely to be needed, without waiting for them.
 	Warm([]config.Channel)
 	// Retain cancels the turns of every other channel.
 	Retain([]config.Channel)

@@ -2,6 +2,7 @@ package manager
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/chanfleet/chanfleet/manager/fleetstate"
@@ -48,6 +49,8 @@ type unapplied struct {
 	reason string
 	// groups are set if their workers were tried and failed.
 	groups []workspace.Group
+	// rejected means that a platform did not take them.
+	rejected bool
 }
 
 // saved follows a save that nobody waits for.
@@ -107,7 +110,8 @@ func (f *fleet) refuse(cause error, tried []workspace.Group) error {
 	if reason != f.unapplied.reason {
 		f.config.Log.Warn("saved settings were not applied: mend them, or try again with `channel reload`", "error", reason)
 	}
-	f.unapplied = unapplied{reason, tried}
+	failure, known := errors.AsType[*Error](cause)
+	f.unapplied = unapplied{reason, tried, known && len(failure.StartupFailures) > 0}
 	f.publish()
 	return cause
 }

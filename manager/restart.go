@@ -67,16 +67,22 @@ func (f *fleet) restart(ctx context.Context, s *slot) {
 func (f *fleet) restartSlots(ctx context.Context, slots []*slot) error {
 	errs := f.start(ctx, slots, outage)
 	for i, s := range slots {
-		if errs[i] == nil {
-			continue
-		}
-		if err := s.worker.Stop(); err != nil {
-			errs[i] = errors.Join(errs[i], f.hold(s, err))
-		} else if ctx.Err() == nil {
-			f.schedule(s, errs[i].Error())
+		if errs[i] != nil {
+			errs[i] = f.retryLater(ctx, s, errs[i])
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// retryLater ends a worker that failed to start, and returns all that went wrong.
+func (f *fleet) retryLater(ctx context.Context, s *slot, cause error) error {
+	if err := s.worker.Stop(); err != nil {
+		return errors.Join(cause, f.hold(s, err))
+	}
+	if ctx.Err() == nil {
+		f.schedule(s, cause.Error())
+	}
+	return cause
 }
 
 // outage excuses an adapter that failed for a passing reason.

@@ -156,7 +156,7 @@ func TestEventsFlowOnlyWhileSomeoneKeepsUp(t *testing.T) {
 }
 
 func TestAStoreCallHoldsUpNoChange(t *testing.T) {
-	scenario(t, func(t *testing.T, r *rig) {
+	scenario(t, func(_ *testing.T, r *rig) {
 		r.boot("a")
 		r.must(r.Store(r.ctx, r.roots[1], func(ctx context.Context, _ workerpb.AdminClient) error {
 			_, err := r.Reload(ctx)

@@ -3,7 +3,6 @@ package manager
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -27,50 +26,6 @@ func (m *Manager) Run(ctx context.Context) error {
 	}
 	cancel()
 	return errors.Join(err, m.shutdown(context.WithoutCancel(ctx)))
-}
-
-func (m *Manager) boot(ctx context.Context) error {
-	limit := m.config.Timeouts.Boot
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the boot took longer than %s", limit))
-	defer cancel()
-	if m.config.Selection == nil {
-		return m.restore(ctx)
-	}
-	selection, err := normalize(*m.config.Selection)
-	if err == nil {
-		_, err = m.fleet.choose(ctx, change{selection: selection, renew: renewNone})
-	}
-	return err
-}
-
-// restore starts serve.channels. A failure ends the boot only if it ran out of
-// time, or if a worker may have been left behind.
-func (m *Manager) restore(ctx context.Context) error {
-	f := m.fleet
-	stored, skipped := f.settingsState.latest.Startup()
-	for _, problem := range skipped {
-		m.config.Log.Warn("skipped in serve.channels", "error", problem)
-	}
-	selection := named(stored.Names)
-	if stored.All {
-		selection = &fleetstate.Selection{Mode: fleetstate.SelectAll}
-	}
-	if selection == nil {
-		m.config.Log.Info("no channel is selected: start some with `channel set`, or list them in serve.channels")
-		return nil
-	}
-	_, err := f.choose(ctx, change{selection: selection, renew: renewNone})
-	if err == nil {
-		return nil
-	}
-	err = fmt.Errorf("serve.channels was not restored: %w", err)
-	if ctx.Err() != nil || f.anyUnconfirmed() {
-		return err
-	}
-	m.config.Log.Error("going on without channels: mend the cause, then run `channel set`", "error", err)
-	f.unrestored = m.config.Secrets.String(err.Error())
-	f.publish()
-	return nil
 }
 
 // shutdown cancels no turn: the agents outlast the workers, and their owner ends them.

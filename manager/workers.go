@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/manager/fleetstate"
 	"github.com/chanfleet/chanfleet/supervisor"
 	"github.com/chanfleet/chanfleet/workspace"
@@ -40,14 +41,20 @@ func (f *fleet) start(ctx context.Context, slots []*slot, excused excuse) []erro
 		})
 	}
 	f.publish()
+	var channels []config.Channel
+	for _, s := range f.ordered() {
+		if slices.Contains(slots, s) {
+			channels = append(channels, s.group.Channels...)
+		}
+	}
+	agents.Warm(channels)
 	errs := inParallel(slots, func(s slot) error {
-		agents.Warm(s.group.Channels)
 		err := s.worker.Start(ctx)
 		if err == nil {
 			err = checkConnected(s, excused)
 		}
 		if err != nil {
-			return fmt.Errorf("%s in %s could not start: %w", strings.Join(s.group.Names(), ", "), s.root(), err)
+			return cannotStart(s.group, err)
 		}
 		return nil
 	})
@@ -74,7 +81,27 @@ func checkConnected(s slot, excused excuse) error {
 	for _, adapter := range adapters[:min(len(adapters), mostShown)] {
 		causes = append(causes, adapter.Channel+": "+adapter.Message)
 	}
-	return fmt.Errorf("no channel connected (%s)", strings.Join(causes, "; "))
+	return fmt.Errorf("%w (%s)", errNotConnected, strings.Join(causes, "; "))
+}
+
+var errNotConnected = errors.New("no channel connected")
+
+// check finds what would keep these groups' workers from starting, at no cost to those that run.
+func (f *fleet) check(groups []workspace.Group) error {
+	if f.config.CheckWorker == nil {
+		return nil
+	}
+	var errs []error
+	for _, group := range groups {
+		if err := f.config.CheckWorker(group.Workspace.Root); err != nil {
+			errs = append(errs, cannotStart(group, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func cannotStart(group workspace.Group, cause error) error {
+	return fmt.Errorf("%s in %s could not start: %w", strings.Join(group.Names(), ", "), group.Workspace.Root, cause)
 }
 
 // stop ends the workers of these workspaces and frees their slots, except where

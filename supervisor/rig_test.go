@@ -35,7 +35,7 @@ func newRig(t *testing.T, quirk string, channelTypes ...string) *rig {
 	}
 	r := &rig{t: t, events: make(chan string, 16), news: make(chan struct{}, 1)}
 	r.config = supervisor.Config{
-		Executable: self, Version: version, Spawn: supervisor.Spawner(child.Ledger{}), Secrets: new(redact.Set),
+		Program: func() (string, error) { return self, nil }, Version: version, Spawn: supervisor.Spawner(child.Ledger{}), Secrets: new(redact.Set),
 		Timeouts: supervisor.DefaultTimeouts(), Stderr: r, LogFormat: supervisor.LogText, Log: slog.New(slog.NewJSONHandler(r, nil)),
 	}
 	r.config.Timeouts.Kill = time.Minute

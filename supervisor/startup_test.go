@@ -141,10 +141,6 @@ func TestBadWorkerProgramIsExplained(t *testing.T) {
 	r.config.Version = "v2.0.0"
 	r.refuses(version, "v2.0.0", "make install")
 
-	r = newRig(t, "plain")
-	r.config.Executable = filepath.Join(t.TempDir(), "channel-worker")
-	r.refuses("channel-worker is missing", "make install")
-
 	newRig(t, "panics").refuses("exited with code 2: panic: boom [redacted]")
 }
 

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/chanfleet/chanfleet/internal/ipc"
+	"github.com/chanfleet/chanfleet/internal/program"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 )
 
@@ -73,8 +74,8 @@ func (w *Worker) open(ctx context.Context) (stream, error) {
 		return nil, w.brokeOff(err)
 	}
 	if theirs := first.GetHello().GetVersion(); theirs != w.config.Version {
-		return nil, fmt.Errorf("%s is version %q and serve is %q: %s, then restart serve",
-			w.config.Executable, w.config.plain(theirs, maxCode), w.config.Version, reinstall)
+		return nil, fmt.Errorf("%s is version %q and serve is %q: %s, then run `channel restart`",
+			w.executable, w.config.plain(theirs, maxCode), w.config.Version, program.Reinstall)
 	}
 	broker, err := w.serveBridge()
 	if err != nil {

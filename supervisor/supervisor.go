@@ -16,9 +16,9 @@ import (
 
 // Config is what all workers of a daemon share.
 type Config struct {
-	// Executable is the worker's program, which must be of this Version.
-	Executable string
-	Version    string
+	// Program returns the path of the worker's program, which must be of this Version.
+	Program func() (string, error)
+	Version string
 	// Spawn starts the process; see Spawner.
 	Spawn    func(*exec.Cmd) (Process, error)
 	Timeouts Timeouts

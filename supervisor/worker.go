@@ -19,6 +19,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/child"
 	"github.com/chanfleet/chanfleet/internal/ipc"
 	"github.com/chanfleet/chanfleet/internal/pluginhost"
+	"github.com/chanfleet/chanfleet/internal/program"
 )
 
 // Worker is one life of a worker process. One goroutine calls Dial or Start, once,
@@ -29,8 +30,9 @@ type Worker struct {
 	done   chan struct{}
 
 	// Set by Dial.
-	process Process
-	client  ipc.Client
+	executable string
+	process    Process
+	client     ipc.Client
 
 	mu     sync.Mutex
 	status Status
@@ -79,7 +81,7 @@ func (w *Worker) Dial(ctx context.Context) error {
 		return context.Cause(ctx)
 	case err != nil:
 		cause, _, _ := strings.Cut(w.config.Secrets.Bounded(err.Error(), maxMessage), "\n")
-		return w.explain(ctx, fmt.Errorf("%s gave no handshake (%s); if it is of another version, %s", w.config.Executable, cause, reinstall))
+		return w.explain(ctx, fmt.Errorf("%s gave no handshake (%s); if it is of another version, %s", w.executable, cause, program.Reinstall))
 	}
 	return nil
 }
@@ -94,14 +96,31 @@ func (w *Worker) pluginConfig() plugin.ClientConfig {
 	}
 }
 
-func (w *Worker) spawn(pluginEnv []string) error {
-	if _, err := os.Stat(w.config.Executable); errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s is missing, and serve needs it in its own folder: %s", w.config.Executable, reinstall)
+// Check finds what would keep a worker from starting in dir, without starting one.
+func (c *Config) Check(dir string) error {
+	if _, err := c.locate(dir); err != nil {
+		return err
 	}
-	if _, err := os.Stat(w.spec.Dir); w.spec.Dir != "" && errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("the workspace's folder %s is gone: put it back, or start serve with its new path", w.spec.Dir)
+	sockets, err := pluginhost.NewSockets()
+	if err == nil {
+		sockets.Remove()
 	}
-	cmd := exec.Command(w.config.Executable)
+	return err
+}
+
+// locate returns the program to start in dir.
+func (c *Config) locate(dir string) (string, error) {
+	if _, err := os.Stat(dir); dir != "" && errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("the workspace's folder %s is gone: put it back, or follow it with `channel move`", dir)
+	}
+	return c.Program()
+}
+
+func (w *Worker) spawn(pluginEnv []string) (err error) {
+	if w.executable, err = w.config.locate(w.spec.Dir); err != nil {
+		return err
+	}
+	cmd := exec.Command(w.executable)
 	for _, channel := range w.spec.Channels {
 		cmd.Args = append(cmd.Args, "--channel="+channel.Name) // One word, so a name may begin with a minus.
 	}

@@ -1,0 +1,3 @@
+// Package service tests Chanfleet as something that stays: upgrades, restarts, backups,
+// moves and the user service.
+package service
