@@ -132,6 +132,45 @@ paths:
         "404": { $ref: "#/components/responses/Refusal", description: "`channel_turn_not_found`" }
         default: { $ref: "#/components/responses/Refusal" }
 
+  /daemon/restart:
+    get:
+      summary: See how a restart is going, and whether another build is installed
+      responses:
+        "200":
+          description: The restart
+          content: { application/json: { schema: { $ref: "#/components/schemas/Restart" } } }
+        default: { $ref: "#/components/responses/Refusal" }
+    post:
+      summary: Run the installed version once the running turns have ended
+      description: >-
+        It is over when `phase` is `idle` again. Without an `error`, the installed version then runs.
+      requestBody:
+        content: { application/json: { schema: { $ref: "#/components/schemas/RestartRequest" } } }
+      responses:
+        "202":
+          description: The installed version has passed its check
+          content: { application/json: { schema: { $ref: "#/components/schemas/Restart" } } }
+        "409": { $ref: "#/components/responses/Refusal", description: "`restart_refused`" }
+        default: { $ref: "#/components/responses/Refusal" }
+    delete:
+      summary: Call off a restart that waits for turns
+      responses:
+        "204": { description: "It is called off" }
+        "409": { $ref: "#/components/responses/Refusal", description: "`restart_refused`" }
+        default: { $ref: "#/components/responses/Refusal" }
+
+  /daemon/agent-check:
+    post:
+      summary: Start a channel's agent in the daemon's environment, and prompt nothing
+      requestBody:
+        content: { application/json: { schema: { $ref: "#/components/schemas/AgentCheckRequest" } } }
+      responses:
+        "200":
+          description: What was found
+          content: { application/json: { schema: { $ref: "#/components/schemas/AgentCheck" } } }
+        "404": { $ref: "#/components/responses/Refusal", description: "`channel_instance_not_found`" }
+        default: { $ref: "#/components/responses/Refusal" }
+
   /daemon/events/state:
     get:
       summary: Follow the fleet
@@ -851,6 +890,31 @@ components:
         severity: { enum: [warning, error] }
         message: { type: string }
         section: { type: string }
+    RestartRequest:
+      type: object
+      properties:
+        now: { type: boolean, description: "Gives running turns only 10 seconds." }
+    Restart:
+      type: object
+      required: [phase, bootId, version, turns]
+      properties:
+        phase: { enum: [idle, waiting, stopping, starting] }
+        bootId: { type: string, description: "Another after each restart." }
+        version: { type: string }
+        turns: { type: integer, description: "Those that are running." }
+        installed: { type: string, description: "The version on disk, if that is another build." }
+        error: { type: string, description: "Why the last restart left the earlier version running." }
+    AgentCheckRequest:
+      type: object
+      required: [channel]
+      properties:
+        channel: { type: string }
+    AgentCheck:
+      type: object
+      properties:
+        name: { type: string }
+        path: { type: string }
+        problem: { type: string, description: "Absent if the agent starts and is logged in." }
     Process:
       type: object
       required: [pid, version, uptimeMs]

@@ -76,6 +76,7 @@ func TestOpenAPIHasExactlyTheWireTypes(t *testing.T) {
 		api.Outbox{}, api.ChannelType{}, api.Mutation{}, api.Upsert{}, api.Removal{}, api.Startup{}, api.PairingRequests{},
 		api.PairingCode{}, api.PairingApproved{}, api.PairingApprovals{}, api.PairingRevocation{}, api.PairingRevoked{},
 		api.SessionRequest{}, api.Session{}, api.LoadedSession{}, api.Prompt{}, api.PromptAccepted{}, api.Vote{},
+		api.Restart{}, api.RestartRequest{}, api.AgentCheck{}, api.AgentCheckRequest{},
 		api.LoginCode{}, api.Login{}, api.LoginSession{}, api.ConfiguredChannels{}, chat.Event{},
 	} {
 		collect(reflect.TypeOf(root), types)

@@ -94,7 +94,7 @@ func statusOf(refusal *api.Error) int {
 		api.CodeReplyNotFound, api.CodeTurnNotFound, api.CodeSessionNotFound, api.CodePermissionNotFound:
 		return http.StatusNotFound
 	case api.CodeWorkerNotEnabled, api.CodeServiceConflict, api.CodeWorkspaceLimit, api.CodeWebhookTargetUnavailable,
-		api.CodeSettingsConflict, api.CodeOwnerMismatch, api.CodePairingNotEnabled, api.CodeSessionConflict:
+		api.CodeSettingsConflict, api.CodeOwnerMismatch, api.CodePairingNotEnabled, api.CodeSessionConflict, api.CodeRestartRefused:
 		return http.StatusConflict
 	case api.CodeBodyTooLarge:
 		return http.StatusRequestEntityTooLarge

@@ -100,7 +100,7 @@ func newRig(t *testing.T, options ...func(*Config)) *rig {
 	go func() { ended <- r.fleet.Run(running) }()
 
 	c := Config{
-		Token: token, Fleet: r.fleet, Agents: r.agents, Registry: registry, Metrics: counts, Secrets: secrets,
+		Token: token, Fleet: r.fleet, Agents: r.agents, Restarter: noRestart{}, Registry: registry, Metrics: counts, Secrets: secrets,
 		Console: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "console ", r.URL.Path) }),
 	}
 	for _, option := range options {

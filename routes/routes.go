@@ -38,8 +38,9 @@ type Config struct {
 	// Logins is the folder in which browsers' logins outlive a restart, if any.
 	Logins string
 
-	Fleet  Fleet
-	Agents Agents
+	Fleet     Fleet
+	Agents    Agents
+	Restarter Restarter
 	// Registry is for editing the settings files.
 	Registry *workspace.Registry
 	// Metrics must also be the agent runtime's agent.Config.TurnEnded.
@@ -128,7 +129,7 @@ func New(c Config) *Handler {
 
 	self := daemon{
 		fleet: c.Fleet, agents: c.Agents, secrets: refuser.secrets,
-		web: c.Console != nil, started: time.Now(),
+		restarts: restarts{c.Restarter}, web: c.Console != nil, started: time.Now(),
 	}
 	open.handle("GET /ready", self.ready)
 	if c.RequireAuth {
@@ -145,6 +146,8 @@ func New(c Config) *Handler {
 	private = private.behind(sessions.requireKnownClient)
 	for _, resource := range []interface{ mount(router) }{
 		self,
+		self.restarts,
+		agentCheck{fleet: c.Fleet, settings: c.Fleet.Snapshot, secrets: refuser.secrets},
 		control{fleet: c.Fleet},
 		events{fleet: c.Fleet, streams: h.streams},
 		turns{agents: c.Agents},

@@ -18,11 +18,12 @@ import (
 
 // daemon serves what the daemon says about itself.
 type daemon struct {
-	fleet   Watcher
-	agents  Agents
-	secrets *redact.Set
-	web     bool
-	started time.Time
+	fleet    Watcher
+	agents   Agents
+	secrets  *redact.Set
+	restarts restarts
+	web      bool
+	started  time.Time
 }
 
 func (d daemon) mount(r router) {
@@ -56,7 +57,7 @@ func closed(signal <-chan struct{}) bool {
 
 func (d daemon) capabilities(w http.ResponseWriter, _ *http.Request) error {
 	features := []string{
-		"health", "capabilities", "daemon_status",
+		"health", "capabilities", "daemon_status", "daemon_restart",
 		"channel_control", "channel_management", "channel_delivery", "workspace_channel_observed_contacts",
 		"channel_list", "channel_outbox", "channel_turns", "channel_lifecycle_events", "channel_state_events",
 		"session_create", "session_load", "session_prompt", "session_cancel", "session_events", "session_close",
@@ -86,7 +87,7 @@ func (d daemon) capabilities(w http.ResponseWriter, _ *http.Request) error {
 func (d daemon) status(w http.ResponseWriter, r *http.Request) error {
 	state := stateWithQueues(r.Context(), d.fleet)
 	status := api.Status{
-		V: 1, Status: api.SeverityOK, Issues: fleetIssues(state),
+		V: 1, Status: api.SeverityOK, Issues: append(fleetIssues(state), d.restarts.issues(r.Context())...),
 		Daemon:  api.Process{PID: os.Getpid(), Version: version.String(), UptimeMs: time.Since(d.started).Milliseconds()},
 		Runtime: api.Runtime{ChannelWorker: api.Worker{State: api.WorkerDisabled}},
 	}

@@ -47,6 +47,7 @@ HTTP:
 Output:
   --log-format FORMAT  text or json (default text)
   --log-level LEVEL    debug, info, warn or error (default info)
+  --check              check the programs, settings and stores for these flags, and start nothing
   --version, --help
 
 SIGHUP reloads the settings. SIGTERM gives running turns 10 seconds, then stops.
@@ -74,6 +75,7 @@ func parseFlags(args []string) (daemon.Options, error) {
 	flags.BoolVar(&o.Link, "link", false, "")
 	format := flags.String("log-format", string(supervisor.LogText), "")
 	level := flags.String("log-level", "info", "")
+	flags.BoolVar(&o.Check, "check", false, "")
 	showVersion := flags.Bool("version", false, "")
 	if err := flags.Parse(args); err != nil {
 		return o, err

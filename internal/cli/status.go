@@ -46,8 +46,11 @@ func status(ctx context.Context, c *call, _ []string) error {
 		showState(c.Screen, state)
 		report, _ := daemon.Status(ctx) // It only adds to what is shown.
 		for _, issue := range report.Issues {
-			if issue.Code == api.IssueAgentProblem {
+			switch issue.Code {
+			case api.IssueAgentProblem:
 				c.Explain("Agent: ", issue.Message)
+			case api.IssueRestart:
+				c.Explain("Version: ", issue.Message)
 			}
 		}
 	})

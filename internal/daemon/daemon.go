@@ -16,6 +16,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/lease"
 	"github.com/chanfleet/chanfleet/internal/logqueue"
 	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/internal/restart"
 	"github.com/chanfleet/chanfleet/internal/version"
 	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/supervisor"
@@ -47,10 +48,10 @@ func newOutput(o Options) output {
 func Run(ctx context.Context, o Options) error {
 	out := newOutput(o)
 	slog.SetDefault(out.log) // Libraries that log by themselves pass the mask too.
-	err := serve(ctx, o, out)
+	err := live(ctx, o, out)
 	switch {
 	case err == nil:
-	case o.LogFormat == supervisor.LogJSON:
+	case o.LogFormat == supervisor.LogJSON && !o.Check:
 		out.log.Error("serve failed", "error", err)
 	default:
 		fmt.Fprintln(out.lines, "serve:", err)
@@ -58,26 +59,14 @@ func Run(ctx context.Context, o Options) error {
 	return err
 }
 
-func serve(ctx context.Context, o Options, out output) (err error) {
-	h, err := home.Locate()
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(h.Dir, 0o700); err != nil {
-		return fmt.Errorf("%w: set %s to a folder that you can write to", err, home.Env)
-	}
-	if o.Token, err = chooseToken(h, o.Token); err != nil {
-		return err
-	}
-	out.secrets.Add(o.Token)
-
+func serve(ctx context.Context, o Options, h home.Home, process *restart.Process, out output, end *outcome) (err error) {
 	// The port comes first, so that a second daemon fails before it has touched a bot.
-	listener, url, err := listen(o)
+	listener, url, err := listen(o, process)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	p, err := assemble(ctx, o, h, url, out)
+	p, err := assemble(ctx, o, h, url, process, out)
 	if err != nil {
 		return err
 	}
@@ -97,6 +86,10 @@ func serve(ctx context.Context, o Options, out output) (err error) {
 	defer helpers.Wait()
 	defer stop()
 	helpers.Go(func() { idle.Run(ctx) })
+	helpers.Go(func() {
+		end.next = p.restarts.Run(ctx)
+		stop()
+	})
 	helpers.Go(func() { heedHangups(ctx, o.Hangups, p.fleet, out.log, stop) })
 	helpers.Go(func() {
 		if err := p.fleet.Watch(ctx); err != nil {
@@ -106,7 +99,9 @@ func serve(ctx context.Context, o Options, out output) (err error) {
 	helpers.Go(func() {
 		select {
 		case <-p.fleet.Booted():
+			end.booted = true
 			offerLink(o, url, p.api, out)
+			process.Programs.Sweep()
 			supervisor.SweepSockets()
 			<-ctx.Done()
 			out.log.Info("shutting down")

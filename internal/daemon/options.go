@@ -28,6 +28,9 @@ type Options struct {
 	LogFormat supervisor.LogFormat
 	LogLevel  slog.Level
 
+	// Check only finds out whether serve could start.
+	Check bool
+
 	// Hangups delivers SIGHUP.
 	Hangups <-chan os.Signal
 }

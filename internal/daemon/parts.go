@@ -9,6 +9,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/child"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/home"
+	"github.com/chanfleet/chanfleet/internal/restart"
 	"github.com/chanfleet/chanfleet/internal/version"
 	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/routes"
@@ -24,21 +25,20 @@ type parts struct {
 	registry *workspace.Registry
 	agents   *agent.Runtime
 	fleet    *manager.Manager
+	restarts *restart.Coordinator
 	api      *routes.Handler
 }
 
-func assemble(ctx context.Context, o Options, h home.Home, url string, out output) (*parts, error) {
-	program, err := supervisor.Locate()
-	if err != nil {
-		return nil, err
-	}
-	p := &parts{}
+func assemble(ctx context.Context, o Options, h home.Home, url string, process *restart.Process, out output) (p *parts, err error) {
+	p = &parts{}
 	p.registry, err = workspace.NewRegistry(workspace.Options{Home: h, Folders: o.Workspaces, Trust: o.Trust, Token: o.Token, Log: out.log})
 	if err != nil {
 		return nil, err
 	}
-	if err := offerTrust(ctx, o, p.registry); err != nil {
-		return nil, err
+	if process.Fleet() == nil { // Nobody is there to answer after a restart.
+		if err := offerTrust(ctx, o, p.registry); err != nil {
+			return nil, err
+		}
 	}
 	figures := metrics.New()
 	p.agents = agent.New(agent.Config{
@@ -52,16 +52,17 @@ func assemble(ctx context.Context, o Options, h home.Home, url string, out outpu
 		return nil, errors.Join(fmt.Errorf("end what a killed daemon left running: %w", err), p.close())
 	}
 	workers := &supervisor.Config{
-		Executable: program, Version: version.String(), Spawn: supervisor.Spawner(ledger), Timeouts: supervisor.DefaultTimeouts(),
+		Program: process.Programs.Worker, Version: version.String(), Spawn: supervisor.Spawner(ledger), Timeouts: supervisor.DefaultTimeouts(),
 		Secrets: out.secrets, Log: out.log, Stderr: out.lines, LogFormat: o.LogFormat, LogLevel: o.LogLevel,
 	}
 	p.fleet = manager.New(manager.Config{
-		Home: h, URL: url, Selection: o.Selection, Registry: p.registry, Agents: p.agents,
+		Home: h, URL: url, Selection: o.Selection, Handover: process.Fleet(), CheckWorker: workers.Check, Registry: p.registry, Agents: p.agents,
 		NewWorker: func(spec supervisor.Spec) manager.Worker { return supervisor.New(workers, spec) },
 		Restart:   supervisor.DefaultPolicy(), Timeouts: manager.DefaultTimeouts(), Secrets: out.secrets, Log: out.log,
 	})
+	p.restarts = restart.NewCoordinator(restart.Config{Process: process, Fleet: p.fleet, Agents: p.agents, Secrets: out.secrets, Log: out.log})
 	api := routes.Config{
-		Token: o.Token, RequireAuth: o.RequireAuth, Hostname: o.Hostname,
+		Token: o.Token, RequireAuth: o.RequireAuth, Hostname: o.Hostname, Restarter: p.restarts,
 		Fleet: p.fleet, Agents: p.agents, Registry: p.registry, Metrics: figures, Secrets: out.secrets, Log: out.log,
 	}
 	if !o.NoWeb {

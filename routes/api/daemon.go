@@ -95,6 +95,7 @@ const (
 	IssueWaitingEdit     IssueCode = "channel_settings_waiting"
 	IssueHeldReplies     IssueCode = "channel_replies_held"
 	IssueStoreIncident   IssueCode = "channel_store_incident"
+	IssueRestart         IssueCode = "daemon_restart"
 	IssueAgentProblem    IssueCode = "agent_problem"
 )
 

@@ -62,6 +62,7 @@ const (
 	CodeBodyTooLarge       Code = "body_too_large"
 	CodeTooManyStreams     Code = "too_many_streams"
 	CodeDraining           Code = "daemon_draining"
+	CodeRestartRefused     Code = "restart_refused"
 	CodeInternal           Code = "internal_error"
 )
 

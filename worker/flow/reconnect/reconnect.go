@@ -78,10 +78,11 @@ func Passing(err error) bool {
 // Pacer spaces attempts to connect.
 type Pacer struct{ backoff *backoff.ExponentialBackOff }
 
-// NewPacer starts at a quarter of a second and ends at half a minute.
+// NewPacer starts at a quarter of a second and ends at 12. With its jitter and an
+// attempt that hangs, a bot is then back within 30 seconds of an outage's end.
 func NewPacer() Pacer {
 	b := backoff.NewExponentialBackOff()
-	b.InitialInterval, b.MaxInterval = 250*time.Millisecond, 30*time.Second
+	b.InitialInterval, b.MaxInterval = 250*time.Millisecond, 12*time.Second
 	return Pacer{b}
 }
 

@@ -211,6 +211,7 @@ func (e *Engine) Drain(ctx context.Context) {
 	e.mu.Lock()
 	e.draining = true
 	e.mu.Unlock()
+	defer e.noteDrained()
 	for _, t := range e.Active(func(*Turn) bool { return true }) {
 		t.withdraw()
 	}

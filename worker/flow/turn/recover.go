@@ -52,8 +52,9 @@ func (e *Engine) Recover(ctx context.Context, maxAge time.Duration) error {
 	}
 
 	// A message that waits behind a running turn is not stale, however long that takes.
+	away := time.Since(e.lastDrained())
 	fresh, err := e.filterQueued(queued, func(in *input) bool {
-		return maxAge > 0 && time.Since(in.received) > maxAge && !busy[in.Conversation.Key]
+		return maxAge > 0 && min(time.Since(in.received), away) > maxAge && !busy[in.Conversation.Key]
 	})
 	if err != nil {
 		return err
