@@ -1,6 +1,7 @@
 package interaction
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -26,8 +27,16 @@ func (p Policy) unexplained(tool acp.Tool) []acp.Argument {
 		return aboutFiles(tool) && a.NamesFile() ||
 			edits && slices.Contains(editArguments, a.Name) ||
 			(edits || tool.Command != "") && slices.Contains(proseArguments, a.Name) ||
+			a.Name == "commands" && repeatsCommand(tool, a.Value) ||
 			a.Value == p.Dir && slices.Contains(folderArguments, a.Name)
 	})
+}
+
+// repeatsCommand recognises a JSON list that only splits the command into its parts.
+func repeatsCommand(tool acp.Tool, list string) bool {
+	var parts []string
+	return tool.Command != "" && json.Unmarshal([]byte(list), &parts) == nil &&
+		!slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(tool.Command, part) })
 }
 
 func aboutFiles(tool acp.Tool) bool {
@@ -41,7 +50,9 @@ func (p Policy) detail(tool acp.Tool) string {
 	case tool.Command != "":
 		lines = []string{tool.Command}
 	case aboutFiles(tool):
-		lines = slices.Clone(tool.Paths)
+		for _, path := range tool.Paths {
+			lines = append(lines, p.relative(path))
+		}
 	case len(tool.Arguments) == 0 || tool.Kind == "execute":
 		// An agent that sends no input has the command in the title, and the folder in its prose.
 		lines = append([]string{tool.Title, tool.Description}, tool.Paths...)

@@ -3,6 +3,8 @@
 package interaction
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +17,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp/jsonrpc"
@@ -32,12 +35,14 @@ const maxPending = 64
 
 // Request is one kind of interaction.
 type Request interface {
-	// Describe returns what a person is shown, as a new value on each call.
-	Describe() *agentpb.Interaction
+	// Describe returns a new value on each call. It has the costly parts, such as diffs,
+	// only if a person is asked.
+	Describe(asked bool) *agentpb.Interaction
 	// Decided returns the choice, if nobody needs to be asked.
 	Decided() (choice string, ok bool)
 	// Resolve gives an outcome its final choice, and returns the result for the agent.
-	// With no choice it is a no. It fails only for a choice that it does not have.
+	// With no choice it is a no. It fails only for an answer that it cannot take. With no
+	// result it has more to ask, and Describe returns that.
 	Resolve(*agentpb.Outcome) (json.RawMessage, error)
 }
 
@@ -51,8 +56,11 @@ type Context struct {
 
 // Parse reads an agent's request. It fails with jsonrpc.Error.
 func Parse(call acp.Request, c Context) (Request, error) {
-	if call.Method == acp.MethodPermission {
+	switch {
+	case call.Method == acp.MethodPermission:
 		return parsePermission(call.Params, c)
+	case call.Method == acp.MethodElicit && !c.Policy.PermissionsOnly:
+		return parseElicitation(call.Params)
 	}
 	return nil, jsonrpc.ErrUnknownMethod
 }
@@ -96,6 +104,8 @@ type Pending struct {
 	mu     sync.Mutex
 	open   []*waiting
 	closed bool
+	// edits is the answer that allowed the rest of the turn's edits, if one did.
+	edits *agentpb.Outcome
 }
 
 type waiting struct {
@@ -105,6 +115,8 @@ type waiting struct {
 	// shown is as the log has it, so masked.
 	shown    *agentpb.Interaction
 	deadline *time.Timer
+	// unwatch stops waiting for the agent to withdraw it.
+	unwatch func() bool
 }
 
 // NewPending returns the set of a turn. What is not answered within timeout is refused.
@@ -115,24 +127,45 @@ func NewPending(turn string, ids *IDs, timeout time.Duration, log *sessionlog.Sp
 // Add takes an agent's request, and sees to it that it is answered once.
 func (p *Pending) Add(call acp.Request, c Context) {
 	request, err := Parse(call, c)
+	if err != nil {
+		call.Reply(nil, err)
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err != nil || p.closed {
+	if p.closed {
 		Withdraw(call)
 		return
 	}
+	// None of these outcomes can be refused: each has the request's own choice, or none.
 	w := &waiting{Request: request, id: p.ids.next(), call: call}
-	if choice, decided := request.Decided(); decided || len(p.open) == maxPending {
-		_ = p.settleLocked(w, &agentpb.Outcome{By: agentpb.SettledBy_SETTLED_BY_POLICY, Choice: choice}) // It is the request's own choice.
-		return
+	switch choice, decided := request.Decided(); {
+	case decided:
+		_ = p.settleLocked(w, &agentpb.Outcome{By: agentpb.SettledBy_SETTLED_BY_POLICY, Choice: choice})
+	case p.editsCoverLocked(w):
+		_ = p.settleLocked(w, proto.CloneOf(p.edits))
+	case len(p.open) == maxPending:
+		_ = p.settleLocked(w, &agentpb.Outcome{By: agentpb.SettledBy_SETTLED_BY_POLICY})
+	default:
+		p.askLocked(w)
 	}
-	w.shown = request.Describe()
+}
+
+func (p *Pending) editsCoverLocked(w *waiting) bool {
+	return p.edits != nil && slices.Contains(w.Describe(false).GetChoices(), bridge.AllowEdits)
+}
+
+// askLocked puts a request to a person.
+func (p *Pending) askLocked(w *waiting) {
+	end := func(by agentpb.SettledBy) func() {
+		return func() { _ = p.Answer(w.id, &agentpb.Outcome{By: by}) } // An answer may have won.
+	}
+	w.shown = w.Describe(true)
 	w.shown.Id, w.shown.Turn = w.id, p.turn
-	w.deadline = time.AfterFunc(p.timeout, func() {
-		_ = p.Answer(w.id, &agentpb.Outcome{By: agentpb.SettledBy_SETTLED_BY_TIMEOUT}) // An answer may have won.
-	})
+	w.deadline = time.AfterFunc(p.timeout, end(agentpb.SettledBy_SETTLED_BY_TIMEOUT))
+	w.unwatch = context.AfterFunc(cmp.Or(w.call.Context, context.Background()), end(agentpb.SettledBy_SETTLED_BY_WITHDRAWN))
 	p.open = append(p.open, w)
-	p.log.Add(sessionlog.Entry{Kind: sessionlog.Asked, Event: event(w.shown), Raw: call.Params})
+	p.log.Add(sessionlog.Entry{Kind: sessionlog.Asked, Event: event(w.shown), Raw: w.call.Params})
 }
 
 // Answer settles an interaction, or fails with ErrNotPending or ErrInvalidOption.
@@ -143,28 +176,42 @@ func (p *Pending) Answer(id string, outcome *agentpb.Outcome) error {
 	if i < 0 {
 		return ErrNotPending
 	}
-	if err := p.settleLocked(p.open[i], proto.CloneOf(outcome)); err != nil {
+	if err := p.settleLocked(p.open[i], proto.CloneOf(outcome)); err != nil || outcome.GetChoice() != bridge.AllowEdits {
 		return err
 	}
-	p.open = slices.Delete(p.open, i, i+1)
+	p.edits = &agentpb.Outcome{By: agentpb.SettledBy_SETTLED_BY_GRANT, Choice: bridge.AllowEdits, Who: outcome.GetWho(), WhoName: outcome.GetWhoName()}
+	for _, w := range slices.Clone(p.open) {
+		if p.editsCoverLocked(w) {
+			_ = p.settleLocked(w, proto.CloneOf(p.edits)) // It has that choice.
+		}
+	}
 	return nil
 }
 
 // settleLocked logs the outcome before the agent can act on it.
 func (p *Pending) settleLocked(w *waiting, outcome *agentpb.Outcome) error {
+	settled := proto.CloneOf(w.shown)
+	if w.shown == nil {
+		settled = w.Describe(false)
+	}
 	result, err := w.Resolve(outcome)
 	if err != nil {
 		return err
 	}
-	settled := w.Describe()
 	settled.Id, settled.Turn, settled.Outcome = w.id, p.turn, outcome
 	entry := sessionlog.Entry{Event: event(settled)}
 	if w.shown != nil {
 		w.deadline.Stop()
+		w.unwatch()
+		p.open = slices.DeleteFunc(p.open, func(other *waiting) bool { return other == w })
 		entry.Kind, entry.Raw = sessionlog.Settled, string(result)
 	}
 	p.log.Add(entry)
-	w.call.Reply(result, nil)
+	if result == nil {
+		p.askLocked(&waiting{Request: w.Request, id: p.ids.next(), call: w.call})
+	} else {
+		w.call.Reply(result, nil)
+	}
 	return nil
 }
 
@@ -186,8 +233,8 @@ func (p *Pending) List() (open []*agentpb.Interaction) {
 func (p *Pending) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, w := range p.open {
+	for _, w := range slices.Clone(p.open) {
 		_ = p.settleLocked(w, &agentpb.Outcome{By: agentpb.SettledBy_SETTLED_BY_TURN_END}) // Having no choice is always valid.
 	}
-	p.open, p.closed = nil, true
+	p.closed = true
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
@@ -23,21 +25,49 @@ type permission struct {
 	Context
 	tool    acp.Tool
 	options []acp.Option
+	// chatTool marks one of Chanfleet's own tools, whose rules the worker applies.
+	chatTool bool
 }
 
+// parsePermission also finds the questions and plans that come as permission requests.
 func parsePermission(params string, c Context) (Request, error) {
 	var raw acp.Permission
 	if err := json.Unmarshal([]byte(params), &raw); err != nil {
 		return nil, jsonrpc.ErrInvalidParams
 	}
-	return permission{c, c.Tool(acp.ParseTool(string(raw.ToolCall))), raw.Options}, nil
+	p, call := permission{Context: c, tool: c.Tool(acp.ParseTool(string(raw.ToolCall))), options: raw.Options}, gjson.ParseBytes(raw.ToolCall)
+	if c.Policy.PermissionsOnly {
+		return p, nil
+	}
+	p.chatTool = preset.IsChatTool(call.Raw)
+	if list := preset.Questions(call); len(list) > 0 {
+		return p.questions(list), nil
+	}
+	text, file := preset.Plan(p.tool, call)
+	if file != "" {
+		text = readPlan(file)
+	}
+	if text != "" {
+		return plan{p, text}, nil
+	}
+	return p, nil
 }
 
-func (p permission) Describe() *agentpb.Interaction {
-	return &agentpb.Interaction{
+func (p permission) Describe(asked bool) *agentpb.Interaction {
+	shown := &agentpb.Interaction{
 		Kind: agentpb.InteractionKind_INTERACTION_KIND_PERMISSION, Title: p.tool.Title, Detail: p.Policy.detail(p.tool),
-		Tool: ToolEvent(p.tool, p.tool.Diffs), Choices: []string{bridge.Allow, bridge.Deny},
+		Tool: ToolEvent(p.tool, nil), Choices: []string{bridge.Allow, bridge.Deny},
 	}
+	if p.Policy.editsInside(p.tool) {
+		shown.Choices = append(shown.Choices, bridge.AllowEdits)
+	}
+	if asked {
+		shown.Changes, shown.Command = p.Policy.changes(p.tool), p.Policy.command(p.tool)
+	}
+	if slices.ContainsFunc(shown.GetChanges(), (*agentpb.Change).GetHidden) {
+		shown.Title, shown.Tool.Title = "", "" // It can quote the file.
+	}
+	return shown
 }
 
 // ToolEvent is a call as the log has it.
@@ -50,6 +80,9 @@ func ToolEvent(tool acp.Tool, diffs []acp.Diff) *agentpb.Tool {
 }
 
 func (p permission) Decided() (string, bool) {
+	if p.chatTool {
+		return bridge.Allow, true
+	}
 	choice := p.Policy.decide(p.tool)
 	return choice, choice != ""
 }
@@ -60,10 +93,12 @@ func (p permission) Resolve(outcome *agentpb.Outcome) (json.RawMessage, error) {
 	switch choice, by := outcome.GetChoice(), outcome.GetBy(); {
 	case own >= 0:
 		option = p.options[own]
-	case choice == "" && (by == agentpb.SettledBy_SETTLED_BY_TURN_END || by == agentpb.SettledBy_SETTLED_BY_ANSWER):
+	case choice == "" && by != agentpb.SettledBy_SETTLED_BY_TIMEOUT && by != agentpb.SettledBy_SETTLED_BY_POLICY:
 		return json.Marshal(acp.Verdict{Outcome: option.Outcome()})
 	case choice == "", choice == bridge.Allow, choice == bridge.Deny:
 		option = p.once(choice == bridge.Allow)
+	case choice == bridge.AllowEdits && p.Policy.editsInside(p.tool):
+		option, outcome.Grant = p.once(true), bridge.GrantEdits
 	default:
 		return nil, ErrInvalidOption
 	}

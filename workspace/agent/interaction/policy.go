@@ -20,6 +20,8 @@ type Policy struct {
 	Home     home.Home
 	// Dir is the canonical folder in which auto-edit allows edits.
 	Dir string
+	// PermissionsOnly is for a client that knows no other kind of interaction.
+	PermissionsOnly bool
 }
 
 // decide returns a permission's choice, or "" if a person has to make it.

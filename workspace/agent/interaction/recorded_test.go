@@ -6,6 +6,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/test/recorded"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 )
@@ -28,11 +29,16 @@ func recordedPermission(t *testing.T, call recorded.Call) permission {
 func TestRealAgentsRequests(t *testing.T) {
 	for name, recording := range recorded.All(t) {
 		command, edit := recordedPermission(t, recording.Command), recordedPermission(t, recording.Edit)
-		if detail := command.Describe().GetDetail(); !strings.HasPrefix(detail, "echo "+strings.Repeat("word ", 120)+"; touch tail") {
+		if detail := command.Describe(true).GetDetail(); !strings.HasPrefix(detail, "echo "+strings.Repeat("word ", 120)+"; touch tail") {
 			t.Errorf("%s's command shows as %q", name, detail)
 		}
-		if shown := edit.Describe(); shown.GetDetail() != recorded.Workspace+"/notes.txt" {
+		shown := edit.Describe(true)
+		if changes := shown.GetChanges(); shown.GetDetail() != "notes.txt" || len(changes) != 1 || changes[0].GetPath() != "notes.txt" ||
+			changes[0].GetKind() != agentpb.ChangeKind_CHANGE_KIND_CREATE || !strings.HasSuffix(changes[0].GetDiff(), "@@\n+new\n") {
 			t.Errorf("%s's edit shows as %v", name, shown)
+		}
+		if command.Describe(true).GetCommand() == nil {
+			t.Errorf("no grant could cover %s's command", name)
 		}
 		_, commandDecided := command.Decided()
 		if choice, _ := edit.Decided(); commandDecided || choice != bridge.Allow {

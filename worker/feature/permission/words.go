@@ -1,0 +1,121 @@
+package permission
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/width"
+
+	"github.com/chanfleet/chanfleet/internal/bridge"
+	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/flow/command"
+	"github.com/chanfleet/chanfleet/worker/flow/conversation"
+	"github.com/chanfleet/chanfleet/worker/flow/turn"
+	"github.com/chanfleet/chanfleet/worker/store"
+)
+
+var (
+	yesWords = []string{
+		"yes", "y", "yeah", "yep", "yup", "yes please", "ok", "okay", "sure", "allow", "approve", "approved", "go ahead", "do it", "👍", "✅",
+		"允许", "同意", "批准", "确认", "是", "是的", "好", "好的", "可以", "行",
+	}
+	noWords = []string{
+		"no", "n", "nope", "no thanks", "deny", "denied", "reject", "refuse", "don't", "don’t", "👎", "❌",
+		"拒绝", "不允许", "不同意", "否", "不", "不要", "不用", "不行", "不可以",
+	}
+)
+
+func normalize(text string) string {
+	return strings.ToLower(width.Fold.String(strings.TrimSpace(text)))
+}
+
+// verdict returns bridge.Allow for a bare yes, bridge.Deny for a bare no, and else "".
+func verdict(text string) string {
+	const longest = 64
+	if len(text) > longest {
+		return ""
+	}
+	switch word := strings.ReplaceAll(strings.TrimRight(normalize(text), ".!。~ \ufe0f"), ",", ""); {
+	case slices.Contains(yesWords, word):
+		return bridge.Allow
+	case slices.Contains(noWords, word):
+		return bridge.Deny
+	}
+	return ""
+}
+
+// Interpret rewrites an admitted message that answers an open request into the command
+// that does so. Route gives the conversation that the message would join.
+func (p *Prompter) Interpret(message *chat.Envelope, route func(*store.Tx, *chat.Envelope) (conversation.Conversation, error)) error {
+	if message.Pressed || message.Partial || message.Replaces != "" || len(message.Forwarded)+len(message.Attachments) > 0 {
+		return nil
+	}
+	actor := turn.Actor{ID: message.Sender.ID, Operator: p.Operator(message.Sender.ID)}
+	inSight := func(r *request) bool {
+		return r.reaches(message, actor.Operator) && r.For.ControlledBy(actor) && r.precedes(message) && r.refusal == nil
+	}
+	if _, _, isCommand := command.Parse(message.Text); isCommand || len(p.matching(inSight)) == 0 {
+		return nil
+	}
+	selected, err := store.Query(p.Env.DB, func(tx *store.Tx) (conversation.Conversation, error) { return route(tx, message) })
+	if err != nil {
+		return err
+	}
+	meant := p.matching(func(r *request) bool {
+		return inSight(r) && message.Quote != nil && strings.Contains(message.Quote.Text, " "+r.id())
+	})
+	if len(meant) == 0 {
+		meant = p.matching(func(r *request) bool {
+			forSender := r.For.Message.Sender.ID == actor.ID || unattended(&r.For) || r.relayedTo(message, actor.Operator)
+			return inSight(r) && (r.For.Conversation.Key == selected.Key || forSender && !r.buried)
+		})
+	}
+	if text := asCommand(message.Text, meant); text != "" {
+		message.Text = text
+	}
+	return nil
+}
+
+func asCommand(text string, meant []*request) string {
+	said := verdict(text)
+	switch {
+	case len(meant) == 0:
+	case len(meant) > 1 && said != "":
+		return "/approve " + ambiguous
+	case len(meant) > 1:
+	case meant[0].isQuestion():
+		if _, _, ok := readAnswer(meant[0].Asked.GetQuestion(), text); ok {
+			return "/answer " + meant[0].id() + " " + text
+		}
+	case said == bridge.Allow:
+		return "/approve " + meant[0].id()
+	case said == bridge.Deny:
+		return "/deny " + meant[0].id()
+	}
+	return ""
+}
+
+// Refuse takes a stored message that was no answer, and refuses what its conversation
+// waits for, so that the agent gets on to the message. It does not block.
+func (p *Prompter) Refuse(next *turn.Request) {
+	message := &next.Message
+	if _, _, isCommand := command.Parse(message.Text); isCommand || message.Text == "" && len(message.Attachments) == 0 {
+		return // A bare forward is not the sender's word, and the agent's own commands wait.
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, r := range p.open {
+		if r.For.Conversation.Key != next.Conversation.Key || !r.For.InPlaceOf(message) || !r.precedes(message) || r.refusal != nil ||
+			!r.For.ControlledBy(turn.Actor{ID: message.Sender.ID, Operator: next.Operator}) {
+			continue
+		}
+		refusal := answerBy(message.Sender, bridge.Deny)
+		r.refusal = refusal
+		p.Env.Routines.Go(func(ctx context.Context) {
+			if _, err := p.settle(ctx, r.Asked, refusal); err != nil && ctx.Err() == nil {
+				p.Env.Log.Warn("a request could not be refused", "error", err)
+			}
+		})
+	}
+}
