@@ -109,10 +109,10 @@ func TestPermissionRequests(t *testing.T) {
 	bot.Person(2).Ask(say("meanwhile"), "meanwhile")
 	p.Press(request, "Allow")
 	p.Sees("allowed")
-	contains(t, p.Transcript(), "Allowed: ", "allowed")
+	contains(t, p.Transcript(), "Allowed by ", "allowed")
 	p.Press(request, "Deny")
 	p.Sees("expired or was answered")
-	for answer, want := range map[string]string{"/approve": "allowed", "/approve_always": "allowed", "/deny": "denied", "/cancel": "Stopped"} {
+	for answer, want := range map[string]string{"/approve": "allowed", "yes": "allowed", "/deny": "denied", "/cancel": "Stopped"} {
 		p.Ask("@@ask(make)", "asks permission")
 		p = bot.Person(1)
 		p.Ask(answer, want)
@@ -124,7 +124,7 @@ func TestExpiredRequestCannotAnswerTheNext(t *testing.T) {
 	f.Start("--channel=bot", "--permission-response-timeout-ms=5000")
 	p := bot.Person(1)
 	first := p.Ask("@@ask(first) @@wait(gate) @@ask(second)", "first")
-	p.Sees("Nobody answered in time")
+	revised(f, bot, p, first, "Nobody answered in time")
 	f.Agent.Open("gate")
 	second := p.Sees("second")
 	p.Press(first, "Allow")

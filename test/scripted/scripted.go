@@ -14,6 +14,7 @@
 //	@@edit(PATH)     the same for an edit, which does not happen
 //	@@call(JSON)     the same for any tool call
 //	@@mcp(TOOL JSON)  call a tool of the session's MCP server, and say its result
+//	@@client(METHOD JSON)  call a method of the client, and say its result as code
 //	@@update(JSON)   send any update
 //	@@write(PATH=TEXT)  write a file, without asking
 //	@@wait(GATE)     wait for Agent.Open, or a cancel

@@ -103,6 +103,8 @@ func (t *turn) act(ctx context.Context, verb, argument string) error {
 		return t.ask(ctx, server.Tool{Title: "Run a command", Kind: "execute", Input: server.Input{Command: argument}})
 	case "call":
 		return t.askRaw(ctx, json.RawMessage(argument))
+	case "client":
+		return t.callClient(ctx, argument)
 	case "edit":
 		return t.ask(ctx, server.Tool{Title: "Edit a file", Kind: "edit", Locations: []server.Location{{Path: argument}}})
 	case "mcp":

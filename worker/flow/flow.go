@@ -86,7 +86,7 @@ func New(c Config) *Channel {
 	chatNotes := notes.Store{Env: s, Namespace: resident.MemoryScope.Namespace, Off: settings.SessionScope == config.ScopeSingle}
 	overheard := groupcontext.Log{Env: s, Limit: func(place chat.Target) int { return historyLimit(settings, gates, place) }}
 	files := media.NewReceiver(s, c.Received, c.Adapter, out, c.Connected)
-	permissions := permission.Prompter{Env: s, Turns: turns, Outbox: out}
+	permissions := permission.New(permission.Config{Env: s, Turns: turns, Outbox: out, Access: settings.Access, Operator: gates.Operator})
 	budgets := budget.New(s, settings.Budget, out)
 	display := progress.New(s, c.Adapter, out)
 	loops := schedule.New(schedule.Config{Env: s, Turns: turns, Outbox: out, Refusal: gates.Refusal, CanPush: can.CanPush, Zone: settings.TimeZone})
@@ -108,8 +108,9 @@ func New(c Config) *Channel {
 		Resume: []func(*turn.Turn){budgets.Resume},
 		Watch:  []turn.Watcher{display.Watch, loops.Watch, publisher(resident, c.Publish), observer(s, resident, c.Adapter)},
 		Events: []func(*turn.Turn, *agentpb.Event){permissions.Watch, tools.Watch},
+		Store:  []func(*store.Tx, *turn.Turn) error{permissions.EndTurn},
 		Answer: []func(*turn.Turn, *outbox.Message){
-			schedule.Hush, sender.AttachFiles,
+			schedule.Hush, sender.AttachFiles, permissions.ExplainSilence,
 		},
 	}
 
@@ -134,7 +135,8 @@ func New(c Config) *Channel {
 		Outbox: out, Turns: turns, Webhooks: &webhook.Intake{Env: s, Turns: turns, Bind: binder.ByPlace},
 		Aliases: aliases, progress: display, loops: loops,
 		intake: intake{
-			env: s, settings: settings, gate: gates, aliases: aliases, route: route, turns: turns, outbox: out,
+			permissions: permissions,
+			env:         s, settings: settings, gate: gates, aliases: aliases, route: route, turns: turns, outbox: out,
 			history: overheard, files: files, contacts: contacts.NewRecorder(s.Channel), pieces: &pieces{open: map[speaker]whole{}},
 			commands: commands{env: s, table: table, gate: gates, route: route, outbox: out},
 		},
@@ -145,7 +147,9 @@ func New(c Config) *Channel {
 // follow once it has returned.
 func (c *Channel) Start(ctx context.Context) error {
 	in := &c.intake
-	err := in.env.DB.Read(func(tx *store.Tx) error { return errors.Join(in.aliases.Load(tx), c.progress.Load(tx)) })
+	err := in.env.DB.Read(func(tx *store.Tx) error {
+		return errors.Join(in.aliases.Load(tx), c.progress.Load(tx), in.permissions.Load(tx))
+	})
 	if err != nil {
 		return fmt.Errorf("read the store: %w", err)
 	}
@@ -156,6 +160,9 @@ func (c *Channel) Start(ctx context.Context) error {
 		return fmt.Errorf("resume the turns: %w", err)
 	}
 	c.progress.Tidy(c.Turns.Active(func(t *turn.Turn) bool { return t.Resumed }))
+	if err := in.permissions.Tidy(); err != nil {
+		return fmt.Errorf("close the requests of ended turns: %w", err)
+	}
 	if err := in.commands.recover(ctx, in.settings.MaxMessageAge); err != nil {
 		return fmt.Errorf("resume the commands: %w", err)
 	}

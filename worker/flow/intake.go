@@ -13,6 +13,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker/feature/groupcontext"
 	"github.com/chanfleet/chanfleet/worker/feature/media"
 	"github.com/chanfleet/chanfleet/worker/feature/pairing"
+	"github.com/chanfleet/chanfleet/worker/feature/permission"
 	"github.com/chanfleet/chanfleet/worker/flow/chatalias"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
@@ -45,6 +46,8 @@ type intake struct {
 	contacts *contacts.Recorder
 	commands commands
 	pieces   *pieces
+
+	permissions *permission.Prompter
 }
 
 // arrival is a message that the gates did not simply refuse.
@@ -71,6 +74,9 @@ func (in *intake) accept(ctx context.Context, account string, batch chat.Batch) 
 		key := store.Key(account, string(message.Reply.Chat), string(message.ID))
 		message.Reply.Chat = in.aliases.First(message.Reply.Chat)
 		verdict, err := in.gate.Check(&message)
+		if err == nil && verdict == gate.Admitted {
+			err = in.permissions.Interpret(&message, in.route)
+		}
 		if err != nil {
 			return err
 		}
@@ -240,6 +246,7 @@ func (s *batchTx) request(message *chat.Envelope, stale bool) error {
 			"Too many messages are waiting (a conversation takes %d), so I did not take this one. Send it again when some have run.", turn.MaxWaiting))
 	}
 	s.requests = append(s.requests, request)
+	s.tx.OnCommit(func() { s.permissions.Refuse(&request) })
 	s.tx.OnCommit(func() { s.files.Prefetch(message) })
 	return nil
 }

@@ -49,7 +49,7 @@ func newSession(ss *Sessions, spec Spec, id string) *Session {
 		ID: id, Root: spec.Root, CreatedAt: time.Now(), Spec: spec, sessions: ss,
 		setup: setup{
 			ref:    pool.Ref{Target: pool.NewTarget(spec.Root, spec.Agent), Dir: spec.Root, ID: id},
-			policy: interaction.Policy{Mode: spec.ApprovalMode, Home: ss.engine.config.Home, Dir: spec.Root},
+			policy: interaction.Policy{Mode: spec.ApprovalMode, Home: ss.engine.config.Home, Dir: spec.Root, PermissionsOnly: true},
 			model:  spec.Model,
 		},
 	}
