@@ -28,7 +28,7 @@ func (a Asker) Commands() []command.Spec {
 
 func (a Asker) ask(_ context.Context, call command.Call) (command.Reply, error) {
 	if call.Args == "" {
-		return command.Say("Add the question, as in `/btw what does this error mean?`")
+		return call.Say("Add the question, as in `/btw what does this error mean?`")
 	}
 	request := turn.Request{
 		Origin: "aside", ReadOnly: true, Ephemeral: true,
@@ -38,7 +38,7 @@ func (a Asker) ask(_ context.Context, call command.Call) (command.Reply, error) 
 	request.Conversation.Label = strings.TrimSpace(call.Conversation.Label + " [btw]")
 	request.Message.Text = a.prompt(call)
 	if a.Turns.Room(request.Conversation) <= 0 {
-		return command.Say("Too many questions are waiting. Ask again when some are answered.")
+		return call.Say("Too many questions are waiting. Ask again when some are answered.")
 	}
 	return command.Reply{}, a.Env.DB.Write(func(tx *store.Tx) error {
 		if first, err := tx.FirstSight(a.Env.Channel, call.Key); !first {

@@ -21,7 +21,7 @@ type Control struct {
 // Commands returns the feature's rows.
 func (c Control) Commands() []command.Spec {
 	return []command.Spec{
-		{Name: "cancel", Help: "Stop the running turn", Run: c.cancel},
+		{Name: "cancel", Aliases: []string{"stop"}, Help: "Stop the running turn", Run: c.cancel},
 		{Name: "clear", Aliases: []string{"new", "reset"}, Help: "Start a new session", Run: c.clear},
 		{Name: "retry", Help: "Run again what failed or was interrupted", Run: c.retry},
 	}
@@ -40,29 +40,29 @@ func (c Control) cancel(_ context.Context, call command.Call) (command.Reply, er
 			return t.Origin != turn.FromChat && t.InPlaceOf(&call.Message) && t.ControlledBy(actor)
 		})
 		if len(found) == 0 && t != nil && !call.Message.Pressed {
-			return command.Say("No running turn has that ID. /cancel alone stops this conversation's.")
+			return call.Say("No running turn has that ID. /cancel alone stops this conversation's.")
 		}
 		if len(found) == 0 {
-			return command.Say("Nothing is running.")
+			return call.Say("Nothing is running.")
 		}
 		if t = found[0]; len(found) > 1 {
-			return choose(found)
+			return choose(call, found)
 		}
 	}
 	if !t.ControlledBy(actor) {
-		return command.Say("Only its sender or an operator can stop this turn.")
+		return call.Say("Only its sender or an operator can stop this turn.")
 	}
 	if !t.Cancel(agentpb.CancelReason_CANCEL_REASON_COMMAND) {
-		return command.Say("It is stopping already.")
+		return call.Say("It is stopping already.")
 	}
 	if !t.InPlaceOf(&call.Message) && !call.Message.Pressed {
-		return command.Say("Stopping the turn, which was started elsewhere.")
+		return call.Say("Stopping the turn, which was started elsewhere.")
 	}
 	return command.Reply{}, nil
 }
 
-func choose(turns []*turn.Turn) (command.Reply, error) {
-	lines := []string{"Several are running. Which one?\n"}
+func choose(call command.Call, turns []*turn.Turn) (command.Reply, error) {
+	lines := []string{call.T("Several are running. Which one?"), ""}
 	for _, t := range turns {
 		lines = append(lines, "- "+string(t.Origin)+": `/cancel "+t.ID+"`")
 	}
@@ -71,20 +71,20 @@ func choose(turns []*turn.Turn) (command.Reply, error) {
 
 func (c Control) clear(_ context.Context, call command.Call) (command.Reply, error) {
 	if t, _ := c.Turns.State(call.Conversation); t != nil && !t.ControlledBy(turn.Caller(call)) {
-		return command.Say("Someone else's turn is running. Only they or an operator can clear the session now.")
+		return call.Say("Someone else's turn is running. Only they or an operator can clear the session now.")
 	}
 	if call.Conversation.Shared && call.Args != "confirm" {
-		return command.Say("This session is shared. Send `/clear confirm` to start a new one for everyone.")
+		return call.Say("This session is shared. Send `/clear confirm` to start a new one for everyone.")
 	}
 	if err := c.Env.DB.Write(func(tx *store.Tx) error { return c.Turns.Clear(tx, call.Conversation) }); err != nil {
 		return command.Reply{}, err
 	}
-	return command.Say("Cleared. Your next message starts a new session.")
+	return call.Say("Cleared. Your next message starts a new session.")
 }
 
 func (c Control) retry(_ context.Context, call command.Call) (command.Reply, error) {
 	if c.Turns.Room(call.Conversation) <= 0 {
-		return command.Say("Too many messages are waiting. Try again when some have run.")
+		return call.Say("Too many messages are waiting. Try again when some have run.")
 	}
 	var found bool
 	err := c.Env.DB.Write(func(tx *store.Tx) error {
@@ -101,5 +101,5 @@ func (c Control) retry(_ context.Context, call command.Call) (command.Reply, err
 	if err != nil || found {
 		return command.Reply{}, err
 	}
-	return command.Say("You have nothing to retry here.")
+	return call.Say("You have nothing to retry here.")
 }

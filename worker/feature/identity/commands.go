@@ -2,7 +2,6 @@ package identity
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/chanfleet/chanfleet/internal/config"
@@ -42,21 +41,21 @@ func (f *facts) reply() (command.Reply, error) {
 }
 
 func (r Reporter) who(_ context.Context, call command.Call) (command.Reply, error) {
-	role, session := "member", "yours alone"
+	role, session := call.T("member, ID %s", call.Message.Sender.ID), call.T("yours alone")
 	if call.Operator {
-		role = "operator"
+		role = call.T("operator, ID %s", call.Message.Sender.ID)
 	}
 	if call.Conversation.Shared {
-		session = "shared"
+		session = call.T("shared")
 	}
 	var f facts
-	f.add("I am", r.Resident.Identity.DisplayName)
-	f.add("About", r.Resident.Identity.Description)
-	f.add("Memory namespace", r.Resident.MemoryScope.Namespace)
-	f.add("You", fmt.Sprintf("%s, ID %s", role, call.Message.Sender.ID))
-	f.add("Chat ID", string(call.Message.Reply.Chat))
-	f.add("Thread ID", string(call.Message.Reply.Thread))
-	f.add("Session", session)
+	f.add(call.T("I am"), r.Resident.Identity.DisplayName)
+	f.add(call.T("About"), r.Resident.Identity.Description)
+	f.add(call.T("Memory namespace"), r.Resident.MemoryScope.Namespace)
+	f.add(call.T("You"), role)
+	f.add(call.T("Chat ID"), string(call.Message.Reply.Chat))
+	f.add(call.T("Thread ID"), string(call.Message.Reply.Thread))
+	f.add(call.T("Session"), session)
 	return f.reply()
 }
 
@@ -67,30 +66,30 @@ func (r Reporter) status(_ context.Context, call command.Call) (command.Reply, e
 		return command.Reply{}, err
 	}
 	active, waiting := r.Turns.State(c)
-	state := "idle"
+	state := call.T("idle")
 	switch {
 	case active != nil:
-		state = "working"
+		state = call.T("working")
 	case route.Session == "":
-		state = "not started"
+		state = call.T("not started")
 	}
 	if waiting > 0 {
-		state += fmt.Sprintf(", %d waiting", waiting)
+		state = call.T("%s, %d waiting", state, waiting)
 	}
 	var f facts
-	f.add("Session", state)
-	f.add("Task", c.Task)
-	f.add("Workspace", c.Workspace.Name)
-	f.add("Model", route.Model)
-	f.add("Agent mode", route.Mode)
-	f.add("Approvals", string(r.Channel.ApprovalMode))
+	f.add(call.T("Session"), state)
+	f.add(call.T("Task"), c.Task)
+	f.add(call.T("Workspace"), c.Workspace.Name)
+	f.add(call.T("Model"), route.Model)
+	f.add(call.T("Agent mode"), route.Mode[strings.LastIndexByte(route.Mode, '#')+1:]) // Copilot's modes are URLs.
+	f.add(call.T("Approvals"), string(r.Channel.ApprovalMode))
 	if usage := route.Usage; usage.Input+usage.Output > 0 {
-		f.add("Tokens", fmt.Sprintf("%d in, %d out", usage.Input, usage.Output))
+		f.add(call.T("Tokens"), call.T("%d in, %d out", usage.Input, usage.Output))
 	}
 	if usage := route.Usage; usage.ContextSize > 0 {
-		f.add("Context", fmt.Sprintf("%d of %d tokens", usage.ContextUsed, usage.ContextSize))
+		f.add(call.T("Context"), call.T("%d of %d tokens", usage.ContextUsed, usage.ContextSize))
 	}
-	f.add("Identity", r.Resident.Identity.ID)
-	f.add("Memory mode", r.Resident.MemoryScope.Mode)
+	f.add(call.T("Identity"), r.Resident.Identity.ID)
+	f.add(call.T("Memory mode"), r.Resident.MemoryScope.Mode)
 	return f.reply()
 }

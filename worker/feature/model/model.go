@@ -4,8 +4,7 @@ package model
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
+	"fmt"
 
 	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/lang"
@@ -13,6 +12,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker/flow/command"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
+	"github.com/chanfleet/chanfleet/worker/flow/notice"
 	"github.com/chanfleet/chanfleet/worker/flow/turn"
 	"github.com/chanfleet/chanfleet/worker/render"
 	"github.com/chanfleet/chanfleet/worker/store"
@@ -26,19 +26,32 @@ type Chooser struct {
 }
 
 type setting struct {
-	name    string
-	help    lang.Text
-	offered func(*agentpb.SessionOptions) []*agentpb.Option
-	field   func(*conversation.Route) *string
+	name string
+	help lang.Text
+	// none, unknown and chosen are whole sentences, so that each language can have its own.
+	none, unknown, chosen lang.Text
+	offered               func(*agentpb.SessionOptions) []*agentpb.Option
+	field                 func(*conversation.Route) *string
+}
+
+func settings() []setting {
+	return []setting{{
+		name: "model", help: lang.Text("Show or set the agent's model"),
+		none: lang.Text("This agent offers no choice of model."), unknown: lang.Text("The agent has no such model."),
+		chosen:  lang.Text("The model is %s from the next turn on."),
+		offered: (*agentpb.SessionOptions).GetModels, field: func(r *conversation.Route) *string { return &r.Model },
+	}, {
+		name: "mode", help: lang.Text("Show or set the agent's mode"),
+		none: lang.Text("This agent offers no choice of mode."), unknown: lang.Text("The agent has no such mode."),
+		chosen:  lang.Text("The mode is %s from the next turn on."),
+		offered: (*agentpb.SessionOptions).GetModes, field: func(r *conversation.Route) *string { return &r.Mode },
+	}}
 }
 
 // Commands returns the feature's rows.
 func (c Chooser) Commands() []command.Spec {
 	var rows []command.Spec
-	for _, s := range []setting{
-		{"model", lang.Text("Show or set the agent's model"), (*agentpb.SessionOptions).GetModels, func(r *conversation.Route) *string { return &r.Model }},
-		{"mode", lang.Text("Show or set the agent's mode"), (*agentpb.SessionOptions).GetModes, func(r *conversation.Route) *string { return &r.Mode }},
-	} {
+	for _, s := range settings() {
 		rows = append(rows, command.Spec{
 			Name: s.name, Args: "[NAME]", Help: s.help, Operators: true,
 			Run: func(_ context.Context, call command.Call) (command.Reply, error) {
@@ -56,20 +69,20 @@ func (c Chooser) choose(ctx context.Context, s setting, call command.Call) (comm
 	} else if err != nil {
 		return command.Reply{}, err
 	}
-	offered := s.offered(options)
-	i := slices.IndexFunc(offered, func(o *agentpb.Option) bool {
-		return strings.EqualFold(o.GetId(), call.Args) || strings.EqualFold(o.GetName(), call.Args)
-	})
+	offered := menu{command: "/" + s.name, options: s.offered(options)}
+	chosen := offered.find(call.Args)
 	switch {
-	case len(offered) == 0:
-		return command.Say("This agent offers no choice of %s.", s.name)
+	case len(offered.options) == 0:
+		return command.Reply{Text: call.Of(s.none)}, nil
 	case call.Args == "":
-		return list(s.name, "", offered)
-	case i < 0:
-		return list(s.name, "The agent has no such "+s.name+".\n\n", offered)
+		return offered.show(call.Language, offered.options), nil
+	case chosen == nil:
+		reply := offered.show(call.Language, offered.search(call.Args))
+		reply.Text = call.Of(s.unknown) + "\n\n" + reply.Text
+		return reply, nil
 	}
-	err = c.update(call.Conversation, func(route *conversation.Route) { *s.field(route) = offered[i].GetId() })
-	return command.Reply{Text: "The " + s.name + " is " + render.Span(offered[i].GetId()) + " from the next turn on."}, err
+	err = c.update(call.Conversation, func(route *conversation.Route) { *s.field(route) = chosen.GetId() })
+	return command.Reply{Text: fmt.Sprintf(call.Of(s.chosen), render.Escape(label(chosen)))}, err
 }
 
 func (c Chooser) update(in conversation.Conversation, change func(*conversation.Route)) error {
@@ -92,23 +105,10 @@ func (c Chooser) options(ctx context.Context, in conversation.Conversation) (*ag
 		}
 		// Agents do not keep a session that was never prompted, and nothing goes with it.
 		if retried || failure.GetKind() != agentpb.FailureKind_FAILURE_KIND_SESSION_LOST || route.Used != 0 {
-			return nil, turn.Refusal(render.Escape(failure.GetMessage()))
+			return nil, turn.Refusal(notice.Failure(failure))
 		}
 		if err := c.update(in, func(route *conversation.Route) { route.Session = "" }); err != nil {
 			return nil, err
 		}
 	}
-}
-
-func list(name, lead string, offered []*agentpb.Option) (command.Reply, error) {
-	lines := make([]string, len(offered))
-	for i, o := range offered {
-		if lines[i] = "- " + render.Span(o.GetId()); o.GetName() != "" && o.GetName() != o.GetId() {
-			lines[i] += " " + render.Escape(o.GetName())
-		}
-		if o.GetCurrent() {
-			lines[i] += " (current)"
-		}
-	}
-	return command.Say("%s%s\n\nChoose with %s.", lead, strings.Join(lines, "\n"), render.Span("/"+name+" "+offered[0].GetId()))
 }

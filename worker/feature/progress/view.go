@@ -8,7 +8,6 @@ import (
 
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
-	"github.com/chanfleet/chanfleet/worker/flow/prompttext"
 	"github.com/chanfleet/chanfleet/worker/flow/turn"
 	"github.com/chanfleet/chanfleet/worker/render"
 	"github.com/chanfleet/chanfleet/worker/store"
@@ -17,10 +16,11 @@ import (
 // view is the progress of one turn.
 type view struct {
 	*Display
-	turn  *turn.Turn
-	timer *time.Timer
-	over  chan struct{}
-	tool  chat.Tool // guarded by Display.mu
+	turn   *turn.Turn
+	timer  *time.Timer
+	over   chan struct{}
+	since  time.Time
+	status status // guarded by Display.mu
 
 	message chat.MessageID
 	shown   string
@@ -33,7 +33,7 @@ func (v *view) run(ctx context.Context) {
 	if v.typist != nil {
 		typing = time.After(0)
 	}
-	if v.editor != nil {
+	if v.previews {
 		editing = time.After(min(previewAfter, v.can.EditEvery) - typingAfter)
 	}
 	to := v.turn.Message.Reply
@@ -44,18 +44,25 @@ func (v *view) run(ctx context.Context) {
 			typing = time.After(v.can.TypingEvery)
 		case <-editing:
 			v.refresh(ctx)
-			if editing = time.After(v.can.EditEvery); v.broken {
+			if editing = time.After(v.editEvery()); v.broken {
 				editing = nil
 			}
 		case <-v.over:
 			if v.message != "" {
-				v.remove(ctx, preview{v.turn.ID, to, v.message})
+				v.remove(ctx, preview{turn: v.turn.ID, to: to, message: v.message})
 			}
 			return
 		case <-ctx.Done():
 			return
 		}
 	}
+}
+
+func (v *view) editEvery() time.Duration {
+	if v.textOnly {
+		return v.can.EditEvery
+	}
+	return max(v.can.EditEvery, min(time.Since(v.since)/editsPerAge, slowestEdit))
 }
 
 func (v *view) unlessOver(request outbox.Request) outbox.Request {
@@ -91,25 +98,29 @@ func (v *view) refresh(ctx context.Context) {
 	if first && !v.broken {
 		_ = v.env.WriteRetrying(func(tx *store.Tx) error {
 			return tx.Exec("INSERT OR REPLACE INTO previews VALUES (?, ?, ?, ?, ?)",
-				v.env.Channel, v.turn.ID, store.AsJSON(&v.turn.Message.Reply), v.message, store.Now())
+				v.env.Channel, v.turn.ID, store.AsJSON(&v.turn.Message.Reply), v.message, v.since.UnixMilli())
 		})
 	}
 }
 
-// draw renders the end of the text so far, and what the agent is doing.
+// draw renders what the agent is doing, and the end of the text so far.
 func (v *view) draw() chat.Part {
-	v.mu.Lock()
-	tool := v.tool
-	v.mu.Unlock()
-	doing := "Working…"
-	if tool.Title != "" && tool.Status != "completed" && tool.Status != "failed" {
-		doing = "Working: " + render.Span(prompttext.Cut(strings.Join(strings.Fields(v.env.Secrets.String(tool.Title)), " "), 100))
-	}
 	part := chat.Part{Preview: true, Key: v.turn.ID + "preview00000"}
 	if v.can.Buttons {
-		part.Buttons = []chat.Button{{Label: "Stop", Command: "/cancel " + v.turn.ID}}
+		part.Buttons = []chat.Button{{Label: v.env.T("Stop"), Command: "/cancel " + v.turn.ID}}
 	}
-	text := doing + "\n\n" + v.tail(v.turn.Text(), min(v.can.Format.Limit/2, 16<<10))
+	var text string
+	if v.textOnly {
+		if text = v.tail(v.turn.Text(), min(v.can.Format.Limit/2, 100<<10)); strings.TrimSpace(text) == "" {
+			text = v.env.T("Working…")
+		}
+	} else {
+		v.mu.Lock()
+		status := v.status
+		v.mu.Unlock()
+		text = painter{v.env.Language, v.env.Secrets}.paint(status, time.Since(v.since))
+		text += "\n\n" + v.tail(v.turn.Text(), min(max(v.can.Format.Limit-len(text), 0)/2, 16<<10))
+	}
 	part.Text = render.Split(text, v.turn.Conversation.Label, v.can.Format)[0].Text
 	return part
 }

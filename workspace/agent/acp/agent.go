@@ -8,7 +8,10 @@ import (
 	"io"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/internal/version"
@@ -43,6 +46,8 @@ type Profile struct {
 	SessionMeta func(Implementation) json.RawMessage
 	// UnknownSession reports whether an error's text means that a session does not exist.
 	UnknownSession func(reason string) bool
+	// Dialect returns the way to read the agent's marks.
+	Dialect func(Implementation) Dialect
 }
 
 // Client is our end of the connection. All but Secrets is optional.
@@ -63,6 +68,7 @@ type Agent struct {
 	client    Client
 	conn      *jsonrpc.Conn
 	requests  openRequests
+	dialect   atomic.Pointer[Dialect] // set once the agent has named itself
 	stderr    stderrTail
 	done      chan struct{}
 	stopErr   error // set before done is closed
@@ -121,19 +127,25 @@ func (a *Agent) greet(ctx context.Context) error {
 		return &Problem{Kind: Missing, Message: fmt.Sprintf(
 			"The agent %s speaks version %d of the Agent Client Protocol, and Chanfleet needs version %d.", a.profile.Name, a.Version, Version)}
 	}
+	a.dialect.Store(new(a.profile.Dialect(a.Info)))
 	return nil
 }
 
 func (a *Agent) handle(m jsonrpc.Message) bool {
-	switch {
+	switch dialect := a.dialect.Load(); {
 	case a.client.Listener == nil:
 		return false
 	case m.ID != "":
 		a.client.Listener.Request(a.request(m))
 	case m.Method == MethodCancelRequest:
 		a.withdraw(m.Params)
+	case dialect == nil: // It has no session yet.
 	case m.Method == MethodUpdate:
-		a.client.Listener.Update(parseUpdate(m.Params, m.Cut))
+		a.client.Listener.Update((*dialect).Annotate(parseUpdate(m.Params, m.Cut)))
+	default:
+		if mark := (*dialect).Notification(m.Method, m.Params); mark.Kind != Unmarked {
+			a.client.Listener.Update(Update{Session: gjson.Get(m.Params, "sessionId").Str, Mark: mark})
+		}
 	}
 	return true
 }

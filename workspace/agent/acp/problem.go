@@ -113,6 +113,21 @@ func (a *Agent) explainStart(err error) error {
 	return &Problem{Missing, fmt.Sprintf("The agent %s ended as it started (%s). `channel doctor` shows why.", a.profile.Name, a.Exit()), a.stderr.tail()}
 }
 
+// CheckLogin fails if the agent says that it is logged out. Claude opens sessions all the same.
+func (a *Agent) CheckLogin(ctx context.Context) error {
+	if a.Capabilities.Auth.Status == nil {
+		return nil
+	}
+	var status struct {
+		State string `json:"state"`
+	}
+	// An agent that cannot tell may well be logged in.
+	if a.conn.Call(ctx, MethodAuthStatus, struct{}{}, &status) == nil && status.State == "unauthenticated" {
+		return a.loggedOut("")
+	}
+	return nil
+}
+
 func (a *Agent) loggedOut(detail string) *Problem {
 	return &Problem{LoggedOut, fmt.Sprintf("The agent %s is not logged in. To log in, %s, as the user that runs Chanfleet.",
 		a.profile.Name, a.profile.Login), detail}

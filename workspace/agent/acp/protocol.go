@@ -25,6 +25,8 @@ const (
 	MethodList          = "session/list"
 	MethodElicit        = "elicitation/create"
 	MethodCancelRequest = "$/cancel_request"
+	MethodAuthStatus    = "auth/status"
+	MethodSteer         = "_session/steering"
 )
 
 // The error codes that the protocol adds to JSON-RPC's.
@@ -49,6 +51,9 @@ type Capabilities struct {
 	MCP struct {
 		HTTP bool `json:"http"`
 	} `json:"mcpCapabilities,omitzero"`
+	Auth struct {
+		Status *struct{} `json:"status,omitempty"`
+	} `json:"auth,omitzero"`
 	Session struct {
 		Resume *struct{} `json:"resume,omitempty"`
 		Close  *struct{} `json:"close,omitempty"`
@@ -70,6 +75,11 @@ type Greeting struct {
 	Version      int            `json:"protocolVersion"`
 	Info         Implementation `json:"agentInfo"`
 	Capabilities Capabilities   `json:"agentCapabilities"`
+	Meta         struct {
+		Steering struct {
+			Supported bool `json:"supported"`
+		} `json:"steering"`
+	} `json:"_meta,omitzero"`
 }
 
 // Block is a piece of content: text, an image or a link.
@@ -121,6 +131,14 @@ type SessionParams struct {
 	Value      string          `json:"value,omitempty"`
 	Meta       json.RawMessage `json:"_meta,omitempty"`
 }
+
+// Steering is the answer to MethodSteer.
+type Steering struct {
+	Outcome string `json:"outcome"`
+}
+
+// Injected is the outcome of a message that has joined the running turn.
+const Injected = "injected"
 
 // Stop is the answer to MethodPrompt.
 type Stop struct {

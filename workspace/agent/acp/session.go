@@ -90,6 +90,18 @@ func (a *Agent) Stopped(answer jsonrpc.Response) (Stop, error) {
 	return stop, a.explain(err)
 }
 
+// Steer adds a message to a session's running turn, and reports whether the agent took it.
+// One that does not is left as it was: it is told to begin no turn for the message.
+func (a *Agent) Steer(ctx context.Context, id string, blocks json.RawMessage) (bool, error) {
+	if !a.Meta.Steering.Supported {
+		return false, nil
+	}
+	var answer Steering
+	params := SessionParams{SessionID: id, Prompt: blocks, Meta: json.RawMessage(`{"steering":{"idleBehavior":"promptRequired"}}`)}
+	err := a.conn.Call(ctx, MethodSteer, params, &answer)
+	return answer.Outcome == Injected, a.explain(err)
+}
+
 // Cancel asks the agent to end a session's turn, and does not block. The turn is
 // over only when its prompt is answered.
 func (a *Agent) Cancel(id string) { a.conn.Notify(MethodCancel, SessionParams{SessionID: id}) }

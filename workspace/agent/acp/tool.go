@@ -97,6 +97,18 @@ func (t *Tool) addArgument(name string, value gjson.Result) {
 	}
 }
 
+// ToolOutput returns the text that a finished call has printed or returned.
+func ToolOutput(raw string) string {
+	call := gjson.Parse(raw)
+	var texts []string
+	for _, text := range call.Get("content.#.content.text").Array() {
+		texts = append(texts, text.Str)
+	}
+	result := call.Get("rawOutput")
+	output := cmp.Or(strings.Join(texts, "\n"), result.Str, result.Get("formatted_output").Str, result.Get("output").Str)
+	return strings.ToValidUTF8(output, "\uFFFD")
+}
+
 // Merge returns the call after a change, which carries only what is new. An agent
 // may leave out of its request an argument that it announced, so those stay.
 func (t Tool) Merge(change Tool) Tool {

@@ -12,6 +12,8 @@ import (
 const (
 	UpdateMessage     = "agent_message_chunk"
 	UpdateUserMessage = "user_message_chunk"
+	UpdateThought     = "agent_thought_chunk"
+	UpdateInfo        = "session_info_update"
 	UpdateTool        = "tool_call"
 	UpdateToolChange  = "tool_call_update"
 	UpdatePlan        = "plan"
@@ -28,6 +30,8 @@ type Update struct {
 	Raw string
 	// Cut says that the update was too long to read. Raw is then empty.
 	Cut bool
+	// Mark may also come alone, with no Kind and no Raw.
+	Mark Mark
 }
 
 func parseUpdate(params string, cut bool) Update {
@@ -50,7 +54,6 @@ func parseUpdate(params string, cut bool) Update {
 
 // Content returns a message chunk's content, with valid UTF-8.
 func (u Update) Content() Block {
-
 	content := gjson.Get(u.Raw, "content")
 	if text := content.Get("text"); text.Exists() {
 		return Text(strings.ToValidUTF8(text.Str, "\uFFFD"))

@@ -5,6 +5,7 @@ package practice
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/internal/version"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp/jsonrpc"
@@ -29,20 +31,30 @@ const (
 const introduction = "I am Chanfleet's **practice agent**. I have no model, so I cannot understand you, " +
 	"but I can show what working with a real agent is like. Send one of these words:\n\n" +
 	"- `files`: I ask for your permission, and then list the files in this workspace.\n" +
-	"- `count`: I count slowly, so that you can stop me with `/cancel`.\n\n" +
+	"- `fix`: I act out a bug fix, with a plan, a todo list, edits and test runs.\n" +
+	"- `edit`: I show you a diff to approve.\n" +
+	"- `question`: I ask you to choose.\n" +
+	"- `plan`: I propose a plan.\n" +
+	"- `later`: I answer now, and speak up again by myself.\n" +
+	"- `count`: I count slowly, so that you can stop me with `/stop`, or add a message while I work.\n\n" +
+	"I only pretend to edit files and to run commands. " +
 	"For real work, install an agent such as Qwen Code, and name it as `agent` in the settings."
 
 const afterAsking = "\n\nA real agent asks in the same way before it edits a file or runs a command. " +
-	"Next, send `count` to try stopping a turn."
+	"Next, send `fix` to supervise a whole task, or `count` to try stopping a turn."
 
 // Run speaks the Agent Client Protocol until stdin or ctx ends.
 func Run(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
-	return server.Serve(ctx, stdin, stdout, &agent{dirs: map[string]string{}})
+	return server.Serve(ctx, stdin, stdout, &agent{dirs: map[string]string{}, counting: map[string]chan string{}, life: ctx})
 }
 
 type agent struct {
-	mu   sync.Mutex
-	dirs map[string]string // by session
+	// life bounds what outlasts a turn.
+	life context.Context
+
+	mu       sync.Mutex
+	dirs     map[string]string      // by session
+	counting map[string]chan string // takes the messages that join a session's count
 }
 
 func (a *agent) Call(method string, params acp.SessionParams, _ server.Session) (any, error) {
@@ -52,7 +64,19 @@ func (a *agent) Call(method string, params acp.SessionParams, _ server.Session) 
 	case acp.MethodInitialize:
 		greeting := acp.Greeting{Version: acp.Version, Info: acp.Implementation{Name: preset.Practice, Version: version.String()}}
 		greeting.Capabilities.Load, greeting.Capabilities.Session.Close = true, &struct{}{}
+		greeting.Meta.Steering.Supported = true
 		return greeting, nil
+	case acp.MethodSteer:
+		var prompt []acp.Block
+		if err := json.Unmarshal(params.Prompt, &prompt); err != nil {
+			return nil, jsonrpc.ErrInvalidParams
+		}
+		select {
+		case a.counting[params.SessionID] <- lastLine(prompt):
+			return acp.Steering{Outcome: acp.Injected}, nil
+		default:
+			return acp.Steering{Outcome: "promptRequired"}, nil
+		}
 	case acp.MethodNew:
 		id := idPrefix + rand.Text()
 		a.dirs[id] = params.Cwd
@@ -86,7 +110,18 @@ func (a *agent) Prompt(ctx context.Context, s server.Session, prompt []acp.Block
 	case strings.Contains(request, "file"):
 		err = listFiles(ctx, s, dir)
 	case strings.Contains(request, "count"):
-		err = count(ctx, s)
+		err = a.count(ctx, s)
+	case strings.Contains(request, "fix"):
+		err = fix(ctx, s, dir)
+	case strings.Contains(request, "edit"):
+		err = showEdit(ctx, s, dir)
+	case strings.Contains(request, "question"):
+		err = showQuestion(ctx, s)
+	case strings.Contains(request, "plan"):
+		err = showPlan(ctx, s)
+	case strings.Contains(request, "later"):
+		go speakLater(a.life, s)
+		err = stream(ctx, s, "I have started a build in the background, and will tell you when it ends.", wordDelay)
 	default:
 		err = stream(ctx, s, introduction, wordDelay)
 	}
@@ -102,26 +137,6 @@ func lastLine(prompt []acp.Block) string {
 		}
 	}
 	return strings.ToLower(line)
-}
-
-func stream(ctx context.Context, s server.Session, text string, delay time.Duration) error {
-	for word := range strings.SplitAfterSeq(text, " ") {
-		s.Say(word)
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
-}
-
-func count(ctx context.Context, s server.Session) error {
-	var text strings.Builder
-	for n := range countTo {
-		fmt.Fprintf(&text, "%d, ", n+1)
-	}
-	return stream(ctx, s, text.String()+"done.", time.Second)
 }
 
 // listFiles says nothing before it asks: a chat gets a turn's text as one reply,
@@ -166,4 +181,39 @@ func listing(entries []os.DirEntry) string {
 		fmt.Fprintf(&text, "\nAnd %d more.", more)
 	}
 	return strings.TrimSuffix(text.String(), "\n")
+}
+
+func stream(ctx context.Context, s server.Session, text string, delay time.Duration) error {
+	for word := range strings.SplitAfterSeq(text, " ") {
+		if s.Say(word); !routines.Sleep(ctx, delay) {
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// count ends early for a message that joins its turn.
+func (a *agent) count(ctx context.Context, s server.Session) error {
+	joined := make(chan string)
+	a.mu.Lock()
+	a.counting[s.ID] = joined
+	a.mu.Unlock()
+	defer func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		delete(a.counting, s.ID)
+	}()
+	for n := range countTo {
+		s.Say(fmt.Sprintf("%d, ", n+1))
+		select {
+		case <-time.After(time.Second):
+		case <-joined:
+			s.Say("\n\nYour message has reached me in the middle of my turn, with nothing cancelled. A real agent would now take it into account.")
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	s.Say("done.")
+	return nil
 }

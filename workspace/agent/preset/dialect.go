@@ -15,15 +15,17 @@ import (
 
 // Profile is what the protocol's client needs to know of a command.
 func (c Command) Profile() acp.Profile {
-	return acp.Profile{Name: c.Name, Login: c.Login, SessionMeta: sessionMeta, UnknownSession: unknownSession}
+	return acp.Profile{Name: c.Name, Login: c.Login, SessionMeta: sessionMeta, UnknownSession: unknownSession, Dialect: marksOf}
 }
 
 func sessionMeta(agent acp.Implementation) json.RawMessage {
 	if !strings.Contains(agent.Name, "claude") {
 		return nil
 	}
-	// Otherwise a classifier lets commands run once the model has entered its plan mode.
-	return json.RawMessage(`{"claudeCode":{"options":{"settings":{"useAutoModeDuringPlan":false}}}}`)
+	// Without the setting, a classifier lets commands run once the model has entered its plan
+	// mode. The raw messages are its only word of retries and of background work.
+	return json.RawMessage(`{"claudeCode":{"options":{"settings":{"useAutoModeDuringPlan":false}},"emitRawSDKMessages":` +
+		`[{"type":"system","subtype":"api_retry"},{"type":"system","subtype":"background_tasks_changed"}]}}`)
 }
 
 // unknownSession knows the words of Gemini and Codex, which use no code for it.
@@ -69,10 +71,14 @@ func SwitchesMode(option acp.Option, modes acp.Menu) bool {
 	return option.ID != modes.Current && (slices.Contains(modes.IDs(), option.ID) || containsAny(option.ID, "switch", "restore", "bypass"))
 }
 
-// FromSubagent reports whether an update is what one of Qwen's subagents tells its parent.
+// FromSubagent reports whether an update comes from one of Qwen's or Claude's subagents.
 func FromSubagent(u acp.Update) bool {
-	return strings.Contains(u.Raw, `"parentToolCallId"`) && gjson.Get(u.Raw, "_meta.parentToolCallId").Str != ""
+	return strings.Contains(u.Raw, `"parentTool`) &&
+		gjson.Get(u.Raw, "_meta.parentToolCallId").Str+gjson.Get(u.Raw, "_meta.claudeCode.parentToolUseId").Str != ""
 }
+
+// ForgetsCancelledTurns reports whether a cancel takes the turn's prompt out of the agent's history.
+func ForgetsCancelledTurns(agent acp.Implementation) bool { return containsAny(agent.Name, "gemini") }
 
 // Tokens returns the cost of one model call, which Qwen puts on an empty chunk.
 func Tokens(u acp.Update) acp.Tokens {

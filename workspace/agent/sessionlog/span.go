@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 )
 
@@ -38,6 +39,7 @@ type Span struct {
 	tail                string
 	text, output, news  int
 	textFull, truncated bool
+	refused             bool
 	result              *agentpb.Result
 }
 
@@ -69,6 +71,12 @@ func (s *Span) Add(e Entry) {
 	}
 	e.Turn = s.turn
 	text := e.Event.GetText()
+	if e.Kind == Settled {
+		outcome := e.Event.GetInteraction().GetOutcome()
+		s.refused = outcome.GetBy() == agentpb.SettledBy_SETTLED_BY_ANSWER && outcome.GetChoice() == bridge.Deny
+	} else if text != nil || e.Event.GetTool().GetBegins() {
+		s.refused = false
+	}
 	if e.Event != nil && !s.admitLocked(e) {
 		e.Event, text = nil, nil
 	}
@@ -96,6 +104,13 @@ func (s *Span) Add(e Entry) {
 	}
 }
 
+// JustRefused reports whether a person has refused a request, and the agent has not gone on since.
+func (s *Span) JustRefused() bool {
+	s.log.mu.Lock()
+	defer s.log.mu.Unlock()
+	return s.refused
+}
+
 // Truncate notes that a part of the answer was lost to a limit.
 func (s *Span) Truncate() {
 	s.log.mu.Lock()
@@ -110,7 +125,7 @@ func (s *Span) admitLocked(e Entry) bool {
 	}
 	size := max(proto.Size(e.Event), MinEventSize)
 	switch {
-	case e.Kind != Update:
+	case e.Kind != Update, e.Event.GetSteered() != nil, e.Event.GetChatCall() != nil: // Someone acts on these.
 		return true
 	case e.Event.GetOutput() != nil:
 		s.output += size

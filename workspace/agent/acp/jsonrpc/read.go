@@ -85,7 +85,8 @@ func (c *Conn) dispatch(line string, cut bool) bool {
 		return false
 	case m.Method == "":
 		// A structured log line can have an "id" too. A cut line may have lost one of the marks.
-		if answers := hasResult || refusal != ""; !(answers && versioned || cut && (answers || versioned)) {
+		answers := hasResult || refusal != ""
+		if isAnswer := answers && versioned || cut && (answers || versioned); !isAnswer {
 			return false
 		}
 		c.settle(m.ID, response(result, refusal, cut))

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp/jsonrpc"
@@ -23,11 +24,28 @@ type Tool struct {
 	Status    string     `json:"status,omitempty"`
 	Input     Input      `json:"rawInput,omitzero"`
 	Locations []Location `json:"locations,omitempty"`
+	Content   []Diff     `json:"content,omitempty"`
 }
 
 // Input is a tool's arguments.
 type Input struct {
-	Command string `json:"command"`
+	Command string `json:"command,omitempty"`
+	Plan    string `json:"plan,omitempty"`
+}
+
+// Diff is a change to a file. Its Type is "diff".
+type Diff struct {
+	Type string `json:"type"`
+	Path string `json:"path"`
+	Old  string `json:"oldText"`
+	New  string `json:"newText"`
+}
+
+// Todo is an entry of a todo list.
+type Todo struct {
+	Content  string `json:"content"`
+	Priority string `json:"priority"`
+	Status   string `json:"status"`
 }
 
 // Location is a file that a tool touches.
@@ -53,6 +71,14 @@ func (s Session) Show(content acp.Block) {
 
 // Say sends a piece of the answer's text.
 func (s Session) Say(text string) { s.Show(acp.Text(text)) }
+
+// Todos replaces the todo list.
+func (s Session) Todos(list []Todo) {
+	s.Update(struct {
+		Kind    string `json:"sessionUpdate"`
+		Entries []Todo `json:"entries"`
+	}{acp.UpdatePlan, list})
+}
 
 // Begin announces a tool call.
 func (s Session) Begin(tool Tool) {
@@ -83,4 +109,25 @@ func (s Session) Ask(ctx context.Context, tool Tool, options ...acp.Option) (acp
 		}
 	}
 	return acp.Option{}, err
+}
+
+// Choose asks a question, and returns the choice, or "" if there was none.
+func (s Session) Choose(ctx context.Context, question string, choices ...string) (string, error) {
+	options, err := json.Marshal(choices)
+	if err != nil {
+		return "", err
+	}
+	form := struct {
+		Session string          `json:"sessionId"`
+		Mode    string          `json:"mode"`
+		Message string          `json:"message"`
+		Schema  json.RawMessage `json:"requestedSchema"`
+	}{s.ID, "form", question, fmt.Appendf(nil, `{"type":"object","properties":{"answer":{"type":"string","enum":%s}},"required":["answer"]}`, options)}
+	var result struct {
+		Content struct {
+			Answer string `json:"answer"`
+		} `json:"content"`
+	}
+	err = s.Conn.Call(ctx, acp.MethodElicit, form, &result)
+	return result.Content.Answer, err
 }

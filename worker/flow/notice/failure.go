@@ -1,0 +1,23 @@
+package notice
+
+import (
+	"strings"
+
+	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/worker/render"
+)
+
+// Failure shows the daemon's message. It can quote an agent, so all of it is literal
+// text, but for the commands between backticks, which become code.
+func Failure(failure *agentpb.Failure) string {
+	pieces := strings.Split(failure.GetMessage(), "`")
+	if len(pieces)%2 == 0 || strings.Contains(failure.GetMessage(), "``") {
+		return render.Escape(failure.GetMessage())
+	}
+	for i, piece := range pieces {
+		if pieces[i] = render.Escape(piece); i%2 == 1 {
+			pieces[i] = render.Span(piece)
+		}
+	}
+	return strings.Join(pieces, "")
+}

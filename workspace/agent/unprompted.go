@@ -1,0 +1,270 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
+	"github.com/chanfleet/chanfleet/workspace/agent/preset"
+)
+
+// activity is what an agent last did in an unprompted turn. The protocol gives such a
+// turn no end, so this decides how long a silence must last to count as one.
+type activity int
+
+const (
+	working  activity = iota // its model is likely to answer next
+	speaking                 // it may have said its last word
+	finished                 // it has said so, or a prompt has taken over
+)
+
+// workingQuiet is how many times longer than Timings.Quiet a working agent may be silent.
+const workingQuiet = 30
+
+// maxEarlyRequests bounds those that wait for a worker.
+const maxEarlyRequests = 64
+
+// unprompted is a turn that the agent began by itself.
+type unprompted struct {
+	turn *turn
+	gone <-chan struct{} // closed when the agent has ended
+	wake chan struct{}
+
+	mu    sync.Mutex
+	last  activity
+	heard time.Time
+	// early has the requests from before a worker attached. The settings may have changed
+	// since the last prompt, and only the worker's call brings the present ones.
+	early            []acp.Request
+	attached, closed bool
+}
+
+func newUnprompted(from origin) *unprompted {
+	t := from.engine.newTurn(from.spec)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.agent, t.modes = from.agent, from.modes
+	return &unprompted{turn: t, gone: from.agent.Done(), wake: make(chan struct{}, 1), heard: time.Now()}
+}
+
+func (u *unprompted) hear(what activity) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.hearLocked(what)
+}
+
+func (u *unprompted) hearLocked(what activity) {
+	u.last, u.heard = what, time.Now()
+	select {
+	case u.wake <- struct{}{}:
+	default:
+	}
+}
+
+// update takes an update, unless the turn is over.
+func (u *unprompted) update(update acp.Update) bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.closed || !u.turn.update(update) {
+		return false
+	}
+	switch kind := update.Kind; {
+	case update.Mark.Kind == acp.MarkDone:
+		u.hearLocked(finished)
+	case preset.FromSubagent(update):
+	case kind == acp.UpdateTool, kind == acp.UpdateToolChange, kind == acp.UpdateThought, update.Mark.Kind == acp.MarkRetry:
+		u.hearLocked(working)
+	case kind == acp.UpdateMessage && update.Content().Type != "" && preset.Tokens(update) == acp.Tokens{}:
+		u.hearLocked(speaking)
+	}
+	return true
+}
+
+// request takes a request in the same way.
+func (u *unprompted) request(call acp.Request) bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	switch {
+	case u.closed:
+		return false
+	case u.attached:
+		u.turn.request(call)
+	case len(u.early) < maxEarlyRequests:
+		u.early = append(u.early, call)
+	default:
+		interaction.Withdraw(call)
+	}
+	u.hearLocked(working)
+	return true
+}
+
+// attach applies the present policy, and lets the requests through.
+func (u *unprompted) attach(policy interaction.Policy) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.attached || u.closed {
+		return
+	}
+	t := u.turn
+	t.mu.Lock()
+	t.policy, t.approvalMode = policy, policy.Mode
+	t.mu.Unlock()
+	for _, call := range u.early {
+		t.request(call)
+	}
+	u.attached, u.early = true, nil
+	u.hearLocked(u.last)
+}
+
+func (u *unprompted) run(unpin func()) {
+	t := u.turn
+	defer t.cancelCtx()
+	leave := t.engine.busy.enter(t.ref.Root)
+	result := &agentpb.Result{Prompted: true, StopReason: acp.StopEndTurn}
+	if !u.await() {
+		result.Failure = failure(&acp.Problem{Kind: acp.Died, Message: "The agent ended while it was working by itself."})
+	}
+	leave()
+	unpin()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.endLocked(result)
+}
+
+// await returns once the turn takes nothing more, and reports whether the agent lives.
+func (u *unprompted) await() bool {
+	t := u.turn
+	if t.timeout > 0 {
+		defer time.AfterFunc(t.timeout, func() { t.cancel(agentpb.CancelReason_CANCEL_REASON_TIMEOUT) }).Stop()
+	}
+	quiet := time.NewTicker(t.engine.config.Timings.Quiet / 4)
+	defer quiet.Stop()
+	for !u.closeIfOver() {
+		select {
+		case <-u.wake:
+		case <-quiet.C:
+		case <-u.gone:
+			u.mu.Lock()
+			defer u.mu.Unlock()
+			u.closeLocked()
+			return u.last != working
+		}
+	}
+	return true
+}
+
+func (u *unprompted) closeIfOver() bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	t, timings := u.turn, u.turn.engine.config.Timings
+	var patience time.Duration
+	switch {
+	case t.ctx.Err() != nil:
+		patience = timings.Quiet
+	case len(t.pending.List()) > 0:
+		u.heard = time.Now()
+		return false
+	case len(u.early) > 0:
+		patience = timings.Permission
+	case u.last == finished:
+	case t.runsTool():
+		patience = timings.Idle
+	case u.last == working:
+		patience = workingQuiet * timings.Quiet
+	default:
+		patience = timings.Quiet
+	}
+	if time.Since(u.heard) >= patience {
+		u.closeLocked()
+	}
+	return u.closed
+}
+
+func (u *unprompted) closeLocked() {
+	for _, call := range u.early {
+		interaction.Withdraw(call)
+	}
+	u.closed, u.early = true, nil
+}
+
+// runsTool reports whether a call has begun and not finished.
+func (t *turn) runsTool() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.parser.tools) > 0
+}
+
+// announcements are a channel's unprompted turns that no worker has attached to.
+type announcements struct {
+	turns []*agentpb.Turn
+	// changed is closed and replaced when a turn is added.
+	changed chan struct{}
+}
+
+func (c *chatTurns) announcedLocked(key channelKey) *announcements {
+	if c.announced == nil {
+		c.announced = map[channelKey]*announcements{}
+	}
+	if c.announced[key] == nil {
+		c.announced[key] = &announcements{changed: make(chan struct{})}
+	}
+	return c.announced[key]
+}
+
+func (c *chatTurns) announce(key channelKey, t *agentpb.Turn) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	a := c.announcedLocked(key)
+	a.turns = append(a.turns, t)
+	close(a.changed)
+	a.changed = make(chan struct{})
+}
+
+// claim ends a turn's announcement: a worker has it in its store.
+func (c *chatTurns) claim(key channelKey, id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	a := c.announcedLocked(key)
+	a.turns = slices.DeleteFunc(a.turns, func(t *agentpb.Turn) bool { return t.GetId() == id })
+	if kept, ok := c.channels[key][id]; ok {
+		kept.claimed = true
+		c.channels[key][id] = kept
+	}
+}
+
+func (c *chatTurns) unclaimed(key channelKey) ([]*agentpb.Turn, <-chan struct{}) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	a := c.announcedLocked(key)
+	return slices.Clone(a.turns), a.changed
+}
+
+func (b *workerBridge) Unprompted(ctx context.Context, channel string, begun func(*agentpb.Turn) error) error {
+	c, err := b.channel(channel)
+	if err != nil {
+		return err
+	}
+	var sent []*agentpb.Turn
+	for {
+		turns, changed := b.turns.unclaimed(c.key)
+		for _, t := range turns {
+			if slices.Contains(sent, t) {
+				continue
+			}
+			if err := begun(t); err != nil {
+				return fmt.Errorf("pass on turn %s: %w", t.GetId(), err)
+			}
+		}
+		sent = turns
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
