@@ -24,6 +24,9 @@ type Bridge interface {
 	// had the result.
 	Run(ctx context.Context, turn *agentpb.Turn, progress func(*agentpb.Progress) error) error
 	Cancel(ctx context.Context, request *agentpb.CancelRequest) error
+	Steer(ctx context.Context, request *agentpb.SteerRequest) (accepted bool, err error)
+	// Unprompted calls begun from one goroutine, until that fails or ctx ends.
+	Unprompted(ctx context.Context, channel string, begun func(*agentpb.Turn) error) error
 	Pending(ctx context.Context, turns *agentpb.Turns) (*agentpb.Interactions, error)
 	Worktree(ctx context.Context, request *agentpb.WorktreeRequest) (*agentpb.WorktreeResult, error)
 	Answer(ctx context.Context, request *agentpb.AnswerRequest) (accepted bool, err error)

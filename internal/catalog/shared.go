@@ -86,6 +86,8 @@ func (t Type) turnKeys() []Field {
 		}},
 		{Key: "language", Label: "Language", Kind: String, Values: names(lang.English, lang.Chinese), Default: string(lang.English),
 			Description: "The language of the bot's own messages. Commands keep their names."},
+		{Key: "previews", Label: "Previews", Kind: Boolean, Default: "true",
+			Description: "Shows a running turn in one message that is edited in place."},
 		{Key: "chatTools", Label: "Chat tools", Kind: Boolean, Default: "true",
 			Description: "Lets the agent send files and messages, ask, schedule and keep notes in its chat."},
 		{Key: "transcribe", Label: "Voice notes", Kind: Object, Shorthand: "url",

@@ -25,6 +25,7 @@ type Channel struct {
 	SessionScope      SessionScope
 	DispatchMode      DispatchMode
 	MultiSession      bool
+	Previews          bool
 	GroupHistoryLimit int
 	Language          lang.Language
 	Debounce          time.Duration

@@ -37,6 +37,11 @@ func (s agentsServer) Answer(ctx context.Context, in *agentpb.AnswerRequest) (*a
 	return &agentpb.Answered{Accepted: accepted}, err
 }
 
+func (s agentsServer) Steer(ctx context.Context, in *agentpb.SteerRequest) (*agentpb.Answered, error) {
+	accepted, err := s.bridge.Steer(ctx, in)
+	return &agentpb.Answered{Accepted: accepted}, err
+}
+
 func (s agentsServer) Release(ctx context.Context, in *agentpb.Turns) (*emptypb.Empty, error) {
 	return &emptypb.Empty{}, s.bridge.Release(ctx, in)
 }
@@ -94,6 +99,11 @@ func (c agentsClient) Cancel(ctx context.Context, in *agentpb.CancelRequest) err
 
 func (c agentsClient) Answer(ctx context.Context, in *agentpb.AnswerRequest) (bool, error) {
 	answered, err := c.rpc.Answer(ctx, in)
+	return answered.GetAccepted(), err
+}
+
+func (c agentsClient) Steer(ctx context.Context, in *agentpb.SteerRequest) (bool, error) {
+	answered, err := c.rpc.Steer(ctx, in)
 	return answered.GetAccepted(), err
 }
 

@@ -717,8 +717,13 @@ type Turn struct {
 	// Whether the sender may run the agent's own commands.
 	Operator bool `protobuf:"varint,8,opt,name=operator,proto3" json:"operator,omitempty"`
 	// For that list too: the sender's name, and how their message begins.
-	SenderName    string `protobuf:"bytes,20,opt,name=sender_name,json=senderName,proto3" json:"sender_name,omitempty"`
-	Excerpt       string `protobuf:"bytes,21,opt,name=excerpt,proto3" json:"excerpt,omitempty"`
+	SenderName string `protobuf:"bytes,20,opt,name=sender_name,json=senderName,proto3" json:"sender_name,omitempty"`
+	Excerpt    string `protobuf:"bytes,21,opt,name=excerpt,proto3" json:"excerpt,omitempty"`
+	// Where the agent's later words belong. Only the worker reads it, when it comes back
+	// with an unprompted turn. Without it, they go nowhere.
+	Address []byte `protobuf:"bytes,16,opt,name=address,proto3" json:"address,omitempty"`
+	// Attaches to a turn that the agent began, and never prompts.
+	Unprompted    bool `protobuf:"varint,17,opt,name=unprompted,proto3" json:"unprompted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -821,6 +826,20 @@ func (x *Turn) GetExcerpt() string {
 		return x.Excerpt
 	}
 	return ""
+}
+
+func (x *Turn) GetAddress() []byte {
+	if x != nil {
+		return x.Address
+	}
+	return nil
+}
+
+func (x *Turn) GetUnprompted() bool {
+	if x != nil {
+		return x.Unprompted
+	}
+	return false
 }
 
 // Image is a local picture or recording, which the daemon reads if the agent takes its kind.
@@ -940,6 +959,8 @@ type Event struct {
 	//	*Event_Output
 	//	*Event_Plan
 	//	*Event_Usage
+	//	*Event_Retry
+	//	*Event_Steered
 	Kind          isEvent_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1045,6 +1066,24 @@ func (x *Event) GetUsage() *Usage {
 	return nil
 }
 
+func (x *Event) GetRetry() *Retry {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_Retry); ok {
+			return x.Retry
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetSteered() *Steered {
+	if x != nil {
+		if x, ok := x.Kind.(*Event_Steered); ok {
+			return x.Steered
+		}
+	}
+	return nil
+}
+
 type isEvent_Kind interface {
 	isEvent_Kind()
 }
@@ -1077,6 +1116,14 @@ type Event_Usage struct {
 	Usage *Usage `protobuf:"bytes,7,opt,name=usage,proto3,oneof"`
 }
 
+type Event_Retry struct {
+	Retry *Retry `protobuf:"bytes,8,opt,name=retry,proto3,oneof"`
+}
+
+type Event_Steered struct {
+	Steered *Steered `protobuf:"bytes,9,opt,name=steered,proto3,oneof"`
+}
+
 func (*Event_Text) isEvent_Kind() {}
 
 func (*Event_Tool) isEvent_Kind() {}
@@ -1090,6 +1137,10 @@ func (*Event_Output) isEvent_Kind() {}
 func (*Event_Plan) isEvent_Kind() {}
 
 func (*Event_Usage) isEvent_Kind() {}
+
+func (*Event_Retry) isEvent_Kind() {}
+
+func (*Event_Steered) isEvent_Kind() {}
 
 // Text is the next piece of the answer. The pieces add up to all of it, with a blank
 // line between two messages.
@@ -1154,7 +1205,11 @@ type Tool struct {
 	Kind   string                 `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
 	Status string                 `protobuf:"bytes,4,opt,name=status,proto3" json:"status,omitempty"`
 	// Only those that came with this change.
-	Diffs         []*Diff `protobuf:"bytes,5,rep,name=diffs,proto3" json:"diffs,omitempty"`
+	Diffs []*Diff `protobuf:"bytes,5,rep,name=diffs,proto3" json:"diffs,omitempty"`
+	// The end of what it printed or returned, once it has finished.
+	Output string `protobuf:"bytes,6,opt,name=output,proto3" json:"output,omitempty"`
+	// Whether this change announces a call of the agent itself, and not of a subagent.
+	Begins        bool `protobuf:"varint,7,opt,name=begins,proto3" json:"begins,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1224,6 +1279,129 @@ func (x *Tool) GetDiffs() []*Diff {
 	return nil
 }
 
+func (x *Tool) GetOutput() string {
+	if x != nil {
+		return x.Output
+	}
+	return ""
+}
+
+func (x *Tool) GetBegins() bool {
+	if x != nil {
+		return x.Begins
+	}
+	return false
+}
+
+// Retry says that the model did not answer, and that the agent tries again.
+type Retry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the agent's words; may be empty.
+	Cause string `protobuf:"bytes,1,opt,name=cause,proto3" json:"cause,omitempty"`
+	// Both are 0 if the agent does not count.
+	Attempt       int32 `protobuf:"varint,2,opt,name=attempt,proto3" json:"attempt,omitempty"`
+	Attempts      int32 `protobuf:"varint,3,opt,name=attempts,proto3" json:"attempts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Retry) Reset() {
+	*x = Retry{}
+	mi := &file_agentpb_agent_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Retry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Retry) ProtoMessage() {}
+
+func (x *Retry) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_agent_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Retry.ProtoReflect.Descriptor instead.
+func (*Retry) Descriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Retry) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *Retry) GetAttempt() int32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *Retry) GetAttempts() int32 {
+	if x != nil {
+		return x.Attempts
+	}
+	return 0
+}
+
+// Steered says that the agent has taken a further message into the turn.
+type Steered struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in SteerRequest.
+	Id            int64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Steered) Reset() {
+	*x = Steered{}
+	mi := &file_agentpb_agent_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Steered) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Steered) ProtoMessage() {}
+
+func (x *Steered) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_agent_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Steered.ProtoReflect.Descriptor instead.
+func (*Steered) Descriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Steered) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
 type Diff struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -1236,7 +1414,7 @@ type Diff struct {
 
 func (x *Diff) Reset() {
 	*x = Diff{}
-	mi := &file_agentpb_agent_proto_msgTypes[10]
+	mi := &file_agentpb_agent_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1248,7 +1426,7 @@ func (x *Diff) String() string {
 func (*Diff) ProtoMessage() {}
 
 func (x *Diff) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[10]
+	mi := &file_agentpb_agent_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1261,7 +1439,7 @@ func (x *Diff) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Diff.ProtoReflect.Descriptor instead.
 func (*Diff) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{10}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Diff) GetPath() string {
@@ -1295,7 +1473,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_agentpb_agent_proto_msgTypes[11]
+	mi := &file_agentpb_agent_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1307,7 +1485,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[11]
+	mi := &file_agentpb_agent_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1320,7 +1498,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{11}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Plan) GetEntries() []*PlanEntry {
@@ -1341,7 +1519,7 @@ type PlanEntry struct {
 
 func (x *PlanEntry) Reset() {
 	*x = PlanEntry{}
-	mi := &file_agentpb_agent_proto_msgTypes[12]
+	mi := &file_agentpb_agent_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1353,7 +1531,7 @@ func (x *PlanEntry) String() string {
 func (*PlanEntry) ProtoMessage() {}
 
 func (x *PlanEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[12]
+	mi := &file_agentpb_agent_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1366,7 +1544,7 @@ func (x *PlanEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanEntry.ProtoReflect.Descriptor instead.
 func (*PlanEntry) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{12}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *PlanEntry) GetContent() string {
@@ -1414,7 +1592,7 @@ type Interaction struct {
 
 func (x *Interaction) Reset() {
 	*x = Interaction{}
-	mi := &file_agentpb_agent_proto_msgTypes[13]
+	mi := &file_agentpb_agent_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1426,7 +1604,7 @@ func (x *Interaction) String() string {
 func (*Interaction) ProtoMessage() {}
 
 func (x *Interaction) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[13]
+	mi := &file_agentpb_agent_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1439,7 +1617,7 @@ func (x *Interaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interaction.ProtoReflect.Descriptor instead.
 func (*Interaction) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{13}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Interaction) GetId() string {
@@ -1550,7 +1728,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_agentpb_agent_proto_msgTypes[14]
+	mi := &file_agentpb_agent_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1562,7 +1740,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[14]
+	mi := &file_agentpb_agent_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1575,7 +1753,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{14}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Change) GetPath() string {
@@ -1626,7 +1804,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_agentpb_agent_proto_msgTypes[15]
+	mi := &file_agentpb_agent_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1638,7 +1816,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[15]
+	mi := &file_agentpb_agent_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1651,7 +1829,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{15}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Command) GetDigest() string {
@@ -1691,7 +1869,7 @@ type Question struct {
 
 func (x *Question) Reset() {
 	*x = Question{}
-	mi := &file_agentpb_agent_proto_msgTypes[16]
+	mi := &file_agentpb_agent_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1703,7 +1881,7 @@ func (x *Question) String() string {
 func (*Question) ProtoMessage() {}
 
 func (x *Question) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[16]
+	mi := &file_agentpb_agent_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1716,7 +1894,7 @@ func (x *Question) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Question.ProtoReflect.Descriptor instead.
 func (*Question) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{16}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Question) GetIntro() string {
@@ -1799,7 +1977,7 @@ type Choice struct {
 
 func (x *Choice) Reset() {
 	*x = Choice{}
-	mi := &file_agentpb_agent_proto_msgTypes[17]
+	mi := &file_agentpb_agent_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1811,7 +1989,7 @@ func (x *Choice) String() string {
 func (*Choice) ProtoMessage() {}
 
 func (x *Choice) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[17]
+	mi := &file_agentpb_agent_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1824,7 +2002,7 @@ func (x *Choice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Choice.ProtoReflect.Descriptor instead.
 func (*Choice) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{17}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Choice) GetLabel() string {
@@ -1860,7 +2038,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_agentpb_agent_proto_msgTypes[18]
+	mi := &file_agentpb_agent_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1872,7 +2050,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[18]
+	mi := &file_agentpb_agent_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1885,7 +2063,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{18}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Outcome) GetBy() SettledBy {
@@ -1946,7 +2124,7 @@ type Interactions struct {
 
 func (x *Interactions) Reset() {
 	*x = Interactions{}
-	mi := &file_agentpb_agent_proto_msgTypes[19]
+	mi := &file_agentpb_agent_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1958,7 +2136,7 @@ func (x *Interactions) String() string {
 func (*Interactions) ProtoMessage() {}
 
 func (x *Interactions) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[19]
+	mi := &file_agentpb_agent_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1971,7 +2149,7 @@ func (x *Interactions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interactions.ProtoReflect.Descriptor instead.
 func (*Interactions) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{19}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Interactions) GetPending() []*Interaction {
@@ -1993,7 +2171,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_agentpb_agent_proto_msgTypes[20]
+	mi := &file_agentpb_agent_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2005,7 +2183,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[20]
+	mi := &file_agentpb_agent_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2018,7 +2196,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{20}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Output) GetUri() string {
@@ -2055,6 +2233,8 @@ type Result struct {
 	Usage      *Usage `protobuf:"bytes,5,opt,name=usage,proto3" json:"usage,omitempty"`
 	// Whether the answer was cut at the limit for one turn.
 	Truncated bool `protobuf:"varint,6,opt,name=truncated,proto3" json:"truncated,omitempty"`
+	// The agent keeps nothing of this cancelled turn, not even the prompt.
+	Forgotten bool `protobuf:"varint,7,opt,name=forgotten,proto3" json:"forgotten,omitempty"`
 	// Absent if the turn changed no file, or its folder is in no git repository.
 	Changes       *Changes `protobuf:"bytes,12,opt,name=changes,proto3" json:"changes,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -2063,7 +2243,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_agentpb_agent_proto_msgTypes[21]
+	mi := &file_agentpb_agent_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2075,7 +2255,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[21]
+	mi := &file_agentpb_agent_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2088,7 +2268,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{21}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Result) GetFailure() *Failure {
@@ -2133,6 +2313,13 @@ func (x *Result) GetTruncated() bool {
 	return false
 }
 
+func (x *Result) GetForgotten() bool {
+	if x != nil {
+		return x.Forgotten
+	}
+	return false
+}
+
 func (x *Result) GetChanges() *Changes {
 	if x != nil {
 		return x.Changes
@@ -2153,7 +2340,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_agentpb_agent_proto_msgTypes[22]
+	mi := &file_agentpb_agent_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2165,7 +2352,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[22]
+	mi := &file_agentpb_agent_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2178,7 +2365,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{22}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Usage) GetInputTokens() int64 {
@@ -2220,7 +2407,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_agentpb_agent_proto_msgTypes[23]
+	mi := &file_agentpb_agent_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2232,7 +2419,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[23]
+	mi := &file_agentpb_agent_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2245,7 +2432,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{23}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Failure) GetKind() FailureKind {
@@ -2273,7 +2460,7 @@ type CancelRequest struct {
 
 func (x *CancelRequest) Reset() {
 	*x = CancelRequest{}
-	mi := &file_agentpb_agent_proto_msgTypes[24]
+	mi := &file_agentpb_agent_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2285,7 +2472,7 @@ func (x *CancelRequest) String() string {
 func (*CancelRequest) ProtoMessage() {}
 
 func (x *CancelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[24]
+	mi := &file_agentpb_agent_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2298,7 +2485,7 @@ func (x *CancelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRequest.ProtoReflect.Descriptor instead.
 func (*CancelRequest) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{24}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *CancelRequest) GetChannel() string {
@@ -2322,6 +2509,74 @@ func (x *CancelRequest) GetReason() CancelReason {
 	return CancelReason_CANCEL_REASON_UNSPECIFIED
 }
 
+type SteerRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Channel       string                 `protobuf:"bytes,1,opt,name=channel,proto3" json:"channel,omitempty"`
+	Turn          string                 `protobuf:"bytes,2,opt,name=turn,proto3" json:"turn,omitempty"`
+	Id            int64                  `protobuf:"varint,3,opt,name=id,proto3" json:"id,omitempty"`
+	Prompt        string                 `protobuf:"bytes,4,opt,name=prompt,proto3" json:"prompt,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SteerRequest) Reset() {
+	*x = SteerRequest{}
+	mi := &file_agentpb_agent_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SteerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SteerRequest) ProtoMessage() {}
+
+func (x *SteerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_agentpb_agent_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SteerRequest.ProtoReflect.Descriptor instead.
+func (*SteerRequest) Descriptor() ([]byte, []int) {
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *SteerRequest) GetChannel() string {
+	if x != nil {
+		return x.Channel
+	}
+	return ""
+}
+
+func (x *SteerRequest) GetTurn() string {
+	if x != nil {
+		return x.Turn
+	}
+	return ""
+}
+
+func (x *SteerRequest) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *SteerRequest) GetPrompt() string {
+	if x != nil {
+		return x.Prompt
+	}
+	return ""
+}
+
 type AnswerRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Channel       string                 `protobuf:"bytes,1,opt,name=channel,proto3" json:"channel,omitempty"`
@@ -2334,7 +2589,7 @@ type AnswerRequest struct {
 
 func (x *AnswerRequest) Reset() {
 	*x = AnswerRequest{}
-	mi := &file_agentpb_agent_proto_msgTypes[25]
+	mi := &file_agentpb_agent_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2346,7 +2601,7 @@ func (x *AnswerRequest) String() string {
 func (*AnswerRequest) ProtoMessage() {}
 
 func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[25]
+	mi := &file_agentpb_agent_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2359,7 +2614,7 @@ func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerRequest.ProtoReflect.Descriptor instead.
 func (*AnswerRequest) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{25}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *AnswerRequest) GetChannel() string {
@@ -2392,7 +2647,7 @@ func (x *AnswerRequest) GetOutcome() *Outcome {
 
 type Answered struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// False if the interaction was no longer pending.
+	// False if the interaction was no longer pending, or the turn did not take the message.
 	Accepted      bool `protobuf:"varint,1,opt,name=accepted,proto3" json:"accepted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2400,7 +2655,7 @@ type Answered struct {
 
 func (x *Answered) Reset() {
 	*x = Answered{}
-	mi := &file_agentpb_agent_proto_msgTypes[26]
+	mi := &file_agentpb_agent_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2412,7 +2667,7 @@ func (x *Answered) String() string {
 func (*Answered) ProtoMessage() {}
 
 func (x *Answered) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[26]
+	mi := &file_agentpb_agent_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2425,7 +2680,7 @@ func (x *Answered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answered.ProtoReflect.Descriptor instead.
 func (*Answered) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{26}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Answered) GetAccepted() bool {
@@ -2445,7 +2700,7 @@ type Turns struct {
 
 func (x *Turns) Reset() {
 	*x = Turns{}
-	mi := &file_agentpb_agent_proto_msgTypes[27]
+	mi := &file_agentpb_agent_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2457,7 +2712,7 @@ func (x *Turns) String() string {
 func (*Turns) ProtoMessage() {}
 
 func (x *Turns) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[27]
+	mi := &file_agentpb_agent_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2470,7 +2725,7 @@ func (x *Turns) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Turns.ProtoReflect.Descriptor instead.
 func (*Turns) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{27}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Turns) GetChannel() string {
@@ -2501,7 +2756,7 @@ type WorktreeRequest struct {
 
 func (x *WorktreeRequest) Reset() {
 	*x = WorktreeRequest{}
-	mi := &file_agentpb_agent_proto_msgTypes[28]
+	mi := &file_agentpb_agent_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2513,7 +2768,7 @@ func (x *WorktreeRequest) String() string {
 func (*WorktreeRequest) ProtoMessage() {}
 
 func (x *WorktreeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[28]
+	mi := &file_agentpb_agent_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2526,7 +2781,7 @@ func (x *WorktreeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorktreeRequest.ProtoReflect.Descriptor instead.
 func (*WorktreeRequest) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{28}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *WorktreeRequest) GetChannel() string {
@@ -2567,7 +2822,7 @@ type WorktreeResult struct {
 
 func (x *WorktreeResult) Reset() {
 	*x = WorktreeResult{}
-	mi := &file_agentpb_agent_proto_msgTypes[29]
+	mi := &file_agentpb_agent_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2579,7 +2834,7 @@ func (x *WorktreeResult) String() string {
 func (*WorktreeResult) ProtoMessage() {}
 
 func (x *WorktreeResult) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[29]
+	mi := &file_agentpb_agent_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2592,7 +2847,7 @@ func (x *WorktreeResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorktreeResult.ProtoReflect.Descriptor instead.
 func (*WorktreeResult) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{29}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *WorktreeResult) GetProblem() string {
@@ -2626,7 +2881,7 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x06Option\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
-	"\acurrent\x18\x03 \x01(\bR\acurrent\"\xb2\x02\n" +
+	"\acurrent\x18\x03 \x01(\bR\acurrent\"\xec\x02\n" +
 	"\x04Turn\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x122\n" +
 	"\asession\x18\x02 \x01(\v2\x18.chanfleet.agent.SessionR\asession\x12\x16\n" +
@@ -2638,13 +2893,17 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\boperator\x18\b \x01(\bR\boperator\x12\x1f\n" +
 	"\vsender_name\x18\x14 \x01(\tR\n" +
 	"senderName\x12\x18\n" +
-	"\aexcerpt\x18\x15 \x01(\tR\aexcerpt\"/\n" +
+	"\aexcerpt\x18\x15 \x01(\tR\aexcerpt\x12\x18\n" +
+	"\aaddress\x18\x10 \x01(\fR\aaddress\x12\x1e\n" +
+	"\n" +
+	"unprompted\x18\x11 \x01(\bR\n" +
+	"unprompted\"/\n" +
 	"\x05Image\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04mime\x18\x02 \x01(\tR\x04mime\"k\n" +
 	"\bProgress\x12.\n" +
 	"\x06events\x18\x01 \x03(\v2\x16.chanfleet.agent.EventR\x06events\x12/\n" +
-	"\x06result\x18\x02 \x01(\v2\x17.chanfleet.agent.ResultR\x06result\"\xf5\x02\n" +
+	"\x06result\x18\x02 \x01(\v2\x17.chanfleet.agent.ResultR\x06result\"\xdb\x03\n" +
 	"\x05Event\x12+\n" +
 	"\x04text\x18\x01 \x01(\v2\x15.chanfleet.agent.TextH\x00R\x04text\x12+\n" +
 	"\x04tool\x18\x02 \x01(\v2\x15.chanfleet.agent.ToolH\x00R\x04tool\x12@\n" +
@@ -2652,18 +2911,28 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\tchat_call\x18\x0f \x01(\v2\x19.chanfleet.agent.ChatCallH\x00R\bchatCall\x121\n" +
 	"\x06output\x18\x05 \x01(\v2\x17.chanfleet.agent.OutputH\x00R\x06output\x12+\n" +
 	"\x04plan\x18\x06 \x01(\v2\x15.chanfleet.agent.PlanH\x00R\x04plan\x12.\n" +
-	"\x05usage\x18\a \x01(\v2\x16.chanfleet.agent.UsageH\x00R\x05usageB\x06\n" +
+	"\x05usage\x18\a \x01(\v2\x16.chanfleet.agent.UsageH\x00R\x05usage\x12.\n" +
+	"\x05retry\x18\b \x01(\v2\x16.chanfleet.agent.RetryH\x00R\x05retry\x124\n" +
+	"\asteered\x18\t \x01(\v2\x18.chanfleet.agent.SteeredH\x00R\asteeredB\x06\n" +
 	"\x04kind\";\n" +
 	"\x04Text\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1f\n" +
 	"\vnew_message\x18\x02 \x01(\bR\n" +
-	"newMessage\"\x85\x01\n" +
+	"newMessage\"\xb5\x01\n" +
 	"\x04Tool\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x12\n" +
 	"\x04kind\x18\x03 \x01(\tR\x04kind\x12\x16\n" +
 	"\x06status\x18\x04 \x01(\tR\x06status\x12+\n" +
-	"\x05diffs\x18\x05 \x03(\v2\x15.chanfleet.agent.DiffR\x05diffs\"b\n" +
+	"\x05diffs\x18\x05 \x03(\v2\x15.chanfleet.agent.DiffR\x05diffs\x12\x16\n" +
+	"\x06output\x18\x06 \x01(\tR\x06output\x12\x16\n" +
+	"\x06begins\x18\a \x01(\bR\x06begins\"S\n" +
+	"\x05Retry\x12\x14\n" +
+	"\x05cause\x18\x01 \x01(\tR\x05cause\x12\x18\n" +
+	"\aattempt\x18\x02 \x01(\x05R\aattempt\x12\x1a\n" +
+	"\battempts\x18\x03 \x01(\x05R\battempts\"\x19\n" +
+	"\aSteered\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x03R\x02id\"b\n" +
 	"\x04Diff\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1e\n" +
 	"\bold_text\x18\x02 \x01(\tH\x00R\aoldText\x88\x01\x01\x12\x19\n" +
@@ -2730,7 +2999,7 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x06Output\x12\x10\n" +
 	"\x03uri\x18\x01 \x01(\tR\x03uri\x12\x12\n" +
 	"\x04mime\x18\x02 \x01(\tR\x04mime\x12\x12\n" +
-	"\x04data\x18\x03 \x01(\fR\x04data\"\xb6\x02\n" +
+	"\x04data\x18\x03 \x01(\fR\x04data\"\xd4\x02\n" +
 	"\x06Result\x122\n" +
 	"\afailure\x18\x01 \x01(\v2\x18.chanfleet.agent.FailureR\afailure\x12;\n" +
 	"\tcancelled\x18\x02 \x01(\x0e2\x1d.chanfleet.agent.CancelReasonR\tcancelled\x12\x1a\n" +
@@ -2738,7 +3007,8 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\vstop_reason\x18\x04 \x01(\tR\n" +
 	"stopReason\x12,\n" +
 	"\x05usage\x18\x05 \x01(\v2\x16.chanfleet.agent.UsageR\x05usage\x12\x1c\n" +
-	"\ttruncated\x18\x06 \x01(\bR\ttruncated\x122\n" +
+	"\ttruncated\x18\x06 \x01(\bR\ttruncated\x12\x1c\n" +
+	"\tforgotten\x18\a \x01(\bR\tforgotten\x122\n" +
 	"\achanges\x18\f \x01(\v2\x18.chanfleet.agent.ChangesR\achanges\"\x95\x01\n" +
 	"\x05Usage\x12!\n" +
 	"\finput_tokens\x18\x01 \x01(\x03R\vinputTokens\x12#\n" +
@@ -2751,7 +3021,12 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\rCancelRequest\x12\x18\n" +
 	"\achannel\x18\x01 \x01(\tR\achannel\x12\x12\n" +
 	"\x04turn\x18\x02 \x01(\tR\x04turn\x125\n" +
-	"\x06reason\x18\x03 \x01(\x0e2\x1d.chanfleet.agent.CancelReasonR\x06reason\"\x93\x01\n" +
+	"\x06reason\x18\x03 \x01(\x0e2\x1d.chanfleet.agent.CancelReasonR\x06reason\"d\n" +
+	"\fSteerRequest\x12\x18\n" +
+	"\achannel\x18\x01 \x01(\tR\achannel\x12\x12\n" +
+	"\x04turn\x18\x02 \x01(\tR\x04turn\x12\x0e\n" +
+	"\x02id\x18\x03 \x01(\x03R\x02id\x12\x16\n" +
+	"\x06prompt\x18\x04 \x01(\tR\x06prompt\"\x93\x01\n" +
 	"\rAnswerRequest\x12\x18\n" +
 	"\achannel\x18\x01 \x01(\tR\achannel\x12\x12\n" +
 	"\x04turn\x18\x02 \x01(\tR\x04turn\x12 \n" +
@@ -2813,13 +3088,16 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x0eWorktreeAction\x12\x1a\n" +
 	"\x16WORKTREE_ACTION_VERIFY\x10\x00\x12\x1a\n" +
 	"\x16WORKTREE_ACTION_CREATE\x10\x01\x12\x1a\n" +
-	"\x16WORKTREE_ACTION_REMOVE\x10\x022\xc9\x05\n" +
+	"\x16WORKTREE_ACTION_REMOVE\x10\x022\xcb\x06\n" +
 	"\x06Agents\x129\n" +
 	"\x04Open\x12\x18.chanfleet.agent.Session\x1a\x17.chanfleet.agent.Opened\x129\n" +
 	"\x05Close\x12\x18.chanfleet.agent.Session\x1a\x16.google.protobuf.Empty\x12D\n" +
 	"\aOptions\x12\x18.chanfleet.agent.Session\x1a\x1f.chanfleet.agent.SessionOptions\x129\n" +
 	"\x03Run\x12\x15.chanfleet.agent.Turn\x1a\x19.chanfleet.agent.Progress0\x01\x12@\n" +
-	"\x06Cancel\x12\x1e.chanfleet.agent.CancelRequest\x1a\x16.google.protobuf.Empty\x12@\n" +
+	"\x06Cancel\x12\x1e.chanfleet.agent.CancelRequest\x1a\x16.google.protobuf.Empty\x12A\n" +
+	"\x05Steer\x12\x1d.chanfleet.agent.SteerRequest\x1a\x19.chanfleet.agent.Answered\x12=\n" +
+	"\n" +
+	"Unprompted\x12\x16.chanfleet.agent.Turns\x1a\x15.chanfleet.agent.Turn0\x01\x12@\n" +
 	"\aPending\x12\x16.chanfleet.agent.Turns\x1a\x1d.chanfleet.agent.Interactions\x12C\n" +
 	"\x06Answer\x12\x1e.chanfleet.agent.AnswerRequest\x1a\x19.chanfleet.agent.Answered\x12=\n" +
 	"\x06Return\x12\x1b.chanfleet.agent.ChatResult\x1a\x16.google.protobuf.Empty\x129\n" +
@@ -2840,7 +3118,7 @@ func file_agentpb_agent_proto_rawDescGZIP() []byte {
 }
 
 var file_agentpb_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_agentpb_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
+var file_agentpb_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
 var file_agentpb_agent_proto_goTypes = []any{
 	(ChangeKind)(0),         // 0: chanfleet.agent.ChangeKind
 	(Input)(0),              // 1: chanfleet.agent.Input
@@ -2859,95 +3137,104 @@ var file_agentpb_agent_proto_goTypes = []any{
 	(*Event)(nil),           // 14: chanfleet.agent.Event
 	(*Text)(nil),            // 15: chanfleet.agent.Text
 	(*Tool)(nil),            // 16: chanfleet.agent.Tool
-	(*Diff)(nil),            // 17: chanfleet.agent.Diff
-	(*Plan)(nil),            // 18: chanfleet.agent.Plan
-	(*PlanEntry)(nil),       // 19: chanfleet.agent.PlanEntry
-	(*Interaction)(nil),     // 20: chanfleet.agent.Interaction
-	(*Change)(nil),          // 21: chanfleet.agent.Change
-	(*Command)(nil),         // 22: chanfleet.agent.Command
-	(*Question)(nil),        // 23: chanfleet.agent.Question
-	(*Choice)(nil),          // 24: chanfleet.agent.Choice
-	(*Outcome)(nil),         // 25: chanfleet.agent.Outcome
-	(*Interactions)(nil),    // 26: chanfleet.agent.Interactions
-	(*Output)(nil),          // 27: chanfleet.agent.Output
-	(*Result)(nil),          // 28: chanfleet.agent.Result
-	(*Usage)(nil),           // 29: chanfleet.agent.Usage
-	(*Failure)(nil),         // 30: chanfleet.agent.Failure
-	(*CancelRequest)(nil),   // 31: chanfleet.agent.CancelRequest
-	(*AnswerRequest)(nil),   // 32: chanfleet.agent.AnswerRequest
-	(*Answered)(nil),        // 33: chanfleet.agent.Answered
-	(*Turns)(nil),           // 34: chanfleet.agent.Turns
-	(*WorktreeRequest)(nil), // 35: chanfleet.agent.WorktreeRequest
-	(*WorktreeResult)(nil),  // 36: chanfleet.agent.WorktreeResult
-	(*ChatCall)(nil),        // 37: chanfleet.agent.ChatCall
-	(*Changes)(nil),         // 38: chanfleet.agent.Changes
-	(*ChatResult)(nil),      // 39: chanfleet.agent.ChatResult
-	(*emptypb.Empty)(nil),   // 40: google.protobuf.Empty
+	(*Retry)(nil),           // 17: chanfleet.agent.Retry
+	(*Steered)(nil),         // 18: chanfleet.agent.Steered
+	(*Diff)(nil),            // 19: chanfleet.agent.Diff
+	(*Plan)(nil),            // 20: chanfleet.agent.Plan
+	(*PlanEntry)(nil),       // 21: chanfleet.agent.PlanEntry
+	(*Interaction)(nil),     // 22: chanfleet.agent.Interaction
+	(*Change)(nil),          // 23: chanfleet.agent.Change
+	(*Command)(nil),         // 24: chanfleet.agent.Command
+	(*Question)(nil),        // 25: chanfleet.agent.Question
+	(*Choice)(nil),          // 26: chanfleet.agent.Choice
+	(*Outcome)(nil),         // 27: chanfleet.agent.Outcome
+	(*Interactions)(nil),    // 28: chanfleet.agent.Interactions
+	(*Output)(nil),          // 29: chanfleet.agent.Output
+	(*Result)(nil),          // 30: chanfleet.agent.Result
+	(*Usage)(nil),           // 31: chanfleet.agent.Usage
+	(*Failure)(nil),         // 32: chanfleet.agent.Failure
+	(*CancelRequest)(nil),   // 33: chanfleet.agent.CancelRequest
+	(*SteerRequest)(nil),    // 34: chanfleet.agent.SteerRequest
+	(*AnswerRequest)(nil),   // 35: chanfleet.agent.AnswerRequest
+	(*Answered)(nil),        // 36: chanfleet.agent.Answered
+	(*Turns)(nil),           // 37: chanfleet.agent.Turns
+	(*WorktreeRequest)(nil), // 38: chanfleet.agent.WorktreeRequest
+	(*WorktreeResult)(nil),  // 39: chanfleet.agent.WorktreeResult
+	(*ChatCall)(nil),        // 40: chanfleet.agent.ChatCall
+	(*Changes)(nil),         // 41: chanfleet.agent.Changes
+	(*ChatResult)(nil),      // 42: chanfleet.agent.ChatResult
+	(*emptypb.Empty)(nil),   // 43: google.protobuf.Empty
 }
 var file_agentpb_agent_proto_depIdxs = []int32{
-	30, // 0: chanfleet.agent.Opened.failure:type_name -> chanfleet.agent.Failure
+	32, // 0: chanfleet.agent.Opened.failure:type_name -> chanfleet.agent.Failure
 	10, // 1: chanfleet.agent.SessionOptions.models:type_name -> chanfleet.agent.Option
 	10, // 2: chanfleet.agent.SessionOptions.modes:type_name -> chanfleet.agent.Option
-	30, // 3: chanfleet.agent.SessionOptions.failure:type_name -> chanfleet.agent.Failure
+	32, // 3: chanfleet.agent.SessionOptions.failure:type_name -> chanfleet.agent.Failure
 	7,  // 4: chanfleet.agent.Turn.session:type_name -> chanfleet.agent.Session
 	12, // 5: chanfleet.agent.Turn.images:type_name -> chanfleet.agent.Image
 	14, // 6: chanfleet.agent.Progress.events:type_name -> chanfleet.agent.Event
-	28, // 7: chanfleet.agent.Progress.result:type_name -> chanfleet.agent.Result
+	30, // 7: chanfleet.agent.Progress.result:type_name -> chanfleet.agent.Result
 	15, // 8: chanfleet.agent.Event.text:type_name -> chanfleet.agent.Text
 	16, // 9: chanfleet.agent.Event.tool:type_name -> chanfleet.agent.Tool
-	20, // 10: chanfleet.agent.Event.interaction:type_name -> chanfleet.agent.Interaction
-	37, // 11: chanfleet.agent.Event.chat_call:type_name -> chanfleet.agent.ChatCall
-	27, // 12: chanfleet.agent.Event.output:type_name -> chanfleet.agent.Output
-	18, // 13: chanfleet.agent.Event.plan:type_name -> chanfleet.agent.Plan
-	29, // 14: chanfleet.agent.Event.usage:type_name -> chanfleet.agent.Usage
-	17, // 15: chanfleet.agent.Tool.diffs:type_name -> chanfleet.agent.Diff
-	19, // 16: chanfleet.agent.Plan.entries:type_name -> chanfleet.agent.PlanEntry
-	2,  // 17: chanfleet.agent.Interaction.kind:type_name -> chanfleet.agent.InteractionKind
-	16, // 18: chanfleet.agent.Interaction.tool:type_name -> chanfleet.agent.Tool
-	25, // 19: chanfleet.agent.Interaction.outcome:type_name -> chanfleet.agent.Outcome
-	21, // 20: chanfleet.agent.Interaction.changes:type_name -> chanfleet.agent.Change
-	22, // 21: chanfleet.agent.Interaction.command:type_name -> chanfleet.agent.Command
-	23, // 22: chanfleet.agent.Interaction.question:type_name -> chanfleet.agent.Question
-	0,  // 23: chanfleet.agent.Change.kind:type_name -> chanfleet.agent.ChangeKind
-	24, // 24: chanfleet.agent.Question.choices:type_name -> chanfleet.agent.Choice
-	1,  // 25: chanfleet.agent.Question.input:type_name -> chanfleet.agent.Input
-	3,  // 26: chanfleet.agent.Outcome.by:type_name -> chanfleet.agent.SettledBy
-	20, // 27: chanfleet.agent.Interactions.pending:type_name -> chanfleet.agent.Interaction
-	30, // 28: chanfleet.agent.Result.failure:type_name -> chanfleet.agent.Failure
-	5,  // 29: chanfleet.agent.Result.cancelled:type_name -> chanfleet.agent.CancelReason
-	29, // 30: chanfleet.agent.Result.usage:type_name -> chanfleet.agent.Usage
-	38, // 31: chanfleet.agent.Result.changes:type_name -> chanfleet.agent.Changes
-	4,  // 32: chanfleet.agent.Failure.kind:type_name -> chanfleet.agent.FailureKind
-	5,  // 33: chanfleet.agent.CancelRequest.reason:type_name -> chanfleet.agent.CancelReason
-	25, // 34: chanfleet.agent.AnswerRequest.outcome:type_name -> chanfleet.agent.Outcome
-	6,  // 35: chanfleet.agent.WorktreeRequest.action:type_name -> chanfleet.agent.WorktreeAction
-	7,  // 36: chanfleet.agent.Agents.Open:input_type -> chanfleet.agent.Session
-	7,  // 37: chanfleet.agent.Agents.Close:input_type -> chanfleet.agent.Session
-	7,  // 38: chanfleet.agent.Agents.Options:input_type -> chanfleet.agent.Session
-	11, // 39: chanfleet.agent.Agents.Run:input_type -> chanfleet.agent.Turn
-	31, // 40: chanfleet.agent.Agents.Cancel:input_type -> chanfleet.agent.CancelRequest
-	34, // 41: chanfleet.agent.Agents.Pending:input_type -> chanfleet.agent.Turns
-	32, // 42: chanfleet.agent.Agents.Answer:input_type -> chanfleet.agent.AnswerRequest
-	39, // 43: chanfleet.agent.Agents.Return:input_type -> chanfleet.agent.ChatResult
-	34, // 44: chanfleet.agent.Agents.Release:input_type -> chanfleet.agent.Turns
-	34, // 45: chanfleet.agent.Agents.Keep:input_type -> chanfleet.agent.Turns
-	35, // 46: chanfleet.agent.Agents.Worktree:input_type -> chanfleet.agent.WorktreeRequest
-	8,  // 47: chanfleet.agent.Agents.Open:output_type -> chanfleet.agent.Opened
-	40, // 48: chanfleet.agent.Agents.Close:output_type -> google.protobuf.Empty
-	9,  // 49: chanfleet.agent.Agents.Options:output_type -> chanfleet.agent.SessionOptions
-	13, // 50: chanfleet.agent.Agents.Run:output_type -> chanfleet.agent.Progress
-	40, // 51: chanfleet.agent.Agents.Cancel:output_type -> google.protobuf.Empty
-	26, // 52: chanfleet.agent.Agents.Pending:output_type -> chanfleet.agent.Interactions
-	33, // 53: chanfleet.agent.Agents.Answer:output_type -> chanfleet.agent.Answered
-	40, // 54: chanfleet.agent.Agents.Return:output_type -> google.protobuf.Empty
-	40, // 55: chanfleet.agent.Agents.Release:output_type -> google.protobuf.Empty
-	40, // 56: chanfleet.agent.Agents.Keep:output_type -> google.protobuf.Empty
-	36, // 57: chanfleet.agent.Agents.Worktree:output_type -> chanfleet.agent.WorktreeResult
-	47, // [47:58] is the sub-list for method output_type
-	36, // [36:47] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	22, // 10: chanfleet.agent.Event.interaction:type_name -> chanfleet.agent.Interaction
+	40, // 11: chanfleet.agent.Event.chat_call:type_name -> chanfleet.agent.ChatCall
+	29, // 12: chanfleet.agent.Event.output:type_name -> chanfleet.agent.Output
+	20, // 13: chanfleet.agent.Event.plan:type_name -> chanfleet.agent.Plan
+	31, // 14: chanfleet.agent.Event.usage:type_name -> chanfleet.agent.Usage
+	17, // 15: chanfleet.agent.Event.retry:type_name -> chanfleet.agent.Retry
+	18, // 16: chanfleet.agent.Event.steered:type_name -> chanfleet.agent.Steered
+	19, // 17: chanfleet.agent.Tool.diffs:type_name -> chanfleet.agent.Diff
+	21, // 18: chanfleet.agent.Plan.entries:type_name -> chanfleet.agent.PlanEntry
+	2,  // 19: chanfleet.agent.Interaction.kind:type_name -> chanfleet.agent.InteractionKind
+	16, // 20: chanfleet.agent.Interaction.tool:type_name -> chanfleet.agent.Tool
+	27, // 21: chanfleet.agent.Interaction.outcome:type_name -> chanfleet.agent.Outcome
+	23, // 22: chanfleet.agent.Interaction.changes:type_name -> chanfleet.agent.Change
+	24, // 23: chanfleet.agent.Interaction.command:type_name -> chanfleet.agent.Command
+	25, // 24: chanfleet.agent.Interaction.question:type_name -> chanfleet.agent.Question
+	0,  // 25: chanfleet.agent.Change.kind:type_name -> chanfleet.agent.ChangeKind
+	26, // 26: chanfleet.agent.Question.choices:type_name -> chanfleet.agent.Choice
+	1,  // 27: chanfleet.agent.Question.input:type_name -> chanfleet.agent.Input
+	3,  // 28: chanfleet.agent.Outcome.by:type_name -> chanfleet.agent.SettledBy
+	22, // 29: chanfleet.agent.Interactions.pending:type_name -> chanfleet.agent.Interaction
+	32, // 30: chanfleet.agent.Result.failure:type_name -> chanfleet.agent.Failure
+	5,  // 31: chanfleet.agent.Result.cancelled:type_name -> chanfleet.agent.CancelReason
+	31, // 32: chanfleet.agent.Result.usage:type_name -> chanfleet.agent.Usage
+	41, // 33: chanfleet.agent.Result.changes:type_name -> chanfleet.agent.Changes
+	4,  // 34: chanfleet.agent.Failure.kind:type_name -> chanfleet.agent.FailureKind
+	5,  // 35: chanfleet.agent.CancelRequest.reason:type_name -> chanfleet.agent.CancelReason
+	27, // 36: chanfleet.agent.AnswerRequest.outcome:type_name -> chanfleet.agent.Outcome
+	6,  // 37: chanfleet.agent.WorktreeRequest.action:type_name -> chanfleet.agent.WorktreeAction
+	7,  // 38: chanfleet.agent.Agents.Open:input_type -> chanfleet.agent.Session
+	7,  // 39: chanfleet.agent.Agents.Close:input_type -> chanfleet.agent.Session
+	7,  // 40: chanfleet.agent.Agents.Options:input_type -> chanfleet.agent.Session
+	11, // 41: chanfleet.agent.Agents.Run:input_type -> chanfleet.agent.Turn
+	33, // 42: chanfleet.agent.Agents.Cancel:input_type -> chanfleet.agent.CancelRequest
+	34, // 43: chanfleet.agent.Agents.Steer:input_type -> chanfleet.agent.SteerRequest
+	37, // 44: chanfleet.agent.Agents.Unprompted:input_type -> chanfleet.agent.Turns
+	37, // 45: chanfleet.agent.Agents.Pending:input_type -> chanfleet.agent.Turns
+	35, // 46: chanfleet.agent.Agents.Answer:input_type -> chanfleet.agent.AnswerRequest
+	42, // 47: chanfleet.agent.Agents.Return:input_type -> chanfleet.agent.ChatResult
+	37, // 48: chanfleet.agent.Agents.Release:input_type -> chanfleet.agent.Turns
+	37, // 49: chanfleet.agent.Agents.Keep:input_type -> chanfleet.agent.Turns
+	38, // 50: chanfleet.agent.Agents.Worktree:input_type -> chanfleet.agent.WorktreeRequest
+	8,  // 51: chanfleet.agent.Agents.Open:output_type -> chanfleet.agent.Opened
+	43, // 52: chanfleet.agent.Agents.Close:output_type -> google.protobuf.Empty
+	9,  // 53: chanfleet.agent.Agents.Options:output_type -> chanfleet.agent.SessionOptions
+	13, // 54: chanfleet.agent.Agents.Run:output_type -> chanfleet.agent.Progress
+	43, // 55: chanfleet.agent.Agents.Cancel:output_type -> google.protobuf.Empty
+	36, // 56: chanfleet.agent.Agents.Steer:output_type -> chanfleet.agent.Answered
+	11, // 57: chanfleet.agent.Agents.Unprompted:output_type -> chanfleet.agent.Turn
+	28, // 58: chanfleet.agent.Agents.Pending:output_type -> chanfleet.agent.Interactions
+	36, // 59: chanfleet.agent.Agents.Answer:output_type -> chanfleet.agent.Answered
+	43, // 60: chanfleet.agent.Agents.Return:output_type -> google.protobuf.Empty
+	43, // 61: chanfleet.agent.Agents.Release:output_type -> google.protobuf.Empty
+	43, // 62: chanfleet.agent.Agents.Keep:output_type -> google.protobuf.Empty
+	39, // 63: chanfleet.agent.Agents.Worktree:output_type -> chanfleet.agent.WorktreeResult
+	51, // [51:64] is the sub-list for method output_type
+	38, // [38:51] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_agentpb_agent_proto_init() }
@@ -2965,16 +3252,18 @@ func file_agentpb_agent_proto_init() {
 		(*Event_Output)(nil),
 		(*Event_Plan)(nil),
 		(*Event_Usage)(nil),
+		(*Event_Retry)(nil),
+		(*Event_Steered)(nil),
 	}
-	file_agentpb_agent_proto_msgTypes[10].OneofWrappers = []any{}
-	file_agentpb_agent_proto_msgTypes[16].OneofWrappers = []any{}
+	file_agentpb_agent_proto_msgTypes[12].OneofWrappers = []any{}
+	file_agentpb_agent_proto_msgTypes[18].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentpb_agent_proto_rawDesc), len(file_agentpb_agent_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   30,
+			NumMessages:   33,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -20,17 +20,19 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Agents_Open_FullMethodName     = "/chanfleet.agent.Agents/Open"
-	Agents_Close_FullMethodName    = "/chanfleet.agent.Agents/Close"
-	Agents_Options_FullMethodName  = "/chanfleet.agent.Agents/Options"
-	Agents_Run_FullMethodName      = "/chanfleet.agent.Agents/Run"
-	Agents_Cancel_FullMethodName   = "/chanfleet.agent.Agents/Cancel"
-	Agents_Pending_FullMethodName  = "/chanfleet.agent.Agents/Pending"
-	Agents_Answer_FullMethodName   = "/chanfleet.agent.Agents/Answer"
-	Agents_Return_FullMethodName   = "/chanfleet.agent.Agents/Return"
-	Agents_Release_FullMethodName  = "/chanfleet.agent.Agents/Release"
-	Agents_Keep_FullMethodName     = "/chanfleet.agent.Agents/Keep"
-	Agents_Worktree_FullMethodName = "/chanfleet.agent.Agents/Worktree"
+	Agents_Open_FullMethodName       = "/chanfleet.agent.Agents/Open"
+	Agents_Close_FullMethodName      = "/chanfleet.agent.Agents/Close"
+	Agents_Options_FullMethodName    = "/chanfleet.agent.Agents/Options"
+	Agents_Run_FullMethodName        = "/chanfleet.agent.Agents/Run"
+	Agents_Cancel_FullMethodName     = "/chanfleet.agent.Agents/Cancel"
+	Agents_Steer_FullMethodName      = "/chanfleet.agent.Agents/Steer"
+	Agents_Unprompted_FullMethodName = "/chanfleet.agent.Agents/Unprompted"
+	Agents_Pending_FullMethodName    = "/chanfleet.agent.Agents/Pending"
+	Agents_Answer_FullMethodName     = "/chanfleet.agent.Agents/Answer"
+	Agents_Return_FullMethodName     = "/chanfleet.agent.Agents/Return"
+	Agents_Release_FullMethodName    = "/chanfleet.agent.Agents/Release"
+	Agents_Keep_FullMethodName       = "/chanfleet.agent.Agents/Keep"
+	Agents_Worktree_FullMethodName   = "/chanfleet.agent.Agents/Worktree"
 )
 
 // AgentsClient is the client API for Agents service.
@@ -54,6 +56,13 @@ type AgentsClient interface {
 	// Cancel asks a turn to end. An unknown ID is recorded as cancelled, since its
 	// Run may still be on the way. The first reason stands.
 	Cancel(ctx context.Context, in *CancelRequest, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// Steer adds a message to a running turn, if the agent can take it there. The turn's
+	// log then has a Steered event. A repeated ID is not sent again.
+	Steer(ctx context.Context, in *SteerRequest, opts ...grpc.CallOption) (*Answered, error)
+	// Unprompted lists the turns that the channel's agents begin by themselves, as they
+	// do, starting with those that no Run has attached to yet. Such a turn has its ID,
+	// session and address. Only the channel is read from the request.
+	Unprompted(ctx context.Context, in *Turns, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Turn], error)
 	// Pending lists what the turns wait for, oldest first for each.
 	Pending(ctx context.Context, in *Turns, opts ...grpc.CallOption) (*Interactions, error)
 	// Answer settles a pending interaction of a turn.
@@ -63,7 +72,8 @@ type AgentsClient interface {
 	// Release lets the daemon forget turns whose results are stored.
 	Release(ctx context.Context, in *Turns, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// Keep releases, and if need be cancels, every other turn of the channel. A
-	// starting worker calls it with the turns that its store has as started.
+	// starting worker calls it with the turns that its store has as started. An
+	// unprompted turn stays until a Run has attached to it.
 	Keep(ctx context.Context, in *Turns, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// Worktree changes or checks a task's git worktree.
 	Worktree(ctx context.Context, in *WorktreeRequest, opts ...grpc.CallOption) (*WorktreeResult, error)
@@ -135,6 +145,35 @@ func (c *agentsClient) Cancel(ctx context.Context, in *CancelRequest, opts ...gr
 	}
 	return out, nil
 }
+
+func (c *agentsClient) Steer(ctx context.Context, in *SteerRequest, opts ...grpc.CallOption) (*Answered, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Answered)
+	err := c.cc.Invoke(ctx, Agents_Steer_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *agentsClient) Unprompted(ctx context.Context, in *Turns, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Turn], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Agents_ServiceDesc.Streams[1], Agents_Unprompted_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[Turns, Turn]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Agents_UnpromptedClient = grpc.ServerStreamingClient[Turn]
 
 func (c *agentsClient) Pending(ctx context.Context, in *Turns, opts ...grpc.CallOption) (*Interactions, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
@@ -217,6 +256,13 @@ type AgentsServer interface {
 	// Cancel asks a turn to end. An unknown ID is recorded as cancelled, since its
 	// Run may still be on the way. The first reason stands.
 	Cancel(context.Context, *CancelRequest) (*emptypb.Empty, error)
+	// Steer adds a message to a running turn, if the agent can take it there. The turn's
+	// log then has a Steered event. A repeated ID is not sent again.
+	Steer(context.Context, *SteerRequest) (*Answered, error)
+	// Unprompted lists the turns that the channel's agents begin by themselves, as they
+	// do, starting with those that no Run has attached to yet. Such a turn has its ID,
+	// session and address. Only the channel is read from the request.
+	Unprompted(*Turns, grpc.ServerStreamingServer[Turn]) error
 	// Pending lists what the turns wait for, oldest first for each.
 	Pending(context.Context, *Turns) (*Interactions, error)
 	// Answer settles a pending interaction of a turn.
@@ -226,7 +272,8 @@ type AgentsServer interface {
 	// Release lets the daemon forget turns whose results are stored.
 	Release(context.Context, *Turns) (*emptypb.Empty, error)
 	// Keep releases, and if need be cancels, every other turn of the channel. A
-	// starting worker calls it with the turns that its store has as started.
+	// starting worker calls it with the turns that its store has as started. An
+	// unprompted turn stays until a Run has attached to it.
 	Keep(context.Context, *Turns) (*emptypb.Empty, error)
 	// Worktree changes or checks a task's git worktree.
 	Worktree(context.Context, *WorktreeRequest) (*WorktreeResult, error)
@@ -254,6 +301,12 @@ func (UnimplementedAgentsServer) Run(*Turn, grpc.ServerStreamingServer[Progress]
 }
 func (UnimplementedAgentsServer) Cancel(context.Context, *CancelRequest) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Cancel not implemented")
+}
+func (UnimplementedAgentsServer) Steer(context.Context, *SteerRequest) (*Answered, error) {
+	return nil, status.Error(codes.Unimplemented, "method Steer not implemented")
+}
+func (UnimplementedAgentsServer) Unprompted(*Turns, grpc.ServerStreamingServer[Turn]) error {
+	return status.Error(codes.Unimplemented, "method Unprompted not implemented")
 }
 func (UnimplementedAgentsServer) Pending(context.Context, *Turns) (*Interactions, error) {
 	return nil, status.Error(codes.Unimplemented, "method Pending not implemented")
@@ -376,6 +429,35 @@ func _Agents_Cancel_Handler(srv interface{}, ctx context.Context, dec func(inter
 	}
 	return interceptor(ctx, in, info, handler)
 }
+
+func _Agents_Steer_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SteerRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AgentsServer).Steer(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Agents_Steer_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AgentsServer).Steer(ctx, req.(*SteerRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Agents_Unprompted_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(Turns)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(AgentsServer).Unprompted(m, &grpc.GenericServerStream[Turns, Turn]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Agents_UnpromptedServer = grpc.ServerStreamingServer[Turn]
 
 func _Agents_Pending_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(Turns)
@@ -509,6 +591,10 @@ var Agents_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Agents_Cancel_Handler,
 		},
 		{
+			MethodName: "Steer",
+			Handler:    _Agents_Steer_Handler,
+		},
+		{
 			MethodName: "Pending",
 			Handler:    _Agents_Pending_Handler,
 		},
@@ -537,6 +623,11 @@ var Agents_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Run",
 			Handler:       _Agents_Run_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Unprompted",
+			Handler:       _Agents_Unprompted_Handler,
 			ServerStreams: true,
 		},
 	},

@@ -70,8 +70,8 @@ func TestSteeringTellsTheAgentAndDropsNoInput(t *testing.T) {
 	contains(t, f.Agent.Await("third").Text, "second", "third")
 
 	hold(f, p, "slow")
-	contains(t, turn(f, p, "instead").Text, "was cancelled", "instead")
-	lacks(t, turn(f, p, "later").Text, "was cancelled")
+	contains(t, turn(f, p, "instead").Text, "interrupted your work", "instead")
+	lacks(t, turn(f, p, "later").Text, "interrupted your work")
 }
 
 func TestCollectMergesAndFollowupDoesNot(t *testing.T) {

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp/jsonrpc"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp/server"
@@ -40,6 +42,8 @@ type object = map[string]any
 //	-set-model     offer the models through session/set_model instead
 //	-resume        offer session/resume
 //	-no-load       do not offer session/load
+//	-steering      take messages into a running turn, and say "[took TEXT]"
+//	-name NAME     go by that name
 //	-no-images     do not take images
 //	-audio         take audio
 //	-logged-out    refuse to open, load and prompt sessions
@@ -53,6 +57,8 @@ func Run(args []string) int {
 	flags.BoolVar(&a.setModel, "set-model", false, "offer models through session/set_model")
 	flags.BoolVar(&a.resume, "resume", false, "offer session/resume")
 	flags.BoolVar(&a.noLoad, "no-load", false, "do not offer session/load")
+	flags.BoolVar(&a.steering, "steering", false, "take messages into a running turn")
+	flags.StringVar(&a.name, "name", "scripted", "name to go by")
 	flags.BoolVar(&a.noImages, "no-images", false, "do not take images")
 	flags.BoolVar(&a.audio, "audio", false, "take audio")
 	flags.BoolVar(&a.loggedOut, "logged-out", false, "want a login")
@@ -69,7 +75,8 @@ func Run(args []string) int {
 }
 
 type agent struct {
-	dir, loadGate                                        string
+	steering                                             bool
+	name, dir, loadGate                                  string
 	modes, models                                        []string
 	setModel, resume, noLoad, noImages, audio, loggedOut bool
 
@@ -103,6 +110,11 @@ func (a *agent) Call(method string, params acp.SessionParams, client server.Sess
 	switch {
 	case s == nil:
 		return nil, unknownSession()
+	case method == acp.MethodSteer && s.turns == 0:
+		return acp.Steering{Outcome: "promptRequired"}, nil
+	case method == acp.MethodSteer:
+		client.Say("[took " + gjson.GetBytes(params.Prompt, "0.text").Str + "]")
+		return acp.Steering{Outcome: acp.Injected}, nil
 	case method == acp.MethodClose:
 		delete(a.sessions, client.ID)
 	case method == acp.MethodSetMode && slices.Contains(a.modes, params.ModeID):
@@ -118,7 +130,8 @@ func (a *agent) Call(method string, params acp.SessionParams, client server.Sess
 }
 
 func (a *agent) greeting() acp.Greeting {
-	g := acp.Greeting{Version: acp.Version, Info: acp.Implementation{Name: "scripted", Version: "1"}}
+	g := acp.Greeting{Version: acp.Version, Info: acp.Implementation{Name: a.name, Version: "1"}}
+	g.Meta.Steering.Supported = a.steering
 	g.Capabilities.Load, g.Capabilities.Prompt.Image = !a.noLoad, !a.noImages
 	g.Capabilities.MCP.HTTP, g.Capabilities.Prompt.Audio = true, a.audio
 	g.Capabilities.Session.Close = &struct{}{}

@@ -39,10 +39,21 @@ func (t *turn) run(ctx context.Context) error {
 	if len(directives) == 0 {
 		t.client.Say("ok")
 	}
-	for _, d := range directives {
+	return t.perform(ctx, directives)
+}
+
+func (t *turn) perform(ctx context.Context, directives [][]string) error {
+	for i, d := range directives {
 		argument, err := url.PathUnescape(d[2])
 		if err != nil {
 			argument = d[2]
+		}
+		if d[1] == "later" {
+			go func() { // Nobody is left to hear of an error.
+				_ = t.agent.wait(context.Background(), argument)
+				_ = t.perform(context.Background(), directives[i+1:])
+			}()
+			return nil
 		}
 		if !t.speak(d[1], argument) {
 			if err := t.act(ctx, d[1], argument); err != nil {

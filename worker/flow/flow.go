@@ -33,7 +33,6 @@ import (
 	"github.com/chanfleet/chanfleet/worker/feature/webhook"
 	"github.com/chanfleet/chanfleet/worker/feature/workspaces"
 	"github.com/chanfleet/chanfleet/worker/flow/chatalias"
-	"github.com/chanfleet/chanfleet/worker/flow/command"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
 	"github.com/chanfleet/chanfleet/worker/flow/filestore"
 	"github.com/chanfleet/chanfleet/worker/flow/gate"
@@ -88,7 +87,7 @@ func New(c Config) *Channel {
 	files := media.NewReceiver(s, c.Received, c.Adapter, out, c.Connected)
 	permissions := permission.New(permission.Config{Env: s, Turns: turns, Outbox: out, Access: settings.Access, Operator: gates.Operator})
 	budgets := budget.New(s, settings.Budget, out)
-	display := progress.New(s, c.Adapter, out)
+	display := progress.New(s, c.Adapter, out, settings.Previews)
 	loops := schedule.New(schedule.Config{Env: s, Turns: turns, Outbox: out, Refusal: gates.Refusal, CanPush: can.CanPush, Zone: settings.TimeZone})
 
 	sender := media.Sender{Env: s, Files: c.Sent, Home: c.Home, Root: settings.Cwd, Limit: can.MaxUpload}
@@ -107,15 +106,15 @@ func New(c Config) *Channel {
 		},
 		Resume: []func(*turn.Turn){budgets.Resume},
 		Watch:  []turn.Watcher{display.Watch, loops.Watch, publisher(resident, c.Publish), observer(s, resident, c.Adapter)},
-		Events: []func(*turn.Turn, *agentpb.Event){permissions.Watch, tools.Watch},
+		Events: []func(*turn.Turn, *agentpb.Event){permissions.Watch, tools.Watch, display.Note},
 		Store:  []func(*store.Tx, *turn.Turn) error{permissions.EndTurn},
 		Answer: []func(*turn.Turn, *outbox.Message){
-			schedule.Hush, sender.AttachFiles, permissions.ExplainSilence,
+			schedule.Hush, sender.AttachFiles, permissions.ExplainSilence, progress.FoldNarration,
 		},
 	}
 
 	route := binder.Route
-	var taskCommands []command.Spec
+	taskCommands := control.Off("multiSession", tasks.Commands())
 	if settings.MultiSession {
 		route, taskCommands = tasks.Route, tasks.Commands()
 	}

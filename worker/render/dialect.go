@@ -35,6 +35,7 @@ type dialect struct {
 	bullet      string
 	rule        string
 	quoteTags   pair // in place of "> "
+	foldTags    pair // the same for a folded quote
 	flatQuotes  bool // quotes do not nest
 	tableTags   pair
 	maxHeading  int // deeper headings are bold text
@@ -72,6 +73,7 @@ func dialectsOf(markup chat.Markup) (rich, plain dialect) {
 		emphasis: [3]pair{{"**", "**"}, {"*", "*"}, {"~~", "~~"}}, code: codeFences, link: linkInline,
 		lineBreak: "  ", bullet: "-", rule: "___", maxHeading: 6, maxTables: math.MaxInt,
 	}
+	details := pair{"<details>\n\n", "\n\n</details>"}
 	switch markup {
 	case chat.Markdown:
 	case chat.DingTalkMarkdown:
@@ -80,10 +82,10 @@ func dialectsOf(markup chat.Markup) (rich, plain dialect) {
 		rich.escaper, rich.lineBreak, rich.rule, rich.maxTables = references, "", "***", 3
 	case chat.GitHubMarkdown:
 		rich.lineBreak, rich.inProse, rich.anywhere = "", mentions, 0
-		plain.anywhere = mentions | embeds
+		rich.foldTags, plain.anywhere = details, mentions|embeds
 	case chat.GitLabMarkdown:
 		rich.inProse, rich.anywhere = mentions, quickActions
-		plain.anywhere = mentions | embeds | quickActions
+		rich.foldTags, plain.anywhere = details, mentions|embeds|quickActions
 	case chat.DiscordMarkdown:
 		rich.commonMark, rich.flatQuotes, rich.escaper = false, true, discordBackslashes
 		rich.code, rich.link = codeTicks, linkQuiet
@@ -101,7 +103,8 @@ func dialectsOf(markup chat.Markup) (rich, plain dialect) {
 			escaper: entities, inProse: mentions, mentionsAsCode: true,
 			emphasis: [3]pair{{"<b>", "</b>"}, {"<i>", "</i>"}, {"<s>", "</s>"}}, code: codeTags, link: linkAnchor,
 			bareCode: true, flatQuotes: true, quoteTags: pair{"<blockquote>", "</blockquote>"},
-			bullet: plain.bullet, rule: plain.rule, maxEntities: 100,
+			foldTags: pair{"<blockquote expandable>", "</blockquote>"},
+			bullet:   plain.bullet, rule: plain.rule, maxEntities: 100,
 		}
 		plain.anywhere = mentions
 	case chat.WebHTML:
@@ -109,7 +112,7 @@ func dialectsOf(markup chat.Markup) (rich, plain dialect) {
 			html: true, escaper: entities,
 			emphasis: [3]pair{{"<strong>", "</strong>"}, {"<em>", "</em>"}, {"<del>", "</del>"}}, code: codeTags, link: linkAnchor,
 			quoteTags: pair{"<blockquote>", "</blockquote>"}, tableTags: pair{"<table>", "</table>"},
-			lineBreak: "<br>", rule: "<hr>", maxHeading: 6, maxTables: math.MaxInt,
+			foldTags: pair{"<details>", "</details>"}, lineBreak: "<br>", rule: "<hr>", maxHeading: 6, maxTables: math.MaxInt,
 		}
 		plain.anywhere = 0
 	default:

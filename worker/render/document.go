@@ -65,6 +65,7 @@ type container struct {
 	list   *ast.List
 	number int
 	start  int
+	folded bool
 }
 
 // grid is the shape of a table.

@@ -29,22 +29,27 @@ type Piece struct {
 //
 // The label is plain text that starts every piece. A Limit of 0 means none; one
 // too small for a single escaped character is exceeded by that character.
-func Split(markdown, label string, f chat.Format) []Piece {
+func Split(markdown, label string, f chat.Format) []Piece { return splitAll(markdown, label, f, false) }
+
+func splitAll(markdown, label string, f chat.Format, fold bool) []Piece {
 	if f.Limit <= 0 {
 		f.Limit = noLimit
 	}
 	var pieces []Piece
 	for section := range sections(clean(markdown)) {
 		if !isBlank(section) {
-			pieces = append(pieces, splitSection(section, label, f)...)
+			pieces = append(pieces, splitSection(section, label, f, fold && pieces == nil)...)
 		}
 	}
 	return pieces
 }
 
-func splitSection(source, label string, f chat.Format) []Piece {
+func splitSection(source, label string, f chat.Format, fold bool) []Piece {
 	rich, plain := dialectsOf(f.Markup)
 	doc := flatten(source, f.Limit, &rich)
+	if fold {
+		doc.foldFirst()
+	}
 	label = fitLabel(label, f)
 	s := splitter{
 		doc:    doc,

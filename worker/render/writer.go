@@ -129,7 +129,7 @@ func (w *writer) leave(keep int, entering []*container) (sibling bool) {
 		sibling = i == keep && c.list != nil && len(entering) > 0 && entering[0].list == c.list
 		switch {
 		case c.list == nil:
-			w.put(w.quoteTags.close)
+			w.put(w.tagsOf(c).close)
 		case w.html && sibling:
 			w.put("</li>")
 		case w.html && c.list.IsOrdered():
@@ -147,7 +147,7 @@ func (w *writer) enter(c *container, sibling bool) {
 	switch {
 	case c.list == nil:
 		w.entities++
-		w.put(w.quoteTags.open, w.indentOf(c))
+		w.put(w.tagsOf(c).open, w.indentOf(c))
 	case !w.html:
 		w.put(c.marker(w.bullet, "."), " ")
 	case c.list.IsOrdered():
@@ -167,7 +167,7 @@ func (w *writer) enter(c *container, sibling bool) {
 func (w *writer) indentOf(c *container) string {
 	const widest = "           " // nine digits, a dot and a space
 	switch {
-	case w.html, c.list == nil && w.quoteTags.open != "":
+	case w.html, c.list == nil && w.tagsOf(c).open != "":
 		return ""
 	case c.list == nil:
 		return "> "

@@ -147,14 +147,18 @@ func (b *workerBridge) Run(ctx context.Context, in *agentpb.Turn, progress func(
 		return errors.New("the turn has no ID")
 	}
 	s, refusal := b.setup(c, in.GetSession())
+	s.policy.ReadOnly = in.GetReadOnly()
 	kept, err := b.turns.obtain(c.key, in.GetId(), func() chatTurn {
 		if refusal != nil {
 			return chatTurn{result: &agentpb.Result{Failure: failure(refusal)}}
 		}
-		s.policy.ReadOnly = in.GetReadOnly()
+		if in.GetUnprompted() {
+			return chatTurn{result: &agentpb.Result{Failure: &agentpb.Failure{Message: "The agent was working by itself, and a restart has interrupted it."}}}
+		}
 		t := b.engine.newTurn(turnSpec{
 			setup: s, timeout: c.TurnTimeout, reportDeath: true,
-			info: TurnInfo{ID: in.GetId(), Owner: c.Cwd, Channel: c.Name, Chat: in.GetChat(), Sender: in.GetSender(), SenderName: in.GetSenderName(), Excerpt: in.GetExcerpt()},
+			replyTo: replyTo{b.turns, c.key, in.GetSession(), in.GetAddress()},
+			info:    TurnInfo{ID: in.GetId(), Owner: c.Cwd, Channel: c.Name, Chat: in.GetChat(), Sender: in.GetSender(), SenderName: in.GetSenderName(), Excerpt: in.GetExcerpt()},
 			prompt: func(can acp.Capabilities) json.RawMessage {
 				return promptBlocks(promptText(c.Channel, in), in.GetImages(), can)
 			},
@@ -164,6 +168,12 @@ func (b *workerBridge) Run(ctx context.Context, in *agentpb.Turn, progress func(
 	})
 	if kept.turn == nil {
 		return progress(&agentpb.Progress{Result: cmp.Or(kept.result, &agentpb.Result{Failure: failure(err)})})
+	}
+	if kept.unprompted != nil {
+		if b.turns.claim(c.key, in.GetId()); refusal != nil {
+			kept.turn.cancel(agentpb.CancelReason_CANCEL_REASON_STOPPED)
+		}
+		kept.unprompted.attach(s.policy)
 	}
 	return kept.turn.log.Read(ctx, func(step *agentpb.Progress) error {
 		// A worker that takes the turn over must not ask what has been answered since.

@@ -22,12 +22,16 @@ type channelKey struct{ root, name string }
 type chatTurn struct {
 	turn   *turn
 	result *agentpb.Result
+	// unprompted is set if the agent began the turn, and claimed once a worker has attached to it.
+	unprompted *unprompted
+	claimed    bool
 }
 
 // chatTurns holds each channel's turns by ID, until its worker releases them.
 type chatTurns struct {
-	mu       sync.Mutex
-	channels map[channelKey]map[string]chatTurn
+	mu        sync.Mutex
+	channels  map[channelKey]map[string]chatTurn
+	announced map[channelKey]*announcements
 }
 
 // obtain returns the turn with that ID, and creates it only if there is none.
@@ -72,11 +76,12 @@ func (c *chatTurns) release(key channelKey, ids []string) (begun []*turn) {
 	return begun
 }
 
-// others lists the IDs of a channel's turns, but for these.
+// others lists the IDs of a channel's turns, but for these and those that no worker has had yet.
 func (c *chatTurns) others(key channelKey, ids []string) []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	rest := maps.Clone(c.channels[key])
+	maps.DeleteFunc(rest, func(_ string, t chatTurn) bool { return t.unprompted != nil && !t.claimed })
 	for _, id := range ids {
 		delete(rest, id)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
@@ -18,10 +19,19 @@ import (
 // maxOpenTools bounds the unfinished calls that a turn remembers.
 const maxOpenTools = 1024
 
+// How much of a tool's output, and of a retry's cause, an event has.
+const (
+	maxToolOutput = 8 << 10
+	maxCause      = 200
+)
+
 // parser turns one turn's updates into the log's events.
 type parser struct {
-	tools map[string]acp.Tool // the calls that have not finished
-	usage agentpb.Usage
+	secrets *redact.Set
+	// failed is the mark by which the agent said that its model failed, if it did.
+	failed acp.MarkKind
+	tools  map[string]acp.Tool // the calls that have not finished
+	usage  agentpb.Usage
 	// message is the ID of the latest message that had one, and newMessage says that
 	// the next text starts another.
 	message    string
@@ -30,17 +40,19 @@ type parser struct {
 
 // parse returns nil for an update that no feature shows.
 func (p *parser) parse(u acp.Update) *agentpb.Event {
+	switch mark := u.Mark; mark.Kind {
+	case acp.MarkRetry:
+		retry := &agentpb.Retry{Cause: p.secrets.Bounded(mark.Cause, maxCause), Attempt: int32(mark.Attempt), Attempts: int32(mark.Attempts)}
+		return &agentpb.Event{Kind: &agentpb.Event_Retry{Retry: retry}}
+	case acp.MarkFailed, acp.MarkErrorText:
+		p.failed, p.newMessage = mark.Kind, true
+	default:
+	}
 	switch u.Kind {
 	case acp.UpdateMessage:
 		return p.content(u)
 	case acp.UpdateTool, acp.UpdateToolChange:
-		change := acp.ParseTool(u.Raw)
-		before, known := p.tools[change.ID]
-		call := p.noteTool(change)
-		p.newMessage = p.newMessage || u.Kind == acp.UpdateTool
-		if !known || call.Title != before.Title || call.Status != before.Status || change.Diffs != nil {
-			return &agentpb.Event{Kind: &agentpb.Event_Tool{Tool: interaction.ToolEvent(call, change.Diffs)}}
-		}
+		return p.tool(u)
 	case acp.UpdatePlan:
 		plan := &agentpb.Plan{}
 		_ = json.Unmarshal([]byte(u.Raw), plan) // The fields have the protocol's names; odd ones stay empty.
@@ -52,6 +64,31 @@ func (p *parser) parse(u acp.Update) *agentpb.Event {
 	return nil
 }
 
+func (p *parser) tool(u acp.Update) *agentpb.Event {
+	change := acp.ParseTool(u.Raw)
+	before, known := p.tools[change.ID]
+	call := p.noteTool(change)
+	begins := u.Kind == acp.UpdateTool && !preset.FromSubagent(u)
+	p.newMessage = p.newMessage || begins
+	if known && call.Title == before.Title && call.Status == before.Status && change.Diffs == nil {
+		return nil
+	}
+	tool := interaction.ToolEvent(call, change.Diffs)
+	if tool.Begins = begins; call.Finished() {
+		// It is masked before it is cut, since half a secret would not be recognised.
+		tool.Output = ending(p.secrets.String(acp.ToolOutput(u.Raw)), maxToolOutput)
+	}
+	return &agentpb.Event{Kind: &agentpb.Event_Tool{Tool: tool}}
+}
+
+// ending returns a copy of at most the last size bytes of text, and marks a cut.
+func ending(text string, size int) string {
+	if len(text) <= size {
+		return strings.Clone(text)
+	}
+	return "…" + strings.ToValidUTF8(text[len(text)-size:], "")
+}
+
 func (p *parser) content(u acp.Update) *agentpb.Event {
 	tokens := preset.Tokens(u)
 	p.usage.InputTokens += tokens.Input
@@ -59,6 +96,9 @@ func (p *parser) content(u acp.Update) *agentpb.Event {
 	switch content := u.Content(); {
 	case preset.FromSubagent(u):
 	case content.Text != "":
+		if p.failed == acp.MarkErrorText && u.Mark.Kind == acp.Unmarked {
+			p.failed = acp.Unmarked // It went on, so those were the model's own words.
+		}
 		if id := u.MessageID(); id != "" && id != p.message {
 			p.message, p.newMessage = id, true
 		}

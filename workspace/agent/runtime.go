@@ -60,6 +60,8 @@ type Timings struct {
 	Hold time.Duration
 	// Permission (10 min) is how long a request waits for an answer.
 	Permission time.Duration
+	// Quiet (2 s) is the silence after its words that ends a turn which the agent began.
+	Quiet time.Duration
 	// CancelGrace (5 s) is how long a turn may ignore a cancel.
 	CancelGrace time.Duration
 	// StopGrace (1 s) follows the closing of an agent's input, and again SIGTERM.
@@ -68,7 +70,7 @@ type Timings struct {
 	Idle time.Duration
 	// ShortIdle (2 min) replaces Idle for the agents past Config.IdleAgents.
 	ShortIdle time.Duration
-	// LongIdle (24 h) replaces Idle for an agent that cannot load sessions.
+	// LongIdle (24 h) replaces Idle for an agent that cannot load sessions, or has background work.
 	LongIdle time.Duration
 }
 
@@ -77,6 +79,7 @@ func (t Timings) withDefaults() Timings {
 		Call:        cmp.Or(t.Call, 2*time.Minute),
 		Hold:        cmp.Or(t.Hold, 25*time.Millisecond),
 		Permission:  cmp.Or(t.Permission, 10*time.Minute),
+		Quiet:       cmp.Or(t.Quiet, 2*time.Second),
 		CancelGrace: cmp.Or(t.CancelGrace, 5*time.Second),
 		StopGrace:   cmp.Or(t.StopGrace, time.Second),
 		Idle:        cmp.Or(t.Idle, 30*time.Minute),

@@ -18,18 +18,21 @@ type session struct {
 	log *sessionlog.Log
 	// turn is the one whose prompt is out, if any.
 	turn atomic.Pointer[turn]
+	// later takes what the agent does between a chat's turns.
+	later afterTurn
 }
 
 // Update implements acp.Listener.
 func (s *session) Update(u acp.Update) {
-	if t := s.turn.Load(); (t == nil || !t.update(u)) && u.Raw != "" {
+	s.later.noteBackground(u.Mark.Kind)
+	if t := s.turn.Load(); (t == nil || !t.update(u)) && !s.later.update(u) && u.Raw != "" {
 		s.log.Add(sessionlog.Entry{Raw: u.Raw})
 	}
 }
 
 // Request implements acp.Listener.
 func (s *session) Request(call acp.Request) {
-	if t := s.turn.Load(); t == nil || !t.request(call) {
+	if t := s.turn.Load(); (t == nil || !t.request(call)) && !s.later.request(call) {
 		interaction.Withdraw(call)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/chanfleet/chanfleet/workspace/agent/acp/jsonrpc"
 	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
 	"github.com/chanfleet/chanfleet/workspace/agent/pool"
+	"github.com/chanfleet/chanfleet/workspace/agent/preset"
 	"github.com/chanfleet/chanfleet/workspace/agent/sessionlog"
 	"github.com/chanfleet/chanfleet/workspace/agent/tools"
 )
@@ -25,6 +26,7 @@ type turnSpec struct {
 	timeout time.Duration
 	// reportDeath ends the turn unprompted if the session's agent has crashed.
 	reportDeath bool
+	replyTo     replyTo
 }
 
 // turn is one prompt, from the wait for its session to its result.
@@ -35,6 +37,7 @@ type turn struct {
 	log       *sessionlog.Span
 	pending   *interaction.Pending
 	toolCalls tools.Calls
+	steering  steering
 	// ctx ends when the turn is cancelled.
 	ctx       context.Context
 	cancelCtx context.CancelFunc
@@ -53,7 +56,7 @@ type turn struct {
 func (e *engine) newTurn(spec turnSpec) *turn {
 	spec.info.Root, spec.info.Session, spec.info.Started = spec.ref.Root, spec.ref.ID, time.Now()
 	t := &turn{turnSpec: spec, engine: e, session: e.sessions.get(spec.ref), approvalMode: spec.policy.Mode}
-	t.log = t.session.log.Begin(spec.info.ID)
+	t.log, t.parser.secrets = t.session.log.Begin(spec.info.ID), e.config.Secrets
 	t.pending = interaction.NewPending(spec.info.ID, e.ids, e.config.Timings.Permission, t.log)
 	t.ctx, t.cancelCtx = context.WithCancel(context.Background())
 	e.running.add(t)
@@ -96,6 +99,7 @@ func (t *turn) execute(result *agentpb.Result) error {
 	lease.Begin()
 	t.session.turn.Store(t)
 	defer t.session.turn.Store(nil)
+	t.session.later.follow(t, lease)
 	answer, err := t.send(lease)
 	if errors.Is(err, jsonrpc.ErrClosed) {
 		lease.Crashed()
@@ -108,6 +112,8 @@ func (t *turn) execute(result *agentpb.Result) error {
 	result.Prompted = true
 
 	response, answered := t.await(answer)
+	t.steering.close()
+	result.Forgotten = t.ctx.Err() != nil && preset.ForgetsCancelledTurns(lease.Agent().Info)
 	if !answered {
 		t.engine.config.Log.Warn("the agent ignored a cancel, and is replaced", "channel", t.info.Channel, "turn", t.info.ID)
 		// It may go on changing files for as long as its process lives.
@@ -197,6 +203,9 @@ func (t *turn) endLocked(result *agentpb.Result) {
 		usage.InputTokens, usage.OutputTokens = reported.GetInputTokens(), reported.GetOutputTokens()
 	}
 	result.Cancelled, result.Usage = t.reason, usage
+	if t.parser.failed != acp.Unmarked && result.GetFailure() == nil && t.ctx.Err() == nil {
+		result.Failure = &agentpb.Failure{Message: "The agent's model failed."}
+	}
 	t.engine.running.remove(t)
 	t.log.Add(sessionlog.Entry{Kind: sessionlog.Ended, Result: result})
 	if ended := t.engine.config.TurnEnded; ended != nil {

@@ -55,7 +55,7 @@ func TestDefaultsLetNobodyIn(t *testing.T) {
 		Name: "ops", Type: "telegram", Options: []byte(`{"token":"` + canary + `"}`), Secrets: []string{canary},
 		Access:       config.Access{SenderPolicy: config.Allowlist, DMPolicy: config.Open, GroupPolicy: config.Disabled, Approvals: config.ApprovalsSender},
 		SessionScope: config.ScopeUser, DispatchMode: config.Steer, ApprovalMode: config.ApprovalDefault, MaxMessageAge: time.Hour, Language: lang.English,
-		ChatTools: true,
+		ChatTools: true, Previews: true,
 	}
 	if got.Err != nil || !reflect.DeepEqual(got.Config, want) {
 		t.Errorf("got %+v, %v\nwant %+v", got.Config, got.Err, want)
@@ -69,7 +69,7 @@ func TestEveryKeyArrives(t *testing.T) {
 		"allowedUsers": [123456789012345678901234567890, " 8 ", "$ID"], "deniedUsers": [-1], "operators": ["9"],
 		"approvals": "operators", "allowCommands": ["go test *"],
 		"groups": {"-10": {"requireMention": false, "dispatchMode": "collect", "groupHistoryLimit": 0, "workspace": "b"}},
-		"multiSession": true, "dispatchMode": "followup", "groupHistoryLimit": "$ID", "approvalMode": "plan",
+		"multiSession": true, "previews": false, "dispatchMode": "followup", "groupHistoryLimit": "$ID", "approvalMode": "plan",
 		"debounceMs": 5, "turnTimeoutMs": 6000, "maxMessageAgeMs": 1000, "timeZone": "UTC", "language": "zh-CN", "model": "m",
 		"budget": {"turnsPerHour": 3, "concurrentTurns": 2}, "instructions": "$5, $UNSET, $CHANFLEET_TOKEN, ${ID}x",
 		"chatTools": false, "transcribe": {"url": "http://127.0.0.1:8080/v1", "apiKey": "speech-key", "model": "w", "language": "de"},

@@ -38,6 +38,7 @@ func (c *checker) shared(n *node, key string) config.Channel {
 		Instructions:      n.get("instructions").string(),
 		Language:          lang.Language(n.get("language").string()),
 		TimeZone:          n.get("timeZone").string(),
+		Previews:          n.get("previews").bool(),
 		ChatTools:         n.get("chatTools").bool(),
 		Transcribe: config.Transcribe{
 			URL: n.get("transcribe", "url").string(), APIKey: n.get("transcribe", "apiKey").string(),

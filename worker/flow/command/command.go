@@ -25,6 +25,8 @@ type Spec struct {
 	Help lang.Text
 	// Operators restricts the command to them.
 	Operators bool
+	// Hidden keeps it out of help and menus.
+	Hidden bool
 	// ChatWide means that all in the chat can see what the command stores.
 	ChatWide bool
 	// Run holds up the channel's later messages, so it only uses the store and
@@ -129,7 +131,7 @@ func (s Spec) Call(ctx context.Context, call Call) (Reply, error) {
 func (t Table) Help(call Call) string {
 	var help strings.Builder
 	for _, s := range t {
-		if s.Operators && !call.Operator {
+		if s.Hidden || s.Operators && !call.Operator {
 			continue
 		}
 		fmt.Fprintf(&help, "- %s: %s", render.Escape(strings.TrimSpace("/"+s.Name+" "+s.Args)), call.Of(s.Help))

@@ -38,10 +38,12 @@ func Retry(why, ticket string, ambiguous bool) (string, chat.Button) {
 	return why + "\n\nSend " + typed + " to run it.", button
 }
 
-// Cancelled is empty where a command has answered already, or the next turn will.
+// Cancelled is empty where a command has answered already.
 func Cancelled(reason agentpb.CancelReason) string {
 	switch reason {
-	case agentpb.CancelReason_CANCEL_REASON_STEER, agentpb.CancelReason_CANCEL_REASON_CLEAR:
+	case agentpb.CancelReason_CANCEL_REASON_STEER:
+		return "Interrupted, to take in your new message."
+	case agentpb.CancelReason_CANCEL_REASON_CLEAR:
 		return ""
 	case agentpb.CancelReason_CANCEL_REASON_TIMEOUT:
 		return "This ran past the channel's time limit and was stopped."

@@ -21,11 +21,11 @@ const (
 
 // split renders a message's text. A very long one becomes its beginning and a file.
 func (o *Outbox) split(m Message) (pieces []render.Piece, whole []chat.File) {
-	text := o.env.Secrets.String(m.Text)
-	if len(text) > maxInline {
-		if file, ok := o.asFile("message.md", text); ok {
-			beginning := strings.ToValidUTF8(text[:beginningSize], "")
-			note := fmt.Sprintf("That is only the beginning. The file %s has all %s.", render.Span(file.Name), humanize.IBytes(uint64(len(text))))
+	folded, text := o.env.Secrets.String(m.Folded), o.env.Secrets.String(m.Text)
+	if len(folded)+len(text) > maxInline {
+		if file, ok := o.asFile("message.md", folded+text); ok {
+			beginning := strings.ToValidUTF8(text[:min(len(text), beginningSize)], "")
+			note := fmt.Sprintf("That is only the beginning. The file %s has all %s.", render.Span(file.Name), humanize.IBytes(uint64(file.Size)))
 			// Rendered apart, so that a code block which the cut left open cannot swallow the note.
 			return slices.Concat(render.Split(beginning, m.Label, o.can.Format), render.Split(note+"\n\n"+m.Footer, m.Label, o.can.Format)), []chat.File{file}
 		}
@@ -33,7 +33,7 @@ func (o *Outbox) split(m Message) (pieces []render.Piece, whole []chat.File) {
 	if m.Footer != "" {
 		text += "\n\n" + m.Footer
 	}
-	return render.Split(text, m.Label, o.can.Format), nil
+	return render.SplitFolded(folded, text, m.Label, o.can.Format), nil
 }
 
 // asFile stores a text for sending, if the platform takes a file of that size.

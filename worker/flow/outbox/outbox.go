@@ -35,6 +35,8 @@ type Message struct {
 	To chat.Target
 	// Text is Markdown.
 	Text string
+	// Folded is Markdown that comes before Text and is set apart from it.
+	Folded string
 	// Footer is Markdown that follows Text, and stays in the chat if that goes as a file.
 	Footer string
 	// Label is plain text that starts every part.

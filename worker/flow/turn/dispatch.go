@@ -10,11 +10,12 @@ import (
 // maxJoined bounds a turn's text, in bytes, well below what a call to the daemon can carry.
 const maxJoined = 8 << 20
 
-// steers reports whether a new message cancels the running turn. One from
+// steers reports whether a new message joins or cancels the running turn. One from
 // another chat or thread waits, since those who await the answer would not see
-// why it stopped. So does a bare forward, which is no new instruction.
+// why it stopped. So do a bare forward and the agent's own commands, which are no
+// new instruction.
 func steers(next, running *Request) bool {
-	return next.Mode == config.Steer && next.Origin == FromChat && running.Origin == FromChat &&
+	return next.Mode == config.Steer && next.Origin == FromChat && running.Origin == FromChat && !next.ForAgent() &&
 		(next.Message.Text != "" || len(next.Message.Forwarded) == 0) && next.Message.Reply.SamePlace(running.Message.Reply) &&
 		running.ControlledBy(Actor{next.Message.Sender.ID, next.Operator})
 }

@@ -18,7 +18,7 @@ func (r *Request) Apply(edit *chat.Envelope) bool {
 // Edit changes a message that waits for its turn or for /retry, and reports whether
 // there was one.
 func (e *Engine) Edit(tx *store.Tx, edit *chat.Envelope) (bool, error) {
-	rows, err := loadRows(tx, "channel = ? AND boot = '' AND request ->> '$.message.id' = ?", e.env.Channel, edit.Replaces)
+	rows, err := loadRows(tx, "channel = ? AND (turn = '' OR parked IS NOT NULL) AND request ->> '$.message.id' = ?", e.env.Channel, edit.Replaces)
 	for _, r := range rows {
 		if parked := r.turn != ""; r.Apply(edit) && (parked || e.replaceWaiting(r.id, r.Request)) {
 			return true, tx.Exec("UPDATE inbox SET request = ? WHERE id = ?", store.AsJSON(&r.Request), r.id)

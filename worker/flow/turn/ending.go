@@ -12,7 +12,6 @@ import (
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/flow/notice"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
-	"github.com/chanfleet/chanfleet/worker/render"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
@@ -31,8 +30,10 @@ type ending struct {
 	disposition disposition
 	// answered is true if the agent's text goes out; notice follows it.
 	answered bool
-	notice   string
-	result   *agentpb.Result
+	// interrupted is true if a new message cut the agent short.
+	interrupted bool
+	notice      string
+	result      *agentpb.Result
 }
 
 func failed(cause, text string) ending {
@@ -48,9 +49,9 @@ func (r *run) ended(result *agentpb.Result) (end ending) {
 	case reason != agentpb.CancelReason_CANCEL_REASON_UNSPECIFIED:
 		end = cancellation(reason, result)
 	case failure.GetKind() == agentpb.FailureKind_FAILURE_KIND_SESSION_NOT_LOADED:
-		end = failed(failure.GetMessage(), render.Escape(failure.GetMessage())+"\n\n"+notice.SessionKept)
+		end = failed(failure.GetMessage(), notice.Failure(failure)+"\n\n"+notice.SessionKept)
 	case failure != nil:
-		end = failed(failure.GetMessage(), render.Escape(failure.GetMessage()))
+		end = failed(failure.GetMessage(), notice.Failure(failure))
 	default:
 		end = ending{event: chat.Event{Type: chat.Completed}, answered: true, notice: notice.Completed(result)}
 	}
@@ -60,13 +61,18 @@ func (r *run) ended(result *agentpb.Result) (end ending) {
 
 func cancellation(reason agentpb.CancelReason, result *agentpb.Result) ending {
 	end := ending{event: cancelled(reason), answered: true, notice: notice.Cancelled(reason)}
+	// An agent that finished before the cancel reached it has a whole answer.
+	finished := result.GetStopReason() == "end_turn"
 	switch reason {
-	case agentpb.CancelReason_CANCEL_REASON_STEER, agentpb.CancelReason_CANCEL_REASON_CLEAR:
-		// An agent that finished before the cancel reached it has a whole answer.
-		end.answered = result.GetStopReason() == "end_turn"
-		if reason == agentpb.CancelReason_CANCEL_REASON_STEER && !result.GetPrompted() {
+	case agentpb.CancelReason_CANCEL_REASON_STEER:
+		if end.interrupted = result.GetPrompted() && !finished; !end.interrupted {
+			end.notice = ""
+		}
+		if !result.GetPrompted() {
 			end.disposition = requeued
 		}
+	case agentpb.CancelReason_CANCEL_REASON_CLEAR:
+		end.answered = finished
 	case agentpb.CancelReason_CANCEL_REASON_TIMEOUT, agentpb.CancelReason_CANCEL_REASON_STOPPED:
 		end.disposition = parked
 	case agentpb.CancelReason_CANCEL_REASON_REVOKED:
@@ -89,7 +95,7 @@ func (r *run) conclude(ctx context.Context, end ending) {
 		replies, err = r.store(end)
 	}
 	if err != nil {
-		r.finishTurn(t, nil, false)
+		r.finishTurn(t, nil, nil)
 		return
 	}
 	if call := t.currentCall(); call != nil {
@@ -98,16 +104,16 @@ func (r *run) conclude(ctx context.Context, end ending) {
 			r.closeSession(call.GetSession())
 		}
 	}
-	if end.disposition == requeued {
-		r.finishTurn(t, t.inputs, t.afterSteer)
-	} else {
-		r.finishTurn(t, nil, end.event.Reason == chat.BySteer && !end.answered)
-	}
+	_, again := r.split(end)
+	r.finishTurn(t, again, r.interruption(end))
 	r.emit(t, r.await(ctx, replies, end.event))
 }
 
 // store commits the ending. An answer that makes rendering panic is an error.
 func (r *run) store(end ending) (replies []*outbox.Reply, err error) {
+	if r.turn.Unprompted != nil {
+		end.disposition = consumed // There is no prompt to run again.
+	}
 	if !r.recoverPanic(func() { replies = r.replies(end) }) {
 		return nil, errors.New("the answer could not be rendered")
 	}
@@ -122,7 +128,7 @@ func (r *run) store(end ending) (replies []*outbox.Reply, err error) {
 				return err
 			}
 		}
-		return errors.Join(r.settleInputs(tx, end.disposition), r.settleRoute(tx, end.result))
+		return errors.Join(r.settleInputs(tx, end), r.settleRoute(tx, end.result))
 	})
 }
 
@@ -150,15 +156,12 @@ func (r *run) replies(end ending) []*outbox.Reply {
 	return slices.DeleteFunc(replies, (*outbox.Reply).Empty)
 }
 
-func (r *run) settleInputs(tx *store.Tx, disposition disposition) error {
-	switch disposition {
-	case parked:
-		return markParked(tx, r.turn.inputs, r.turn.ID)
-	case requeued:
-		return markQueued(tx, r.turn.inputs)
-	default:
-		return remove(tx, r.turn.inputs)
+func (r *run) settleInputs(tx *store.Tx, end ending) error {
+	settled, again := r.split(end)
+	if end.disposition == parked {
+		return markParked(tx, settled, r.turn.ID)
 	}
+	return errors.Join(remove(tx, settled), markQueued(tx, again))
 }
 
 func (r *run) settleRoute(tx *store.Tx, result *agentpb.Result) error {
@@ -175,8 +178,9 @@ func (r *run) settleRoute(tx *store.Tx, result *agentpb.Result) error {
 		}
 		route.Used = conversation.Today()
 		switch {
-		case result.GetFailure().GetKind() == agentpb.FailureKind_FAILURE_KIND_AGENT_DIED:
+		case result.GetFailure().GetKind() == agentpb.FailureKind_FAILURE_KIND_AGENT_DIED, result.GetForgotten():
 			route.Brief = ""
+		case t.Unprompted != nil:
 		case result.GetFailure() == nil: // An agent may not keep a prompt that failed.
 			route.Brief = r.digest
 		}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/trail"
-	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
@@ -45,7 +44,9 @@ type Engine struct {
 type queue struct {
 	active  *Turn
 	waiting []*input
-	steered bool
+	steered *interruption
+	// offered is closed once the latest steering message has been offered to its turn.
+	offered chan struct{}
 	timer   *time.Timer
 }
 
@@ -82,16 +83,20 @@ func (e *Engine) Submit(tx *store.Tx, requests ...Request) error {
 func (e *Engine) enqueue(inputs []*input, steer bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.enqueueLocked(inputs, steer)
+}
+
+func (e *Engine) enqueueLocked(inputs []*input, steer bool) {
 	e.waiting += len(inputs)
 	for _, in := range inputs {
-		q := e.queueLocked(in.Conversation.Key)
+		q := e.queueLocked(in.queueKey())
 		q.waiting = append(q.waiting, in)
 		if steer && q.active != nil && !e.draining && steers(&in.Request, q.active.Request) {
-			q.active.Cancel(agentpb.CancelReason_CANCEL_REASON_STEER)
+			e.steerLocked(q, in)
 		}
 	}
 	for _, in := range inputs {
-		e.advanceLocked(in.Conversation.Key)
+		e.advanceLocked(in.queueKey())
 	}
 }
 
@@ -126,8 +131,8 @@ func (e *Engine) advanceLocked(key string) {
 		})
 		return
 	}
-	t := newTurn(e.env.Routines.Context(), NewID(), q.waiting[:count:count])
-	t.afterSteer, q.steered = q.steered, false
+	t := newTurn(e.env.Routines.Context(), q.waiting[0].turnID(), q.waiting[:count:count])
+	t.afterSteer, q.steered = q.steered, nil
 	q.waiting = q.waiting[count:]
 	e.waiting -= count
 	e.launchLocked(q, &run{Engine: e, turn: t})
@@ -141,16 +146,16 @@ func (e *Engine) launchLocked(q *queue, r *run) {
 
 // finishTurn frees a conversation for its next turn. Inputs that the agent never saw
 // go back to the front.
-func (e *Engine) finishTurn(t *Turn, unseen []*input, steered bool) {
+func (e *Engine) finishTurn(t *Turn, unseen []*input, steered *interruption) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	q := e.queues[t.Conversation.Key]
+	q := e.queues[t.queueKey()]
 	q.active, q.steered = nil, steered
 	if len(unseen) > 0 {
 		q.waiting = append(unseen, q.waiting...)
 		e.waiting += len(unseen)
 	}
-	e.advanceLocked(t.Conversation.Key)
+	e.advanceLocked(t.queueKey())
 	e.running.Done()
 }
 
@@ -170,9 +175,12 @@ func (e *Engine) State(c conversation.Conversation) (active *Turn, waiting int) 
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if q := e.queues[c.Key]; q != nil {
-		return q.active, len(q.waiting)
+		active, waiting = q.active, len(q.waiting)
 	}
-	return nil, 0
+	if q := e.queues[c.Key+unpromptedQueue]; q != nil && active == nil {
+		active = q.active
+	}
+	return active, waiting
 }
 
 // Active lists the running turns that match.

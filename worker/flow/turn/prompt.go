@@ -7,18 +7,12 @@ import (
 	"github.com/chanfleet/chanfleet/worker/flow/prompttext"
 )
 
-const steerNote = "[The previous request was cancelled. Follow the message below instead.]"
-
 // compose joins a prompt's blocks. Nothing goes before one of the agent's own commands.
 func compose(t *Turn, brief string, draft *Draft) string {
 	if t.ForAgent() && brief == "" {
 		return join(append([]string{prompttext.Defuse(strings.TrimSpace(t.Message.Text)), prompttext.Reply(t.Message.Quote), prompttext.Forwards(t.Message.Forwarded)}, draft.After...))
 	}
-	blocks := []string{brief}
-	if t.afterSteer {
-		blocks = append(blocks, steerNote)
-	}
-	blocks = append(blocks, draft.Before...)
+	blocks := slices.Concat([]string{brief}, t.afterSteer.blocks(), draft.Before)
 	for _, in := range t.inputs {
 		blocks = append(blocks, words(&in.Request)...)
 	}

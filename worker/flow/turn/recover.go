@@ -24,7 +24,7 @@ func (e *Engine) Recover(ctx context.Context, maxAge time.Duration) error {
 	if err != nil {
 		return err
 	}
-	started, queued := group(rows)
+	started, queued := group(rows, e.bootID)
 
 	var resumed []*run
 	keep := &agentpb.Turns{Channel: e.env.Channel}
@@ -47,6 +47,11 @@ func (e *Engine) Recover(ctx context.Context, maxAge time.Duration) error {
 		keep.Ids = append(keep.Ids, r.turn.call.GetId())
 		busy[r.turn.Conversation.Key] = true
 	}
+	for _, in := range queued {
+		if in.Unprompted != nil {
+			keep.Ids = append(keep.Ids, in.Unprompted.Turn)
+		}
+	}
 	if err := e.agents.Keep(ctx, keep); err != nil {
 		return fmt.Errorf("claim the running turns: %w", err)
 	}
@@ -63,16 +68,18 @@ func (e *Engine) Recover(ctx context.Context, maxAge time.Duration) error {
 	for _, r := range resumed {
 		e.launchLocked(e.queueLocked(r.turn.Conversation.Key), r)
 	}
+	e.enqueueLocked(fresh, false) // Each had its chance to steer when it arrived.
 	e.mu.Unlock()
-	e.enqueue(fresh, false) // Each had its chance to steer when it arrived.
+	e.env.Routines.Go(e.watchUnprompted)
 	return nil
 }
 
-// group sorts rows into started turns and queued inputs, keeping their order.
-func group(rows []row) (started [][]row, queued []*input) {
+// group sorts rows into started turns and queued inputs, keeping their order. An input that
+// was offered to a turn shares its fate if the daemon is gone; otherwise the turn's log tells.
+func group(rows []row, bootID string) (started [][]row, queued []*input) {
 	index := map[string]int{}
 	for i, r := range rows {
-		if r.boot == "" {
+		if at, offered := index[r.turn]; r.boot == "" && (!offered || started[at][0].boot == bootID) {
 			queued = append(queued, &rows[i].input)
 			continue
 		}
@@ -127,6 +134,8 @@ func (e *Engine) filterQueued(queued []*input, stale func(*input) bool) (fresh [
 		admission, err := e.hooks.Admit(&in.Request)
 		switch {
 		case err != nil:
+		case in.Unprompted != nil: // Only its run can end it in the daemon.
+			fresh = append(fresh, in)
 		case admission.Refusal != "":
 			e.env.Trace(&in.Message, trail.Refused, admission.Refusal)
 			err = e.env.WriteRetrying(func(tx *store.Tx) error { return remove(tx, []*input{in}) })

@@ -19,6 +19,8 @@ const (
 	FromChat     Origin = ""
 	FromWebhook  Origin = "webhook"
 	FromSchedule Origin = "schedule"
+	// FromAgent is an unprompted turn. One that follows a webhook's stays FromWebhook, and so has no owner.
+	FromAgent Origin = "agent"
 )
 
 // Request asks for a turn. Chats, webhooks and schedules differ only in its fields.
@@ -36,6 +38,8 @@ type Request struct {
 	Quiet bool `json:"quiet,omitempty"`
 	// Operator is true if the sender may steer anyone's turn.
 	Operator bool `json:"operator,omitempty"`
+	// Unprompted is set if the agent began the turn. Message is then its last one, without the content.
+	Unprompted *Unprompted `json:"unprompted,omitempty"`
 }
 
 // Actor is someone who wants to act on a turn.

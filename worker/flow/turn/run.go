@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -31,6 +32,10 @@ type run struct {
 	route conversation.Route
 	// digest is what the session will have been told once it has the prompt.
 	digest string
+	// briefing begins the prompt, if it is not empty.
+	briefing string
+	// joined are the inputs that the agent took while the turn ran.
+	joined []*input
 
 	revoked atomic.Bool
 }
@@ -39,7 +44,7 @@ func (r *run) run(ctx context.Context) {
 	end, ok := r.execute(ctx)
 	r.turn.cleanUp()
 	if !ok {
-		r.finishTurn(r.turn, nil, false) // The store has it, for the next worker.
+		r.finishTurn(r.turn, nil, nil) // The store has it, for the next worker.
 		return
 	}
 	r.conclude(ctx, end)
@@ -75,7 +80,7 @@ func (r *run) execute(ctx context.Context) (end ending, ok bool) {
 		// An agent that died before it had the prompt has done nothing with it.
 		died := kind == agentpb.FailureKind_FAILURE_KIND_SESSION_DIED ||
 			kind == agentpb.FailureKind_FAILURE_KIND_AGENT_DIED && !result.GetPrompted()
-		if !lost && !died || starts == maxStarts {
+		if !lost && !died || t.Unprompted != nil || starts == maxStarts {
 			return r.ended(result), true
 		}
 		if err := r.resetSession(lost); err != nil {
@@ -87,6 +92,9 @@ func (r *run) execute(ctx context.Context) (end ending, ok bool) {
 // start prepares the prompt, and commits the started mark before it goes out.
 func (r *run) start() error {
 	t := r.turn
+	if t.Unprompted != nil {
+		return r.attach()
+	}
 	admission, err := r.hooks.Admit(t.Request)
 	if err != nil {
 		return err
@@ -95,6 +103,9 @@ func (r *run) start() error {
 	}
 	if r.draft == nil {
 		r.draft = &Draft{}
+		if t.afterSteer != nil && !t.ForAgent() {
+			r.draft.Images = slices.Clone(t.afterSteer.images)
+		}
 		for _, prepare := range r.hooks.Prepare {
 			if err := prepare(t.ctx, t, r.draft); err != nil {
 				return err
@@ -107,13 +118,13 @@ func (r *run) start() error {
 	}
 	r.route = route
 	brief := r.hooks.Brief(t, route.Brief)
-	r.digest = brief.Digest
+	r.digest, r.briefing = brief.Digest, brief.Text
 	// Each start has its own ID, since the daemon remembers the last one's result.
 	call := &agentpb.Turn{
 		Id: NewID(), Session: session, Prompt: compose(t, brief.Text, r.draft), Images: r.draft.Images,
 		ReadOnly: t.ReadOnly, Chat: string(t.Message.Reply.Chat), Sender: string(t.Message.Sender.ID),
 		SenderName: prompttext.Name(t.Message.Sender), Excerpt: prompttext.Cut(r.env.Secrets.String(t.Message.Text), 200),
-		Operator: admission.Operator,
+		Operator: admission.Operator, Address: t.address(),
 	}
 	if err := t.commit(); err != nil {
 		return err
@@ -214,6 +225,8 @@ func (r *run) handle(event *agentpb.Event) {
 		r.emit(t, chat.Event{Type: chat.ToolCall, Tool: chat.Tool{
 			ID: tool.GetId(), Title: prompttext.Cut(tool.GetTitle(), maxTitle), Kind: tool.GetKind(), Status: tool.GetStatus(),
 		}})
+	} else if steered := event.GetSteered(); steered != nil {
+		r.absorb(steered.GetId())
 	} else if event.GetInteraction() != nil && !r.admitted() {
 		return
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
-	"github.com/chanfleet/chanfleet/worker/render"
+	"github.com/chanfleet/chanfleet/worker/flow/notice"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
@@ -21,7 +21,7 @@ func (e *Engine) Session(ctx context.Context, c conversation.Conversation) (*age
 		return nil, route, err
 	}
 	if failure := opened.GetFailure(); failure != nil {
-		return nil, route, Refusal(render.Escape(failure.GetMessage()))
+		return nil, route, Refusal(notice.Failure(failure))
 	}
 	err = e.env.WriteRetrying(func(tx *store.Tx) (err error) {
 		route, err = e.routes.Update(tx, c, func(r *conversation.Route) {

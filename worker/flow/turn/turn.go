@@ -20,8 +20,8 @@ type Turn struct {
 	Resumed bool
 
 	inputs []*input
-	// afterSteer is true if it replaces a turn that the agent had begun.
-	afterSteer bool
+	// afterSteer is set if it follows a turn that the agent had begun, and that was cancelled for it.
+	afterSteer *interruption
 	// ctx ends when someone cancels the turn, and when the worker stops.
 	ctx       context.Context
 	cancelCtx context.CancelFunc
@@ -30,14 +30,17 @@ type Turn struct {
 	events         sync.Mutex
 	started, ended bool
 
-	mu       sync.Mutex // guards the rest
-	call     *agentpb.Turn
-	reason   agentpb.CancelReason
-	text     strings.Builder
-	outputs  []*agentpb.Output
-	result   *agentpb.Result
-	outcome  Outcome
-	cleanups []func()
+	mu     sync.Mutex // guards the rest
+	call   *agentpb.Turn
+	reason agentpb.CancelReason
+	text   strings.Builder
+	// narration is the length of the text before the last tool call.
+	narration int
+	steered   bool
+	outputs   []*agentpb.Output
+	result    *agentpb.Result
+	outcome   Outcome
+	cleanups  []func()
 	// committed is true from just before the first started mark.
 	committed bool
 }
@@ -85,6 +88,13 @@ func (t *Turn) Text() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.String()
+}
+
+// Narration is the beginning of Text that came before the last tool call.
+func (t *Turn) Narration() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.String()[:t.narration]
 }
 
 // Result is the daemon's, from the Answer hooks on. It is nil if there was none.
@@ -154,7 +164,7 @@ func (t *Turn) commit() error {
 func (t *Turn) withdraw() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.committed && !t.Resumed {
+	if !t.committed && !t.Resumed && t.Unprompted == nil {
 		t.cancelCtx()
 	}
 }
@@ -169,7 +179,7 @@ func (t *Turn) currentCall() *agentpb.Turn {
 func (t *Turn) setCall(call *agentpb.Turn) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.call, t.outputs = call, nil
+	t.call, t.outputs, t.narration, t.steered = call, nil, 0, false
 	t.text.Reset()
 }
 
@@ -184,6 +194,11 @@ func (t *Turn) record(event *agentpb.Event) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.text.WriteString(event.GetText().GetText())
+	t.steered = t.steered || event.GetSteered() != nil
+	// After a further message, what came before a call may be the answer to the first.
+	if !t.steered && (event.GetTool().GetBegins() || event.GetInteraction().GetTool() != nil) {
+		t.narration = t.text.Len()
+	}
 	if output := event.GetOutput(); output != nil {
 		t.outputs = append(t.outputs, output)
 	}

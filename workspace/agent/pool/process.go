@@ -23,13 +23,14 @@ type process struct {
 	stopErr  error // set before gone is closed
 
 	// Guarded by pool.mu.
-	sessions map[string]*session
-	users    int
-	used     time.Time
-	prompted bool
-	stopping bool
-	idle     *time.Timer
-	trim     *time.Timer
+	sessions   map[string]*session
+	users      int
+	background int // counts its sessions that have background work
+	used       time.Time
+	prompted   bool
+	stopping   bool
+	idle       *time.Timer
+	trim       *time.Timer
 }
 
 func (p *Pool) startLocked(target Target, c *command) *process {
@@ -94,7 +95,7 @@ func (proc *process) end() {
 	proc.trim.Stop()
 	delete(p.living, proc)
 	for _, s := range proc.sessions {
-		s.process, s.listener = nil, nil
+		s.process, s.listener, s.background = nil, nil, false
 		s.died = s.died || !proc.stopping
 	}
 	clear(proc.sessions)
@@ -142,9 +143,9 @@ func (proc *process) unuseLocked() {
 	}
 }
 
-// keepForLocked is longer if stopping the process would lose conversations.
+// keepForLocked is longer if stopping the process would lose conversations or background work.
 func (proc *process) keepForLocked() time.Duration {
-	if len(proc.sessions) > 0 && !proc.agent.Capabilities.Restores() {
+	if proc.background > 0 || len(proc.sessions) > 0 && !proc.agent.Capabilities.Restores() {
 		return proc.pool.config.LongIdle
 	}
 	return proc.pool.config.Idle

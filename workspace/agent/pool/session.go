@@ -17,17 +17,19 @@ type session struct {
 	held chan struct{}
 
 	// Guarded by Pool.mu.
-	claims   int      // the holder, and those who wait
-	process  *process // nil unless it is loaded
-	dir      string
-	prompted chan struct{} // closed while its holder has a turn running
-	state    acp.State
-	initial  acp.State
-	listener acp.Listener
-	died     bool // its process crashed, and nobody has been told
-	unwanted bool // to be forgotten after the last claim
-	used     time.Time
-	idle     *time.Timer
+	claims     int      // the holder, and those who wait
+	process    *process // nil unless it is loaded
+	dir        string
+	prompted   chan struct{} // closed while its holder has a turn running
+	state      acp.State
+	initial    acp.State
+	listener   acp.Listener
+	died       bool // its process crashed, and nobody has been told
+	loads      int  // counts the times that it was attached
+	background bool // it has work that outlasts its turns
+	unwanted   bool // to be forgotten after the last claim
+	used       time.Time
+	idle       *time.Timer
 }
 
 // claimLocked registers an interest in a session, which unclaimLocked ends.
@@ -61,15 +63,15 @@ func (p *Pool) unclaimLocked(s *session) {
 	}
 }
 
-// keepForLocked is longer if a crash is still to be reported.
+// keepForLocked is longer if a crash is still to be reported, or something would be lost.
 func (p *Pool) keepForLocked(s *session) time.Duration {
 	switch {
-	case s.died:
+	case s.died || s.background:
 		return p.config.LongIdle
-	case s.process == nil:
+	case s.process == nil || s.process.agent.Capabilities.Restores():
 		return p.config.Idle
 	}
-	return s.process.keepForLocked()
+	return p.config.LongIdle
 }
 
 // Forget frees a session once nobody holds it. It can still be loaded again.
@@ -143,11 +145,13 @@ func (p *Pool) unload(s *session) {
 func (s *session) attachLocked(proc *process, dir string) {
 	s.detachLocked()
 	s.process, s.dir = proc, dir
+	s.loads++
 	proc.sessions[s.key.id] = s
 }
 
 func (s *session) detachLocked() {
 	if s.process != nil {
+		s.setBackgroundLocked(false)
 		delete(s.process.sessions, s.key.id)
 	}
 	s.process, s.listener = nil, nil

@@ -41,10 +41,10 @@ func Presets() []Preset {
 		Install: npm("@qwen-code/qwen-code"), Login: "run `qwen` and enter `/auth`",
 	}, {
 		Name: "claude", Command: "claude-agent-acp",
-		Install: npm("@agentclientprotocol/claude-agent-acp"), Login: "run `claude` and enter `/login`",
+		Install: npm("@agentclientprotocol/claude-agent-acp"), Login: "run `claude-agent-acp --cli` and enter `/login`",
 	}, {
 		Name: "codex", Command: "codex-acp",
-		Install: npm("@agentclientprotocol/codex-acp"), Login: "run `codex login`",
+		Install: npm("@agentclientprotocol/codex-acp"), Login: "run `codex-acp cli login`",
 	}, {
 		Name: "gemini", Command: "gemini", Args: []string{"--acp"},
 		Install: npm("@google/gemini-cli"), Login: "run `gemini` and enter `/auth`",
