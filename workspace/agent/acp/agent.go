@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"log/slog"
 	"sync"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/internal/version"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp/jsonrpc"
@@ -124,8 +124,8 @@ func (a *Agent) greet(ctx context.Context) error {
 		return a.explainStart(err)
 	}
 	if a.Version != Version {
-		return &Problem{Kind: Missing, Message: fmt.Sprintf(
-			"The agent %s speaks version %d of the Agent Client Protocol, and Chanfleet needs version %d.", a.profile.Name, a.Version, Version)}
+		return NewProblem(Missing, lang.M(
+			"The agent %s speaks version %d of the Agent Client Protocol, and Chanfleet needs version %d.", a.profile.Name, a.Version, Version), "")
 	}
 	a.dialect.Store(new(a.profile.Dialect(a.Info)))
 	return nil

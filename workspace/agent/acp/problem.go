@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"strings"
 	"sync"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp/jsonrpc"
 )
 
@@ -36,7 +36,17 @@ type Problem struct {
 	Message string
 	// Detail is for the operator.
 	Detail string
+
+	text lang.Message
 }
+
+// NewProblem returns a problem whose message a chat can be shown in its own language.
+func NewProblem(kind ProblemKind, message lang.Message, detail string) *Problem {
+	return &Problem{Kind: kind, Message: message.String(), Detail: detail, text: message}
+}
+
+// In returns the message in a language.
+func (p *Problem) In(l lang.Language) string { return cmp.Or(p.text.In(l), p.Message) }
 
 func (p *Problem) Error() string {
 	if p.Detail == "" {
@@ -73,10 +83,10 @@ func (a *Agent) explain(err error) error {
 	case err == nil || errors.Is(err, context.Canceled):
 		return err
 	case errors.Is(err, context.DeadlineExceeded):
-		return &Problem{Silent, fmt.Sprintf("The agent %s did not answer in time. `channel doctor` checks it.", a.profile.Name), a.stderr.tail()}
+		return NewProblem(Silent, lang.M("The agent %s did not answer in time. `channel doctor` checks it.", a.profile.Name), a.stderr.tail())
 	case errors.Is(err, jsonrpc.ErrClosed):
 		<-a.done
-		return &Problem{Died, fmt.Sprintf("The agent %s ended unexpectedly (%s).", a.profile.Name, a.Exit()), a.stderr.tail()}
+		return NewProblem(Died, lang.M("The agent %s ended unexpectedly (%s).", a.profile.Name, a.Exit()), a.stderr.tail())
 	}
 	reason := err.Error()
 	refusal, _ := errors.AsType[*jsonrpc.Error](err)
@@ -98,7 +108,7 @@ func (a *Agent) explain(err error) error {
 	if reason == detail {
 		detail = ""
 	}
-	return &Problem{kind, fmt.Sprintf("The agent %s failed: %s", a.profile.Name, reason), detail}
+	return NewProblem(kind, lang.M("The agent %s failed: %s", a.profile.Name, reason), detail)
 }
 
 // explainStart is explain for an agent that has not got as far as a session.
@@ -110,7 +120,7 @@ func (a *Agent) explainStart(err error) error {
 	if loginPattern().MatchString(a.stderr.tail()) {
 		return a.loggedOut(a.stderr.tail())
 	}
-	return &Problem{Missing, fmt.Sprintf("The agent %s ended as it started (%s). `channel doctor` shows why.", a.profile.Name, a.Exit()), a.stderr.tail()}
+	return NewProblem(Missing, lang.M("The agent %s ended as it started (%s). `channel doctor` shows why.", a.profile.Name, a.Exit()), a.stderr.tail())
 }
 
 // CheckLogin fails if the agent says that it is logged out. Claude opens sessions all the same.
@@ -129,6 +139,6 @@ func (a *Agent) CheckLogin(ctx context.Context) error {
 }
 
 func (a *Agent) loggedOut(detail string) *Problem {
-	return &Problem{LoggedOut, fmt.Sprintf("The agent %s is not logged in. To log in, %s, as the user that runs Chanfleet.",
-		a.profile.Name, a.profile.Login), detail}
+	return NewProblem(LoggedOut, lang.M("The agent %s is not logged in. To log in, %s, as the user that runs Chanfleet.",
+		a.profile.Name, lang.Text(a.profile.Login)), detail)
 }

@@ -4,10 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp/jsonrpc"
 )
 
@@ -23,7 +23,7 @@ func (a *Agent) Open(ctx context.Context, dir string, servers ...MCPServer) (id 
 // Restore brings a session back. The agent may replay its history as updates
 // before this returns; it is spared that, if it can be, unless replay is set.
 func (a *Agent) Restore(ctx context.Context, id, dir string, replay bool, servers ...MCPServer) (State, error) {
-	lost := &Problem{Kind: Lost, Message: fmt.Sprintf("The agent %s no longer has this conversation.", a.profile.Name)}
+	lost := NewProblem(Lost, lang.M("The agent %s no longer has this conversation.", a.profile.Name), "")
 	if !a.Capabilities.Restores() {
 		return State{}, lost
 	}
