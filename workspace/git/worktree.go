@@ -1,40 +1,31 @@
-// Package git is the daemon's use of git. It gives a task its own worktree, and never deletes work that
-// is not committed.
 package git
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
+	"github.com/google/renameio/v2"
+
 	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/keyed"
-)
-
-// Problem is a failure that a chat may be told. It names no path.
-type Problem string
-
-func (p Problem) Error() string { return string(p) }
-
-// The problems of a worktree.
-const (
-	ErrNoRepository Problem = "the workspace is not the root of a git repository with a commit"
-	ErrChanged      Problem = "its worktree is missing or no longer belongs to the repository"
-	ErrDirty        Problem = "its worktree has files that are not committed"
 )
 
 // changing has each repository to one change at a time, since git can trip over a
 // worktree that is half made.
 var changing keyed.Semaphore[string]
 
-// Tree is a worktree of the repository at Root, which must be canonical. Its name
-// must be safe in a path and a branch.
-type Tree struct{ Root, Name string }
+// Tree is a task's worktree. No method deletes work that is not committed.
+type Tree struct {
+	// Root is the repository's, and canonical. Name must be safe in a path and a branch.
+	Root, Name string
+	// Scratch is a folder for temporary files that the agent cannot write.
+	Scratch string
+}
 
 // Dir is inside the workspace, where the daemon lets sessions work.
 func (t Tree) Dir() string { return bridge.WorktreeDir(t.Root, t.Name) }
@@ -50,77 +41,109 @@ func (t Tree) Create(ctx context.Context) error {
 	}
 	defer release()
 	ctx = context.WithoutCancel(ctx) // Half a checkout would look like work.
-	if t.Verify(ctx) == nil {
-		return nil
+	root, tree, err := t.locate(ctx)
+	if errors.Is(err, ErrLost) {
+		if err = t.add(ctx, root); err == nil {
+			_, tree, err = t.locate(ctx)
+		}
 	}
-	top, err := git(ctx, t.Root, "rev-parse", "--show-toplevel", "--verify", "HEAD")
-	if err != nil || !strings.HasPrefix(top, t.Root+"\n") {
-		return ErrNoRepository
+	if err != nil {
+		return err
+	}
+	if _, err := os.Lstat(filepath.Join(tree.GitDir, "index")); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	v, err := tree.view(ctx, t.Scratch)
+	if err != nil {
+		return err
+	}
+	defer v.close()
+	_, err = v.Run(ctx, "read-tree", "--reset", "-u", "HEAD")
+	return err
+}
+
+// add makes a worktree that has no files and no index yet.
+func (t Tree) add(ctx context.Context, root Repository) error {
+	if head, err := root.Head(ctx); head == "" {
+		return cmp.Or(err, error(ErrNotRoot))
 	}
 	parent := filepath.Dir(t.Dir())
-	if err := os.MkdirAll(parent, 0o700); err != nil {
+	if err := errors.Join(root.checkHooks(ctx), os.MkdirAll(parent, 0o700)); err != nil {
 		return err
 	}
 	if resolved, err := filepath.EvalSymlinks(parent); err != nil || resolved != parent {
-		return ErrChanged
+		return ErrLost
 	}
-	if err := os.WriteFile(filepath.Join(parent, ".gitignore"), []byte("*\n"), 0o600); err != nil {
+	// A rename does not follow a link that is in the file's place.
+	if err := renameio.WriteFile(filepath.Join(parent, ".gitignore"), []byte("*\n"), 0o600); err != nil {
 		return err
 	}
-	add := []string{"worktree", "add", "--", t.Dir(), t.Branch()}
-	if _, err := git(ctx, t.Root, "show-ref", "--verify", "refs/heads/"+t.Branch()); err != nil {
-		add = []string{"worktree", "add", "-b", t.Branch(), "--", t.Dir(), "HEAD"}
+	add := []string{"worktree", "add", "--no-checkout", "--", t.Dir(), t.Branch()}
+	if _, err := root.refs().Run(ctx, "show-ref", "--verify", "refs/heads/"+t.Branch()); err != nil {
+		add = []string{"worktree", "add", "--no-checkout", "-b", t.Branch(), "--", t.Dir(), "HEAD"}
 	}
-	_, err = git(ctx, t.Root, add...)
+	_, err := root.refs().Run(ctx, add...)
 	return err
 }
 
 // Verify checks that the folder is still a worktree of this repository.
 func (t Tree) Verify(ctx context.Context) error {
-	const common = "--git-common-dir"
-	ours, err := git(ctx, t.Root, "rev-parse", "--path-format=absolute", common)
-	if err != nil {
-		return errors.Join(ErrNoRepository, ctx.Err())
-	}
-	found, err := git(ctx, t.Dir(), "rev-parse", "--path-format=absolute", "--show-toplevel", common)
-	if err != nil || found != t.Dir()+"\n"+ours {
-		return errors.Join(ErrChanged, ctx.Err())
-	}
-	return nil
+	_, _, err := t.locate(ctx)
+	return err
 }
 
-// Remove deletes the folder if the branch has all that is in it. Ignored files
-// count as work too, which git itself would delete.
+func (t Tree) locate(ctx context.Context) (root, tree Repository, err error) {
+	root, err = Locate(ctx, t.Root)
+	if errors.Is(err, ErrNoRepository) || err == nil && root.Top != t.Root {
+		return root, tree, ErrNotRoot
+	} else if err != nil {
+		return root, tree, err
+	}
+	tree, err = Locate(ctx, t.Dir())
+	if err != nil || tree.Top != t.Dir() || tree.Common != root.Common {
+		return root, tree, cmp.Or(ctx.Err(), error(ErrLost))
+	}
+	return root, tree, nil
+}
+
+// Remove deletes the folder if the branch has all that is in it. Ignored files and
+// submodules that are checked out count as work too.
 func (t Tree) Remove(ctx context.Context) error {
 	release, err := changing.Acquire(ctx, t.Root)
 	if err != nil {
 		return err
 	}
 	defer release()
-	if err := t.Verify(ctx); err != nil {
-		return err
-	}
-	status, err := git(ctx, t.Dir(), "status", "--porcelain", "--branch", "--ignored", "--untracked-files=normal")
+	root, tree, err := t.locate(ctx)
 	if err != nil {
 		return err
 	}
-	if strings.Contains(status, "\n") || strings.HasPrefix(status, "## HEAD (no branch)") {
+	if _, err := tree.branch(ctx); errors.Is(err, ErrUnsettled) {
+		return ErrDirty
+	} else if err != nil {
+		return err
+	}
+	v, err := tree.view(ctx, t.Scratch)
+	if err != nil {
+		return err
+	}
+	defer v.close()
+	status, statusErr := v.Status(ctx, tree.Top)
+	entries, err := v.Run(ctx, "ls-files", "-z", "--stage")
+	if err := errors.Join(statusErr, err); err != nil {
+		return err
+	}
+	if len(status.paths()) > 0 {
 		return ErrDirty
 	}
-	_, err = git(ctx, t.Root, "worktree", "remove", "--", t.Dir())
-	return err
-}
-
-// git runs without hooks, and without the daemon's environment, which may hold secrets.
-func git(ctx context.Context, dir string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"}, args...)...)
-	cmd.Dir = dir
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "LC_ALL=C"}
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("git %s: %w: %s", args[0], err, bytes.TrimSpace(stderr.Bytes()))
+	for _, entry := range Records(entries) {
+		if _, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, "160000") {
+			if inside, _ := os.ReadDir(filepath.Join(tree.Top, path)); len(inside) > 0 {
+				return ErrDirty
+			}
+		}
 	}
-	return strings.TrimSpace(string(out)), nil
+	// Unforced, git would look at the files once more, with the repository's filters.
+	_, err = root.refs().Run(ctx, "worktree", "remove", "--force", "--", t.Dir())
+	return err
 }

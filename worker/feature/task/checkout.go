@@ -4,19 +4,23 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 
 	"github.com/chanfleet/chanfleet/internal/bridge"
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/worker/flow/gittext"
 	"github.com/chanfleet/chanfleet/worker/flow/turn"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
-// problem is why a worktree cannot be used, as a clause for the chat.
-type problem string
+// problem is why a worktree cannot be used.
+type problem agentpb.GitProblem
 
-func (p problem) Error() string { return string(p) }
+func (p problem) Error() string { return agentpb.GitProblem(p).String() }
+
+// in is a sentence for the chat.
+func (p problem) in(l lang.Language) string { return gittext.Problem(l, agentpb.GitProblem(p)) }
 
 func (c *Catalog) dir(t *task) string {
 	return bridge.WorktreeDir(cmp.Or(t.Conversation.Workspace.Root, c.root), t.Worktree)
@@ -31,7 +35,7 @@ func (c *Catalog) Prepare(ctx context.Context, t *turn.Turn, _ *turn.Draft) erro
 	}
 	err := c.checkOut(ctx, c.ownerOf(&t.Message), t.Conversation.Task)
 	if why, ok := errors.AsType[problem](err); ok {
-		return turn.Refusal(fmt.Sprintf("The task `%s` cannot run: %s.", t.Conversation.Task, why))
+		return turn.Refusal(c.env.T("The task `%s` cannot run. %s", t.Conversation.Task, why.in(c.env.Language)))
 	}
 	return cmp.Or(ctx.Err(), err)
 }
@@ -80,20 +84,22 @@ func (c *Catalog) change(ctx context.Context, o owner, name string, apply func(*
 	defer release()
 	t, err := store.Query(c.env.DB, func(tx *store.Tx) (task, error) { return o.get(tx, name) })
 	if err != nil || t.Worktree == "" {
-		return cmp.Or(err, error(problem("it no longer exists")))
+		return cmp.Or(err, error(problem(agentpb.GitProblem_GIT_PROBLEM_WORKTREE_LOST)))
 	}
 	c.verified.Delete(c.dir(&t))
 	return apply(&t)
 }
 
 func (c *Catalog) git(ctx context.Context, t *task, action agentpb.WorktreeAction) error {
-	result, err := c.agents.Worktree(ctx, &agentpb.WorktreeRequest{
-		Channel: c.env.Channel, Workspace: t.Conversation.Workspace.Name, Name: t.Worktree, Action: action,
-	})
-	if err == nil && result.GetProblem() != "" {
+	result, err := c.agents.Worktree(ctx, c.worktree(t, action))
+	if err == nil && result.GetProblem() != agentpb.GitProblem_GIT_PROBLEM_NONE {
 		return problem(result.GetProblem())
 	}
 	return err
+}
+
+func (c *Catalog) worktree(t *task, action agentpb.WorktreeAction) *agentpb.WorktreeRequest {
+	return &agentpb.WorktreeRequest{Channel: c.env.Channel, Workspace: t.Conversation.Workspace.Name, Name: t.Worktree, Action: action}
 }
 
 func (c *Catalog) setCheckedOut(o owner, name string, checkedOut bool) error {

@@ -3,24 +3,22 @@ package task
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/command"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/flow/turn"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
-const usage = "Use `/session current`, `/session new NAME [--worktree]`, `/session use NAME`, `/session cancel [NAME]` or `/session close NAME`."
-
 // Commands returns the feature's rows.
 func (c *Catalog) Commands() []command.Spec {
 	return []command.Spec{
 		{Name: "sessions", Args: "[all]", Help: "List your tasks", Run: c.handle((*request).list)},
-		{Name: "session", Args: "current|new|use|cancel|close [NAME]", Help: "Work with named tasks", ChatWide: true, Run: c.handle((*request).dispatch)},
+		{Name: "session", Args: "current|new|use|cancel|merge|close [NAME]", Help: "Work with named tasks", ChatWide: true, Run: c.handle((*request).dispatch)},
 	}
 }
 
@@ -69,8 +67,8 @@ func (r *request) full() bool {
 	return open >= maxOpen
 }
 
-func sayFull() (command.Reply, error) {
-	return command.Say("You have %d open tasks, the most there can be. Close one with `/session close NAME`.", maxOpen)
+func (r *request) sayFull() (command.Reply, error) {
+	return r.call.Say("You have %d open tasks, the most there can be. Close one with `/session close NAME`.", maxOpen)
 }
 
 func (r *request) dispatch() (command.Reply, error) {
@@ -80,14 +78,18 @@ func (r *request) dispatch() (command.Reply, error) {
 	}
 	t := r.find(name)
 	switch {
-	case !slices.Contains([]string{"", "current", "use", "cancel", "close"}, verb), name == "" && (verb == "use" || verb == "close"):
-		return command.Say(usage)
+	case !slices.Contains([]string{"", "current", "use", "cancel", "merge", "resolve", "close"}, verb), name == "" && (verb == "use" || verb == "close"):
+		return r.call.Say("Use `/session current`, `/session new NAME [--worktree]`, `/session use NAME`, `/session cancel [NAME]`, `/session merge NAME` or `/session close NAME`.")
 	case t == nil:
-		return command.Say("You have no task of that name. /sessions lists yours.")
+		return r.call.Say("You have no task of that name. /sessions lists yours.")
 	case verb == "use":
 		return r.use(t)
 	case verb == "cancel":
 		return r.cancel(t)
+	case verb == "merge":
+		return r.merge(t)
+	case verb == "resolve":
+		return r.resolve(t)
 	case verb == "close":
 		return r.close(t)
 	default:
@@ -97,28 +99,33 @@ func (r *request) dispatch() (command.Reply, error) {
 
 func (r *request) list() (command.Reply, error) {
 	var lines []string
+	var reply command.Reply
 	for _, t := range r.tasks {
 		if !t.Closed || r.call.Args == "all" {
 			lines = append(lines, "- "+r.describe(&t))
 		}
+		if !t.Closed && !t.selected {
+			reply.Buttons = append(reply.Buttons, chat.Button{Label: t.name(), Command: "/session use " + t.name()})
+		}
 	}
-	return command.Say("%s\n\nStart another with `/session new NAME`.", strings.Join(lines, "\n"))
+	reply.Text = strings.Join(lines, "\n") + "\n\n" + r.call.T("Start another with `/session new NAME`.")
+	return reply, nil
 }
 
 func (r *request) describe(t *task) string {
-	state := "idle"
+	line := r.call.T("`%s`: idle", t.name())
 	if active, _ := r.turns.State(t.Conversation); active != nil {
-		state = "working"
+		line = r.call.T("`%s`: working", t.name())
 	} else if t.Closed {
-		state = "closed"
+		line = r.call.T("`%s`: closed", t.name())
 	}
 	if t.Worktree != "" {
-		state += ", on the branch `" + t.branch() + "`"
+		line = r.call.T("%s, on the branch `%s`", line, t.branch())
 	}
 	if t.selected {
-		state += " (selected)"
+		line = r.call.T("%s (selected)", line)
 	}
-	return "`" + t.name() + "`: " + state
+	return line
 }
 
 func validName(name string) bool {
@@ -131,11 +138,11 @@ func (r *request) create(name, flag string) (command.Reply, error) {
 	isolated := flag == "--worktree" || flag == "—worktree"
 	switch {
 	case !validName(name) || name == "--worktree" || flag != "" && !isolated:
-		return command.Say("A task's name has 1 to %d letters, digits, `_` or `-`, as in `/session new fix-login --worktree`.", maxName)
+		return r.call.Say("A task's name has 1 to %d letters, digits, `_` or `-`, as in `/session new fix-login --worktree`.", maxName)
 	case r.find(name) != nil:
-		return command.Say("You have a task of that name. `/session use %s` selects it.", r.find(name).name())
+		return r.call.Say("You have a task of that name. `/session use %s` selects it.", r.find(name).name())
 	case r.full():
-		return sayFull()
+		return r.sayFull()
 	}
 	id := turn.NewID()
 	t := &task{Conversation: r.tasks[0].Conversation.Branch("task", id), Created: r.env.DB.NextID()}
@@ -148,7 +155,7 @@ func (r *request) create(name, flag string) (command.Reply, error) {
 		return errors.Join(r.prune(tx), r.owner.add(tx, t), r.owner.choose(tx, name))
 	})
 	if !isolated {
-		return command.Reply{Text: "Started the task `" + name + "`. Your messages now go to it."}, err
+		return command.Reply{Text: r.call.T("Started the task `%s`. Your messages now go to it.", name)}, err
 	}
 	return command.Reply{Then: func(ctx context.Context) (command.Reply, error) { return r.isolate(ctx, t) }}, err
 }
@@ -158,12 +165,12 @@ func (r *request) isolate(ctx context.Context, t *task) (command.Reply, error) {
 	err := r.checkOut(ctx, r.owner, t.name())
 	why, refused := errors.AsType[problem](err)
 	if !refused {
-		return command.Reply{Text: fmt.Sprintf("Started the task `%s` on the branch `%s`. Your messages now go to it.", t.name(), t.branch())}, err
+		return command.Reply{Text: r.call.T("Started the task `%s` on the branch `%s`. Your messages now go to it.", t.name(), t.branch())}, err
 	}
 	err = r.env.DB.Write(func(tx *store.Tx) error {
 		return errors.Join(r.owner.remove(tx, t), r.owner.choose(tx, r.call.Conversation.Task))
 	})
-	return command.Reply{Text: "The task was not started: " + string(why) + "."}, err
+	return command.Reply{Text: r.call.T("The task was not started. %s", why.in(r.call.Language))}, err
 }
 
 // prune forgets the oldest closed task once there are very many.
@@ -177,42 +184,42 @@ func (r *request) prune(tx *store.Tx) error {
 
 func (r *request) use(t *task) (command.Reply, error) {
 	if t.Closed && r.full() {
-		return sayFull()
+		return r.sayFull()
 	}
 	err := r.env.DB.Write(func(tx *store.Tx) error {
 		return errors.Join(r.owner.update(tx, t.name(), func(t *task) { t.Closed = false }), r.owner.choose(tx, t.name()))
 	})
-	return command.Reply{Text: "Your messages now go to `" + t.name() + "`."}, err
+	return command.Reply{Text: r.call.T("Your messages now go to `%s`.", t.name())}, err
 }
 
 func (r *request) cancel(t *task) (command.Reply, error) {
 	active, _ := r.turns.State(t.Conversation)
 	if active == nil || !active.ControlledBy(turn.Caller(r.call)) || !active.Cancel(agentpb.CancelReason_CANCEL_REASON_COMMAND) {
-		return command.Say("`%s` is not running anything.", t.name())
+		return r.call.Say("`%s` is not running anything.", t.name())
 	}
 	return command.Reply{}, nil
 }
 
 func (r *request) close(t *task) (command.Reply, error) {
 	if t.name() == defaultName {
-		return command.Say("The default conversation cannot be closed. /clear starts it afresh.")
+		return r.call.Say("The default conversation cannot be closed. /clear starts it afresh.")
 	}
 	if r.busy(t.Conversation) {
-		return command.Say("`%s` is still working. Stop it first with `/session cancel %[1]s`.", t.name())
+		return r.call.Say("`%s` is still working. Stop it first with `/session cancel %[1]s`.", t.name())
 	}
 	err := r.env.DB.Write(func(tx *store.Tx) error {
 		return r.owner.update(tx, t.name(), func(t *task) { t.Closed, t.selected = true, false })
 	})
-	text := fmt.Sprintf("Closed `%s`. `/session use %[1]s` reopens it.", t.name())
+	text := r.call.T("Closed `%s`. `/session use %[1]s` reopens it.", t.name())
 	if t.Worktree == "" {
 		return command.Reply{Text: text}, err
 	}
 	return command.Reply{Then: func(ctx context.Context) (command.Reply, error) {
 		err := r.checkIn(ctx, r.owner, t.name())
 		if why, refused := errors.AsType[problem](err); refused {
-			return command.Say("%s Nothing was deleted: %s.", text, why)
+			return r.call.Say("%s Nothing was deleted. %s", text, why.in(r.call.Language))
 		}
-		return command.Reply{Text: fmt.Sprintf("%s Its commits stay on the branch `%s`.", text, t.branch())}, err
+		return command.Reply{Text: r.call.T("%s Its commits stay on the branch `%s`.", text, t.branch())}, err
 	}}, err
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
+	"github.com/chanfleet/chanfleet/worker/flow/outbox"
 	"github.com/chanfleet/chanfleet/worker/flow/prompttext"
 	"github.com/chanfleet/chanfleet/worker/flow/turn"
 	"github.com/chanfleet/chanfleet/worker/store"
@@ -121,8 +122,41 @@ func (c *Catalog) Route(tx *store.Tx, message *chat.Envelope) (conversation.Conv
 	if t.name() == "" || message.Confidential {
 		return c.ordinary(tx, message)
 	}
-	if t.Conversation.Label = "[" + t.name() + "]"; message.Reply.Group {
-		t.Conversation.Label = "[" + prompttext.Name(message.Sender) + " · " + t.name() + "]"
+	return t.labelled(message), nil
+}
+
+// labelled returns the task's conversation, with the label for an answer to its owner's message.
+func (t *task) labelled(message *chat.Envelope) conversation.Conversation {
+	c := t.Conversation
+	if c.Label = "[" + t.name() + "]"; message.Reply.Group {
+		c.Label = "[" + prompttext.Name(message.Sender) + " · " + t.name() + "]"
 	}
-	return t.Conversation, nil
+	return c
+}
+
+// Open lists the sender's open tasks, oldest first.
+func (c *Catalog) Open(tx *store.Tx, message *chat.Envelope) (open []conversation.Conversation, err error) {
+	tasks, err := c.ownerOf(message).list(tx)
+	for _, t := range tasks {
+		if !t.Closed {
+			open = append(open, t.Conversation)
+		}
+	}
+	return open, err
+}
+
+// Closed reports whether a conversation is a task that the sender no longer has open.
+func (c *Catalog) Closed(tx *store.Tx, message *chat.Envelope, conv conversation.Conversation) (bool, error) {
+	if conv.Task == "" {
+		return false, nil
+	}
+	t, err := c.ownerOf(message).get(tx, conv.Task)
+	return err == nil && (t.Closed || t.Conversation.Key != conv.Key), err
+}
+
+// MarkOrdinary makes a reply to an ordinary answer go back there, whichever task is selected by then.
+func MarkOrdinary(t *turn.Turn, answer *outbox.Message) {
+	if answer.Source == nil && !t.Ephemeral && !t.Conversation.Shared {
+		answer.Source = &conversation.Source{Conversation: t.Conversation, Owner: t.Message.Sender.ID}
+	}
 }

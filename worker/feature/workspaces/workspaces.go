@@ -87,7 +87,7 @@ func (b Binder) Prepare(_ context.Context, t *turn.Turn, _ *turn.Draft) error {
 	if w.Name == "" || slices.Contains(b.Channel.Workspaces, config.Workspace{Name: w.Name, Dir: w.Root}) {
 		return nil
 	}
-	return turn.Refusal("This channel may no longer use the workspace " + render.Span(w.Name) + ".")
+	return turn.Refusal(b.Env.T("This channel may no longer use the workspace %s.", render.Span(w.Name)))
 }
 
 // Commands returns the feature's rows.
@@ -103,16 +103,16 @@ func (b Binder) run(_ context.Context, call command.Call) (command.Reply, error)
 	chosen, ok := b.find(func(w config.Workspace) bool { return w.Name == name })
 	switch {
 	case verb != "use" || !ok:
-		return b.list(call, "That is not one of this channel's workspaces.\n\n")
+		return b.list(call, call.T("That is not one of this channel's workspaces.")+"\n\n")
 	case !b.maySwitch(call.Conversation, &call.Message):
-		return command.Say("Only an operator can switch the workspace of a shared session or a bound group.")
+		return call.Say("Only an operator can switch the workspace of a shared session or a bound group.")
 	}
 	err := b.Env.DB.Write(func(tx *store.Tx) error {
 		return tx.Exec("INSERT OR REPLACE INTO bindings VALUES (?, ?, ?)", b.Env.Channel, b.key(&call.Message), chosen.Dir)
 	})
-	text := "Now working in " + render.Span(chosen.Name) + "."
+	text := call.T("Now working in %s.", render.Span(chosen.Name))
 	if task := call.Conversation.Task; task != "" {
-		text = "New tasks will work in " + render.Span(chosen.Name) + ". The task `" + task + "` stays where it is."
+		text = call.T("New tasks will work in %s. The task `%s` stays where it is.", render.Span(chosen.Name), task)
 	}
 	return command.Reply{Text: text}, err
 }
@@ -124,11 +124,11 @@ func (b Binder) list(call command.Call, lead string) (command.Reply, error) {
 	for i, w := range b.Channel.Workspaces {
 		line := "- " + render.Span(w.Name)
 		if w.Dir == current || i == 0 && current == "" {
-			line += " (current)"
+			line = call.T("%s (current)", line)
 		} else {
 			example = w.Name
 		}
 		lines = append(lines, line)
 	}
-	return command.Say("%s%s\n\nSwitch with %s.", lead, strings.Join(lines, "\n"), render.Span("/workspace use "+example))
+	return command.Reply{Text: lead + strings.Join(lines, "\n") + "\n\n" + call.T("Switch with %s.", render.Span("/workspace use "+example))}, nil
 }

@@ -1,0 +1,30 @@
+package pool
+
+import (
+	"context"
+
+	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+)
+
+// List returns the sessions that the target's agent has for a folder, those of its terminal among them.
+func (p *Pool) List(ctx context.Context, target Target, dir string) ([]acp.SessionInfo, error) {
+	proc, err := p.use(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	defer p.unuse(proc)
+	ctx, cancel := context.WithTimeout(ctx, p.config.Call)
+	defer cancel()
+	return proc.agent.List(ctx, dir)
+}
+
+// Lend waits for a session's turn to end, and takes the session out of its process, so that
+// another program may open it. No turn runs in it until release, and the next loads it afresh.
+func (p *Pool) Lend(ctx context.Context, root, id string) (release func(), err error) {
+	lease, err := p.Acquire(ctx, Ref{Target: Target{Root: root}, ID: id})
+	if err != nil {
+		return nil, err
+	}
+	p.unload(lease.session)
+	return lease.Release, nil
+}

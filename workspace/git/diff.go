@@ -1,0 +1,172 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// maxDiff bounds git's output for a diff with patches.
+const maxDiff = 8 << 20
+
+// Entry is a file in a tree. The zero Entry is a file that is not there.
+type Entry struct {
+	// Mode is git's, such as "100644".
+	Mode, Object string
+}
+
+// Change is a file that differs between two trees.
+type Change struct {
+	Path           string
+	Before, After  Entry
+	Added, Removed int
+	Binary         bool
+	// NotSaved means that only its path is known.
+	NotSaved bool
+	Patch    string
+}
+
+// Diff is a list of changes, by path.
+type Diff struct {
+	Changes []Change
+	// Truncated means that patches were left out for their size.
+	Truncated bool
+}
+
+// Compare lists how two trees differ within the runner's folder.
+func (r Runner) Compare(ctx context.Context, before, after string) ([]Change, error) {
+	out, err := r.diffTrees().Run(ctx, "diff-tree", "-r", "-z", "--relative", "--raw", "--numstat", before, after)
+	if err != nil {
+		return nil, err
+	}
+	// For each file there are two records of the raw format, and further on one with its counts.
+	records := Records(out)
+	changes := make([]Change, len(records)/3)
+	for i := range changes {
+		raw, counts := strings.Fields(records[2*i][1:]), strings.SplitN(records[2*len(changes)+i], "\t", 3)
+		if len(raw) != 5 || len(counts) != 3 {
+			return nil, errors.New("git diff-tree: its output has an unknown format")
+		}
+		added, _ := strconv.Atoi(counts[0]) // Both are "-" for a binary file.
+		removed, _ := strconv.Atoi(counts[1])
+		changes[i] = Change{
+			Path: records[2*i+1], Before: entry(raw[0], raw[2]), After: entry(raw[1], raw[3]),
+			Added: added, Removed: removed, Binary: counts[0] == "-",
+		}
+	}
+	return changes, nil
+}
+
+// diffTrees counts a file of megabytes as binary, since comparing its lines is slow.
+func (r Runner) diffTrees() Runner { return r.With("core.bigFileThreshold=2m", "core.quotePath=false") }
+
+func entry(mode, object string) Entry {
+	if mode == "000000" {
+		return Entry{}
+	}
+	return Entry{Mode: mode, Object: object}
+}
+
+// Diff is Compare with patches.
+func (r Runner) Diff(ctx context.Context, before, after string) (Diff, error) {
+	changes, err := r.Compare(ctx, before, after)
+	if err != nil {
+		return Diff{}, err
+	}
+	out := &cappedWriter{room: maxDiff}
+	if err := r.diffTrees().stream(ctx, nil, out, []string{"diff-tree", "-r", "--relative", "--patch", before, after}); err != nil {
+		return Diff{}, err
+	}
+	patches := splitPatches(out.text.String())
+	if out.room < 0 {
+		patches = patches[:len(patches)-1]
+	} else if len(patches) != len(changes) { // A protected file's lines must never show under another's name.
+		return Diff{}, errors.New("git diff-tree: its patches do not match its files")
+	}
+	for i, patch := range patches {
+		changes[i].Patch = patch
+	}
+	return Diff{Changes: changes, Truncated: out.room < 0}, nil
+}
+
+// splitPatches cuts a patch into files. One that changes its type has its header twice.
+func splitPatches(text string) (patches []string) {
+	var header string
+	var start, end int
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(line, "diff --git ") && line != header {
+			header, start, patches = line, end, append(patches, "")
+		}
+		if end += len(line); len(patches) > 0 {
+			patches[len(patches)-1] = text[start:end]
+		}
+	}
+	return patches
+}
+
+// cappedWriter drops what is beyond its room, which then turns negative.
+type cappedWriter struct {
+	text strings.Builder
+	room int
+}
+
+func (w *cappedWriter) Write(p []byte) (int, error) {
+	w.text.Write(p[:max(0, min(len(p), w.room))])
+	w.room -= len(p)
+	return len(p), nil
+}
+
+// Uncommitted compares a canonical folder with HEAD, new files included. It writes only
+// to scratch, a folder that the agent cannot write.
+func Uncommitted(ctx context.Context, dir, scratch string) (Diff, error) {
+	repository, err := Locate(ctx, dir)
+	if err != nil {
+		return Diff{}, err
+	}
+	v, err := repository.view(ctx, scratch)
+	if err != nil {
+		return Diff{}, err
+	}
+	defer v.close()
+	git, err := v.onCopy()
+	if err := errors.Join(err, os.MkdirAll(v.path("objects/info"), 0o700),
+		os.WriteFile(v.path("objects/info/alternates"), []byte(filepath.Join(v.Common, "objects")), 0o600)); err != nil {
+		return Diff{}, err
+	}
+	git = git.withEnv("GIT_OBJECT_DIRECTORY=" + v.path("objects"))
+	status, err := git.Status(ctx, v.Top, Exclude(dir, scratch)...)
+	if err != nil {
+		return Diff{}, err
+	}
+	small, large := splitBySize(dir, status.Changed)
+	if err := git.Stage(ctx, small, status.Deleted); err != nil {
+		return Diff{}, err
+	}
+	before := v.head
+	if before == "" {
+		if before, err = git.Run(ctx, "mktree"); err != nil {
+			return Diff{}, err
+		}
+	}
+	after, err := git.Run(ctx, "write-tree", "--missing-ok")
+	if err != nil {
+		return Diff{}, err
+	}
+	diff, err := git.Diff(ctx, before, after)
+	for _, path := range slices.Concat(large, status.Nested) {
+		diff.Changes = append(diff.Changes, Change{Path: path, NotSaved: true})
+	}
+	return diff, err
+}
+
+// Exclude returns the pathspec that leaves a path out of a folder, if it is inside.
+func Exclude(dir, path string) []string {
+	if inner, inside := strings.CutPrefix(path, dir+"/"); inside {
+		return []string{":(exclude,literal)" + inner}
+	}
+	return nil
+}
