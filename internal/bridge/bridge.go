@@ -17,6 +17,7 @@ import (
 // goes wrong with an agent is a Failure in the reply; an error means that the
 // call itself failed.
 type Bridge interface {
+	Review
 	Open(ctx context.Context, session *agentpb.Session) (*agentpb.Opened, error)
 	Close(ctx context.Context, session *agentpb.Session) error
 	Options(ctx context.Context, session *agentpb.Session) (*agentpb.SessionOptions, error)

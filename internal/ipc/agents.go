@@ -13,6 +13,7 @@ import (
 // RegisterBridge serves b as the Agents service.
 func RegisterBridge(s grpc.ServiceRegistrar, b bridge.Bridge) {
 	agentpb.RegisterAgentsServer(s, agentsServer{bridge: b})
+	agentpb.RegisterReviewServer(s, reviewServer{Review: b})
 }
 
 type agentsServer struct {
@@ -52,10 +53,13 @@ func (s agentsServer) Keep(ctx context.Context, in *agentpb.Turns) (*emptypb.Emp
 
 // NewBridge reaches the Agents service over conn.
 func NewBridge(conn grpc.ClientConnInterface) bridge.Bridge {
-	return agentsClient{agentpb.NewAgentsClient(conn)}
+	return agentsClient{agentpb.NewAgentsClient(conn), reviewClient{agentpb.NewReviewClient(conn)}}
 }
 
-type agentsClient struct{ rpc agentpb.AgentsClient }
+type agentsClient struct {
+	rpc agentpb.AgentsClient
+	reviewClient
+}
 
 func (c agentsClient) Open(ctx context.Context, in *agentpb.Session) (*agentpb.Opened, error) {
 	return c.rpc.Open(ctx, in)

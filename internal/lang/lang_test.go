@@ -31,7 +31,7 @@ func sourceTexts(t *testing.T) map[string]token.Position {
 	visit := func(node ast.Node) bool {
 		switch node := node.(type) {
 		case *ast.CallExpr:
-			if name := types.ExprString(node.Fun); strings.HasSuffix(name, ".T") || name == "lang.Text" || name == "lang.M" || name == "call.Say" {
+			if name := types.ExprString(node.Fun); strings.HasSuffix(name, ".T") || name == "lang.Text" || name == "lang.M" || strings.HasSuffix(name, "call.Say") {
 				note(node.Args[0])
 			}
 		case *ast.KeyValueExpr:

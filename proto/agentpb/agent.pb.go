@@ -2813,9 +2813,8 @@ func (x *WorktreeRequest) GetAction() WorktreeAction {
 }
 
 type WorktreeResult struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// Why it was not done, as a clause that a chat may see.
-	Problem       string `protobuf:"bytes,1,opt,name=problem,proto3" json:"problem,omitempty"`
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Problem       GitProblem             `protobuf:"varint,1,opt,name=problem,proto3,enum=chanfleet.agent.GitProblem" json:"problem,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2850,11 +2849,11 @@ func (*WorktreeResult) Descriptor() ([]byte, []int) {
 	return file_agentpb_agent_proto_rawDescGZIP(), []int{32}
 }
 
-func (x *WorktreeResult) GetProblem() string {
+func (x *WorktreeResult) GetProblem() GitProblem {
 	if x != nil {
 		return x.Problem
 	}
-	return ""
+	return GitProblem_GIT_PROBLEM_NONE
 }
 
 var File_agentpb_agent_proto protoreflect.FileDescriptor
@@ -3041,9 +3040,9 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\achannel\x18\x01 \x01(\tR\achannel\x12\x1c\n" +
 	"\tworkspace\x18\x02 \x01(\tR\tworkspace\x12\x12\n" +
 	"\x04name\x18\x03 \x01(\tR\x04name\x127\n" +
-	"\x06action\x18\x04 \x01(\x0e2\x1f.chanfleet.agent.WorktreeActionR\x06action\"*\n" +
-	"\x0eWorktreeResult\x12\x18\n" +
-	"\aproblem\x18\x01 \x01(\tR\aproblem*o\n" +
+	"\x06action\x18\x04 \x01(\x0e2\x1f.chanfleet.agent.WorktreeActionR\x06action\"G\n" +
+	"\x0eWorktreeResult\x125\n" +
+	"\aproblem\x18\x01 \x01(\x0e2\x1b.chanfleet.agent.GitProblemR\aproblem*o\n" +
 	"\n" +
 	"ChangeKind\x12\x16\n" +
 	"\x12CHANGE_KIND_MODIFY\x10\x00\x12\x16\n" +
@@ -3162,8 +3161,9 @@ var file_agentpb_agent_proto_goTypes = []any{
 	(*WorktreeResult)(nil),  // 39: chanfleet.agent.WorktreeResult
 	(*ChatCall)(nil),        // 40: chanfleet.agent.ChatCall
 	(*Changes)(nil),         // 41: chanfleet.agent.Changes
-	(*ChatResult)(nil),      // 42: chanfleet.agent.ChatResult
-	(*emptypb.Empty)(nil),   // 43: google.protobuf.Empty
+	(GitProblem)(0),         // 42: chanfleet.agent.GitProblem
+	(*ChatResult)(nil),      // 43: chanfleet.agent.ChatResult
+	(*emptypb.Empty)(nil),   // 44: google.protobuf.Empty
 }
 var file_agentpb_agent_proto_depIdxs = []int32{
 	32, // 0: chanfleet.agent.Opened.failure:type_name -> chanfleet.agent.Failure
@@ -3204,37 +3204,38 @@ var file_agentpb_agent_proto_depIdxs = []int32{
 	5,  // 35: chanfleet.agent.CancelRequest.reason:type_name -> chanfleet.agent.CancelReason
 	27, // 36: chanfleet.agent.AnswerRequest.outcome:type_name -> chanfleet.agent.Outcome
 	6,  // 37: chanfleet.agent.WorktreeRequest.action:type_name -> chanfleet.agent.WorktreeAction
-	7,  // 38: chanfleet.agent.Agents.Open:input_type -> chanfleet.agent.Session
-	7,  // 39: chanfleet.agent.Agents.Close:input_type -> chanfleet.agent.Session
-	7,  // 40: chanfleet.agent.Agents.Options:input_type -> chanfleet.agent.Session
-	11, // 41: chanfleet.agent.Agents.Run:input_type -> chanfleet.agent.Turn
-	33, // 42: chanfleet.agent.Agents.Cancel:input_type -> chanfleet.agent.CancelRequest
-	34, // 43: chanfleet.agent.Agents.Steer:input_type -> chanfleet.agent.SteerRequest
-	37, // 44: chanfleet.agent.Agents.Unprompted:input_type -> chanfleet.agent.Turns
-	37, // 45: chanfleet.agent.Agents.Pending:input_type -> chanfleet.agent.Turns
-	35, // 46: chanfleet.agent.Agents.Answer:input_type -> chanfleet.agent.AnswerRequest
-	42, // 47: chanfleet.agent.Agents.Return:input_type -> chanfleet.agent.ChatResult
-	37, // 48: chanfleet.agent.Agents.Release:input_type -> chanfleet.agent.Turns
-	37, // 49: chanfleet.agent.Agents.Keep:input_type -> chanfleet.agent.Turns
-	38, // 50: chanfleet.agent.Agents.Worktree:input_type -> chanfleet.agent.WorktreeRequest
-	8,  // 51: chanfleet.agent.Agents.Open:output_type -> chanfleet.agent.Opened
-	43, // 52: chanfleet.agent.Agents.Close:output_type -> google.protobuf.Empty
-	9,  // 53: chanfleet.agent.Agents.Options:output_type -> chanfleet.agent.SessionOptions
-	13, // 54: chanfleet.agent.Agents.Run:output_type -> chanfleet.agent.Progress
-	43, // 55: chanfleet.agent.Agents.Cancel:output_type -> google.protobuf.Empty
-	36, // 56: chanfleet.agent.Agents.Steer:output_type -> chanfleet.agent.Answered
-	11, // 57: chanfleet.agent.Agents.Unprompted:output_type -> chanfleet.agent.Turn
-	28, // 58: chanfleet.agent.Agents.Pending:output_type -> chanfleet.agent.Interactions
-	36, // 59: chanfleet.agent.Agents.Answer:output_type -> chanfleet.agent.Answered
-	43, // 60: chanfleet.agent.Agents.Return:output_type -> google.protobuf.Empty
-	43, // 61: chanfleet.agent.Agents.Release:output_type -> google.protobuf.Empty
-	43, // 62: chanfleet.agent.Agents.Keep:output_type -> google.protobuf.Empty
-	39, // 63: chanfleet.agent.Agents.Worktree:output_type -> chanfleet.agent.WorktreeResult
-	51, // [51:64] is the sub-list for method output_type
-	38, // [38:51] is the sub-list for method input_type
-	38, // [38:38] is the sub-list for extension type_name
-	38, // [38:38] is the sub-list for extension extendee
-	0,  // [0:38] is the sub-list for field type_name
+	42, // 38: chanfleet.agent.WorktreeResult.problem:type_name -> chanfleet.agent.GitProblem
+	7,  // 39: chanfleet.agent.Agents.Open:input_type -> chanfleet.agent.Session
+	7,  // 40: chanfleet.agent.Agents.Close:input_type -> chanfleet.agent.Session
+	7,  // 41: chanfleet.agent.Agents.Options:input_type -> chanfleet.agent.Session
+	11, // 42: chanfleet.agent.Agents.Run:input_type -> chanfleet.agent.Turn
+	33, // 43: chanfleet.agent.Agents.Cancel:input_type -> chanfleet.agent.CancelRequest
+	34, // 44: chanfleet.agent.Agents.Steer:input_type -> chanfleet.agent.SteerRequest
+	37, // 45: chanfleet.agent.Agents.Unprompted:input_type -> chanfleet.agent.Turns
+	37, // 46: chanfleet.agent.Agents.Pending:input_type -> chanfleet.agent.Turns
+	35, // 47: chanfleet.agent.Agents.Answer:input_type -> chanfleet.agent.AnswerRequest
+	43, // 48: chanfleet.agent.Agents.Return:input_type -> chanfleet.agent.ChatResult
+	37, // 49: chanfleet.agent.Agents.Release:input_type -> chanfleet.agent.Turns
+	37, // 50: chanfleet.agent.Agents.Keep:input_type -> chanfleet.agent.Turns
+	38, // 51: chanfleet.agent.Agents.Worktree:input_type -> chanfleet.agent.WorktreeRequest
+	8,  // 52: chanfleet.agent.Agents.Open:output_type -> chanfleet.agent.Opened
+	44, // 53: chanfleet.agent.Agents.Close:output_type -> google.protobuf.Empty
+	9,  // 54: chanfleet.agent.Agents.Options:output_type -> chanfleet.agent.SessionOptions
+	13, // 55: chanfleet.agent.Agents.Run:output_type -> chanfleet.agent.Progress
+	44, // 56: chanfleet.agent.Agents.Cancel:output_type -> google.protobuf.Empty
+	36, // 57: chanfleet.agent.Agents.Steer:output_type -> chanfleet.agent.Answered
+	11, // 58: chanfleet.agent.Agents.Unprompted:output_type -> chanfleet.agent.Turn
+	28, // 59: chanfleet.agent.Agents.Pending:output_type -> chanfleet.agent.Interactions
+	36, // 60: chanfleet.agent.Agents.Answer:output_type -> chanfleet.agent.Answered
+	44, // 61: chanfleet.agent.Agents.Return:output_type -> google.protobuf.Empty
+	44, // 62: chanfleet.agent.Agents.Release:output_type -> google.protobuf.Empty
+	44, // 63: chanfleet.agent.Agents.Keep:output_type -> google.protobuf.Empty
+	39, // 64: chanfleet.agent.Agents.Worktree:output_type -> chanfleet.agent.WorktreeResult
+	52, // [52:65] is the sub-list for method output_type
+	39, // [39:52] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_agentpb_agent_proto_init() }

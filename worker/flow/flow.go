@@ -16,6 +16,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/feature/btw"
 	"github.com/chanfleet/chanfleet/worker/feature/budget"
+	"github.com/chanfleet/chanfleet/worker/feature/changes"
 	"github.com/chanfleet/chanfleet/worker/feature/chattools"
 	"github.com/chanfleet/chanfleet/worker/feature/contacts"
 	"github.com/chanfleet/chanfleet/worker/feature/control"
@@ -27,6 +28,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker/feature/pairing"
 	"github.com/chanfleet/chanfleet/worker/feature/permission"
 	"github.com/chanfleet/chanfleet/worker/feature/progress"
+	"github.com/chanfleet/chanfleet/worker/feature/resume"
 	"github.com/chanfleet/chanfleet/worker/feature/schedule"
 	"github.com/chanfleet/chanfleet/worker/feature/task"
 	"github.com/chanfleet/chanfleet/worker/feature/voice"
@@ -66,6 +68,7 @@ type Channel struct {
 	intake   intake
 	progress *progress.Display
 	loops    *schedule.Scheduler
+	reviewer *changes.Reviewer
 }
 
 // New wires a channel.
@@ -96,20 +99,23 @@ func New(c Config) *Channel {
 		Env: s, Turns: turns, Outbox: out, Admit: admitter(gates), Schedules: loops, Remember: chatNotes.Remember, Attach: sender.Attach,
 	}
 
+	reviewer := changes.New(s, c.Agents, c.Sent, can)
+	terminal := resume.Terminal{Env: s, Home: c.Home, Outbox: out}
+
 	*hooks = turn.Hooks{
 		Admit:     admitter(gates),
 		Revocable: settings.SenderPolicy == config.Pairing || settings.GroupPolicy == config.Pairing,
 
 		Brief: resident.Briefer(s.Log, chatNotes.Recall),
 		Prepare: []turn.Preparer{
-			binder.Prepare, tasks.Prepare, budgets.Prepare, overheard.Prepare, listener.Prepare, files.Prepare,
+			binder.Prepare, terminal.Prepare, tasks.Prepare, reviewer.Prepare, budgets.Prepare, overheard.Prepare, listener.Prepare, files.Prepare,
 		},
 		Resume: []func(*turn.Turn){budgets.Resume},
 		Watch:  []turn.Watcher{display.Watch, loops.Watch, publisher(resident, c.Publish), observer(s, resident, c.Adapter)},
 		Events: []func(*turn.Turn, *agentpb.Event){permissions.Watch, tools.Watch, display.Note},
-		Store:  []func(*store.Tx, *turn.Turn) error{permissions.EndTurn},
+		Store:  []func(*store.Tx, *turn.Turn) error{permissions.EndTurn, reviewer.Store},
 		Answer: []func(*turn.Turn, *outbox.Message){
-			schedule.Hush, sender.AttachFiles, permissions.ExplainSilence, progress.FoldNarration,
+			schedule.Hush, sender.AttachFiles, permissions.ExplainSilence, progress.FoldNarration, reviewer.Summarize,
 		},
 	}
 
@@ -117,12 +123,16 @@ func New(c Config) *Channel {
 	taskCommands := control.Off("multiSession", tasks.Commands())
 	if settings.MultiSession {
 		route, taskCommands = tasks.Route, tasks.Commands()
+		hooks.Answer = append(hooks.Answer, task.MarkOrdinary)
 	}
+	route = routeReplies(s.Channel, tasks, route)
 	table := withHelp(resident, slices.Concat(
 		identity.Reporter{Resident: resident, Channel: settings, DB: s.DB, Turns: turns}.Commands(),
 		control.Control{Env: s, Turns: turns}.Commands(),
 		permissions.Commands(),
 		btw.Asker{Env: s, Turns: turns}.Commands(),
+		reviewer.Commands(),
+		resume.Resumer{Env: s, Turns: turns, Daemon: c.Agents}.Commands(),
 		taskCommands,
 		binder.Commands(),
 		loops.Commands(),
@@ -132,7 +142,7 @@ func New(c Config) *Channel {
 
 	return &Channel{
 		Outbox: out, Turns: turns, Webhooks: &webhook.Intake{Env: s, Turns: turns, Bind: binder.ByPlace},
-		Aliases: aliases, progress: display, loops: loops,
+		Aliases: aliases, progress: display, loops: loops, reviewer: reviewer,
 		intake: intake{
 			permissions: permissions,
 			env:         s, settings: settings, gate: gates, aliases: aliases, route: route, turns: turns, outbox: out,
@@ -147,7 +157,7 @@ func New(c Config) *Channel {
 func (c *Channel) Start(ctx context.Context) error {
 	in := &c.intake
 	err := in.env.DB.Read(func(tx *store.Tx) error {
-		return errors.Join(in.aliases.Load(tx), c.progress.Load(tx), in.permissions.Load(tx))
+		return errors.Join(in.aliases.Load(tx), c.progress.Load(tx), c.reviewer.Load(tx), in.permissions.Load(tx))
 	})
 	if err != nil {
 		return fmt.Errorf("read the store: %w", err)

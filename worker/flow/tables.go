@@ -2,6 +2,7 @@ package flow
 
 import (
 	"github.com/chanfleet/chanfleet/worker/feature/budget"
+	"github.com/chanfleet/chanfleet/worker/feature/changes"
 	"github.com/chanfleet/chanfleet/worker/feature/contacts"
 	"github.com/chanfleet/chanfleet/worker/feature/groupcontext"
 	"github.com/chanfleet/chanfleet/worker/feature/notes"
@@ -22,7 +23,7 @@ import (
 func Tables() []store.Table {
 	return append(store.Tables(),
 		commandsTable, turn.Table, outbox.Table, conversation.Table, conversation.EarlierTable, conversation.SourcesTable, chatalias.Table,
-		budget.Table, contacts.Table, groupcontext.Table, notes.Table, pairing.ApprovalsTable, pairing.RequestsTable,
+		budget.Table, changes.Table, contacts.Table, groupcontext.Table, notes.Table, pairing.ApprovalsTable, pairing.RequestsTable,
 		permission.Table, permission.GrantsTable, progress.Table, schedule.Table, task.Table, workspaces.Table,
 	)
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
 	"github.com/chanfleet/chanfleet/workspace/agent/pool"
-	"github.com/chanfleet/chanfleet/workspace/git"
 )
 
 // Bridge returns the runtime as the worker of these channels may use it. It holds
@@ -238,30 +237,4 @@ func (b *workerBridge) Keep(_ context.Context, in *agentpb.Turns) error {
 		t.cancel(agentpb.CancelReason_CANCEL_REASON_STOPPED)
 	}
 	return nil
-}
-
-func (b *workerBridge) Worktree(ctx context.Context, in *agentpb.WorktreeRequest) (*agentpb.WorktreeResult, error) {
-	c, err := b.channel(in.GetChannel())
-	if err != nil {
-		return nil, err
-	}
-	target, listed := c.targets[in.GetWorkspace()]
-	if !listed {
-		return &agentpb.WorktreeResult{Problem: "this channel may no longer use its workspace"}, nil
-	}
-	tree := git.Tree{Root: target.Root, Name: in.GetName()}
-	switch in.GetAction() {
-	case agentpb.WorktreeAction_WORKTREE_ACTION_CREATE:
-		err = tree.Create(ctx)
-	case agentpb.WorktreeAction_WORKTREE_ACTION_REMOVE:
-		err = tree.Remove(ctx)
-	case agentpb.WorktreeAction_WORKTREE_ACTION_VERIFY:
-		err = tree.Verify(ctx)
-	}
-	problem, known := errors.AsType[git.Problem](err)
-	if err != nil && !known { // Git's own messages name paths.
-		b.engine.config.Log.Error("a worktree failed", "error", err)
-		problem = "git failed, and the operator's log has the cause"
-	}
-	return &agentpb.WorktreeResult{Problem: string(problem)}, ctx.Err()
 }

@@ -14,17 +14,19 @@ import (
 	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
 	"github.com/chanfleet/chanfleet/workspace/agent/pool"
 	"github.com/chanfleet/chanfleet/workspace/agent/tools"
+	"github.com/chanfleet/chanfleet/workspace/git/checkpoint"
 )
 
 // engine is what all turns share, whether a chat or the HTTP API started them.
 type engine struct {
-	config   Config
-	pool     *pool.Pool
-	ids      *interaction.IDs
-	tools    *tools.Server
-	sessions sessionIndex
-	running  runningTurns
-	busy     busyCount
+	config      Config
+	pool        *pool.Pool
+	ids         *interaction.IDs
+	tools       *tools.Server
+	sessions    sessionIndex
+	checkpoints *checkpoint.Store
+	running     runningTurns
+	busy        busyCount
 }
 
 // failure is an error as a chat may see it; nil stays nil.

@@ -14,6 +14,7 @@ import (
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
 	"github.com/chanfleet/chanfleet/workspace/agent/preset"
+	"github.com/chanfleet/chanfleet/workspace/git/checkpoint"
 )
 
 // maxOpenTools bounds the unfinished calls that a turn remembers.
@@ -32,6 +33,8 @@ type parser struct {
 	failed acp.MarkKind
 	tools  map[string]acp.Tool // the calls that have not finished
 	usage  agentpb.Usage
+	// checkpoint hears of the calls that may change files. It can be nil.
+	checkpoint *checkpoint.Turn
 	// message is the ID of the latest message that had one, and newMessage says that
 	// the next text starts another.
 	message    string
@@ -122,6 +125,9 @@ func (p *parser) text(text string, endsMessage bool) *agentpb.Event {
 func (p *parser) noteTool(change acp.Tool) acp.Tool {
 	before, known := p.tools[change.ID]
 	call := before.Merge(change)
+	if mayChangeFiles(call.Kind) {
+		p.checkpoint.UsedTool()
+	}
 	switch {
 	case call.Finished():
 		delete(p.tools, call.ID)

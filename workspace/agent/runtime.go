@@ -14,6 +14,7 @@ import (
 	"time"
 	"weak"
 
+	"github.com/chanfleet/chanfleet/internal/attach"
 	"github.com/chanfleet/chanfleet/internal/child"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/home"
@@ -24,6 +25,7 @@ import (
 	"github.com/chanfleet/chanfleet/workspace/agent/pool"
 	"github.com/chanfleet/chanfleet/workspace/agent/sessionlog"
 	"github.com/chanfleet/chanfleet/workspace/agent/tools"
+	"github.com/chanfleet/chanfleet/workspace/git/checkpoint"
 )
 
 // MaxSessions bounds the sessions that are loaded. The longest idle makes room.
@@ -90,12 +92,13 @@ func (t Timings) withDefaults() Timings {
 
 // Runtime runs the agents of all workspaces. Its methods are safe for concurrent use.
 type Runtime struct {
-	bootID   string
-	sweep    func() error
-	use      *lastUse
-	engine   *engine
-	chats    *chatTurns
-	sessions *Sessions
+	bootID      string
+	sweep       func() error
+	stopLending func()
+	use         *lastUse
+	engine      *engine
+	chats       *chatTurns
+	sessions    *Sessions
 }
 
 // New returns a Runtime that has started nothing yet. The caller must close it.
@@ -120,9 +123,14 @@ func New(c Config) *Runtime {
 		Idle: c.Timings.Idle, ShortIdle: c.Timings.ShortIdle, LongIdle: c.Timings.LongIdle, MaxIdle: c.IdleAgents, MaxSessions: MaxSessions,
 	})}
 	e.tools = tools.NewServer(c.Log, e.toolTurn)
+	e.checkpoints = checkpoint.New(c.Home, c.Log)
+	stopLending, err := attach.Serve(c.Home, e.pool.Lend)
+	if err != nil {
+		c.Log.Warn("`channel attach` will not wait for running turns", "error", err)
+	}
 	e.sessions.known = map[sessionKey]weak.Pointer[session]{}
 	e.sessions.newLog = func() *sessionlog.Log { return sessionlog.New(c.Secrets, c.Timings.Hold) }
-	return &Runtime{bootID: rand.Text(), sweep: sweep, use: use, engine: e, chats: &chatTurns{channels: map[channelKey]map[string]chatTurn{}}, sessions: newSessions(e)}
+	return &Runtime{bootID: rand.Text(), sweep: sweep, stopLending: stopLending, use: use, engine: e, chats: &chatTurns{channels: map[channelKey]map[string]chatTurn{}}, sessions: newSessions(e)}
 }
 
 // BootID tells this runtime from every other. Turn IDs are known only under it.
@@ -217,7 +225,9 @@ func (r *Runtime) Drain(ctx context.Context) error {
 func (r *Runtime) Close() error {
 	r.sessions.drain()
 	err := r.engine.pool.Close()
+	r.stopLending()
 	_ = r.engine.running.wait(context.Background()) // No turn outlives its agent.
+	r.engine.checkpoints.Close()
 	r.sessions.closeAll()
 	return errors.Join(err, r.engine.tools.Close())
 }

@@ -97,6 +97,8 @@ func (t *turn) execute(result *agentpb.Result) error {
 	leave := t.engine.busy.enter(t.ref.Root)
 	defer func() { leave() }()
 	lease.Begin()
+	endCheckpoint := t.beginCheckpoint()
+	defer func() { result.Changes = endCheckpoint() }()
 	t.session.turn.Store(t)
 	defer t.session.turn.Store(nil)
 	t.session.later.follow(t, lease)

@@ -40,7 +40,13 @@ func (r *Runtime) Warm(channels []config.Channel) {
 	if likely == nil {
 		likely = all[:min(len(all), 1)]
 	}
-	agents.Warm(likely[:min(len(likely), r.engine.config.IdleAgents)])
+	likely = likely[:min(len(likely), r.engine.config.IdleAgents)]
+	agents.Warm(likely)
+	go func() { // Closing the checkpoints ends it.
+		for _, target := range likely {
+			r.engine.checkpoints.Warm(target.Root)
+		}
+	}()
 }
 
 // lastUse remembers across restarts when each workspace had a turn, as a file's time.

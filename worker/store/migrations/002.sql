@@ -44,3 +44,16 @@ CREATE TABLE grants (
   at           INTEGER NOT NULL,
   UNIQUE (channel, conversation, digest, command)
 );
+
+-- The turns that changed files. The daemon has their checkpoints.
+CREATE TABLE changes (
+  channel      TEXT NOT NULL,
+  id           TEXT NOT NULL,
+  conversation TEXT NOT NULL,
+  turn         TEXT NOT NULL,
+  at           INTEGER NOT NULL,
+  undone       INTEGER NOT NULL DEFAULT 0,  -- orders the undone ones
+  note         TEXT NOT NULL DEFAULT '',    -- what the agent is yet to be told
+  PRIMARY KEY (channel, id)
+) WITHOUT ROWID;
+CREATE INDEX changes_conversation ON changes (channel, conversation, at);
