@@ -51,7 +51,7 @@ func (w Workspace) Outbox(ctx context.Context) (replies []api.Reply, err error) 
 	for _, r := range list.GetReplies() {
 		replies = append(replies, api.Reply{
 			ID: r.GetId(), ChannelName: r.GetChannel(), ChatID: r.GetTarget().GetChat(), ThreadID: r.GetTarget().GetThread(),
-			State: r.GetState(), Error: r.GetError(), Parts: int(r.GetParts()), Sent: int(r.GetSent()), CreatedAt: r.GetCreated().AsTime(),
+			Text: r.GetText(), State: r.GetState(), Error: r.GetError(), Parts: int(r.GetParts()), Sent: int(r.GetSent()), CreatedAt: r.GetCreated().AsTime(),
 		})
 	}
 	return replies, err

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/child"
+	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/preset"
@@ -19,6 +20,8 @@ type Spec struct {
 	Command preset.Command
 	// Dir is the workspace's root.
 	Dir string
+	// Sandbox is for a launcher that has one.
+	Sandbox config.Sandbox
 }
 
 // Launcher starts agents. Its error is an *acp.Problem.
@@ -34,14 +37,16 @@ type Local struct {
 }
 
 // Start implements Launcher.
-func (l Local) Start(spec Spec) (acp.Transport, error) {
+func (l Local) Start(spec Spec) (acp.Transport, error) { return l.start(spec, l.Ledger.Start) }
+
+func (l Local) start(spec Spec, spawn func(*exec.Cmd) (*child.Process, error)) (acp.Transport, error) {
 	if _, err := os.Stat(spec.Dir); err != nil {
 		return acp.Transport{}, missing(err, "The workspace's folder is gone. It has to be put back before the agent can start.")
 	}
 	cmd := exec.Command(spec.Command.Path, spec.Command.Args...)
 	// A nil environment would mean all of ours, secrets included.
 	cmd.Dir, cmd.Env = spec.Dir, append([]string{}, spec.Command.Env...)
-	process, err := l.Ledger.Start(cmd)
+	process, err := spawn(cmd)
 	if err != nil {
 		return acp.Transport{}, missing(err, "The agent "+spec.Command.Name+" cannot be started. `channel doctor` shows why.")
 	}
@@ -81,5 +86,8 @@ func Probe(ctx context.Context, command preset.Command, dir string, secrets *red
 		return Report{}, err
 	}
 	_, state, err := agent.Open(ctx, dir)
+	if err == nil {
+		err = agent.CheckLogin(ctx)
+	}
 	return Report{agent.Greeting, state}, cmp.Or(err, agent.Stop())
 }

@@ -1,0 +1,63 @@
+package launch
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os/exec"
+
+	"github.com/chanfleet/chanfleet/internal/child"
+	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/home"
+	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/launch/mountns"
+)
+
+// CheckSandbox says why this system has no sandbox, with the remedy. It is nil if it has one.
+func CheckSandbox() error {
+	if err := mountns.Check(); err != nil {
+		return fmt.Errorf("this system cannot sandbox agents: %w", err)
+	}
+	return nil
+}
+
+// Sandboxed starts an agent as Local does, in the sandbox that its Spec asks for.
+// docs/security.md says what each level allows.
+type Sandboxed struct {
+	Local Local
+	Home  home.Home
+	// Workspaces are the roots of all that are registered.
+	Workspaces []string
+	Log        *slog.Logger
+}
+
+// Start implements Launcher.
+func (s Sandboxed) Start(spec Spec) (acp.Transport, error) {
+	if !spec.Sandbox.On() {
+		return s.Local.Start(spec)
+	}
+	if err := CheckSandbox(); err != nil {
+		if spec.Sandbox.Level == config.SandboxWorkspace {
+			return acp.Transport{}, missing(err, `The agent was not started: its sandbox is set to "workspace", which this system cannot provide. `+
+				"`channel doctor` shows the remedy.")
+		}
+		cmp.Or(s.Log, slog.Default()).Warn("the agent runs without a sandbox", "error", err)
+		return s.Local.Start(spec)
+	}
+	return s.Local.start(spec, func(cmd *exec.Cmd) (*child.Process, error) {
+		view, err := s.view(spec)
+		if err != nil {
+			return nil, errors.Join(errors.New("prepare the sandbox"), err)
+		}
+		return mountns.Start(s.Local.Ledger, cmd, view.Mounts())
+	})
+}
+
+// SandboxNotice tells an operator what a missing sandbox means. It is empty if there is one.
+func SandboxNotice() string {
+	if err := CheckSandbox(); err != nil {
+		return fmt.Sprintf(`%v. Until then an agent under "basic" runs unconfined, and one under "workspace" does not start.`, err)
+	}
+	return ""
+}
