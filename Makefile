@@ -63,7 +63,8 @@ interop: test-binaries
 # Runs six real agents on a mock model. Needs Linux, ip, python3, npm and Node 24. AGENTS and SECTIONS narrow it.
 AGENTS ?= claude codex copilot gemini opencode qwen
 agents: test-binaries
-	failed=; for agent in $(AGENTS); do test/agents/run check $$agent bin/test $(SECTIONS) || failed=1; done; test -z "$$failed"
+	failed=; for agent in $(AGENTS); do test/agents/run check $$agent bin/test $(SECTIONS) || failed=1; \
+		test -n "$(SECTIONS)" || test/agents/run sandbox $$agent bin/test || failed=1; done; test -z "$$failed"
 
 record-agents: test-binaries
 	for agent in $(AGENTS); do test/agents/run record $$agent bin/test test/recorded/testdata || exit 1; done

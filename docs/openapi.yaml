@@ -882,6 +882,7 @@ components:
         issues: { type: array, items: { $ref: "#/components/schemas/Issue" } }
         daemon: { $ref: "#/components/schemas/Process" }
         runtime: { $ref: "#/components/schemas/Runtime" }
+        sandboxProblem: { type: string, description: "Why agents cannot be sandboxed here, with the remedy." }
     Issue:
       type: object
       required: [code, severity, message, section]

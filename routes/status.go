@@ -14,6 +14,7 @@ import (
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/internal/body"
 	"github.com/chanfleet/chanfleet/routes/internal/sse"
+	"github.com/chanfleet/chanfleet/workspace/agent/launch"
 )
 
 // daemon serves what the daemon says about itself.
@@ -90,6 +91,9 @@ func (d daemon) status(w http.ResponseWriter, r *http.Request) error {
 		V: 1, Status: api.SeverityOK, Issues: append(fleetIssues(state), d.restarts.issues(r.Context())...),
 		Daemon:  api.Process{PID: os.Getpid(), Version: version.String(), UptimeMs: time.Since(d.started).Milliseconds()},
 		Runtime: api.Runtime{ChannelWorker: api.Worker{State: api.WorkerDisabled}},
+	}
+	if d.fleet.Snapshot().Sandboxed() {
+		status.SandboxProblem = launch.SandboxNotice()
 	}
 	for _, problem := range d.agents.Problems() {
 		status.Issues = append(status.Issues, warning(api.IssueAgentProblem, "agents", "the agent in %s is not working: %s", problem.Root, problem.Message))

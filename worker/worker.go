@@ -72,7 +72,7 @@ func New(c Config) *Worker {
 	state := c.Home.State(c.Root)
 	w := &Worker{
 		config: c, trail: trail.NewWriter(state, c.Secrets, c.Log),
-		received: filestore.New(filepath.Join(state, "media", "in"), keepReceived, filestore.MaxTotalSize),
+		received: filestore.New(c.Home.Received(c.Root), keepReceived, filestore.MaxTotalSize),
 		sent:     filestore.New(filepath.Join(state, "media", "out"), keepSent, filestore.MaxTotalSize),
 	}
 	c.DB.OnIncident(func(incident string) { c.Log.Error("the store was taken away", "error", incident) })

@@ -212,6 +212,7 @@ func (l *loader) add(site *site, entry settings.Entry) {
 	checked := site.scope.Channel(entry)
 	ch := Channel{Channel: checked.Config, Owner: site.Workspace, File: entry.File.Path, bot: checked.Bot}
 	ch.Cwd, ch.Agent = site.Root, l.withoutSecrets(ch.Agent)
+	ch.Agent.Sandbox.Owner = site.Root
 	errs := []error{site.err, l.route(&ch.Channel, site, entry, checked.Folders), l.exposure(ch.Channel, entry)}
 	for _, file := range site.scope.Files[slices.Index(site.scope.Files, entry.File):] {
 		if file.Origin == settings.Qwen && file.Err != nil && file.Mentions(entry.Name) {

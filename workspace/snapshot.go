@@ -114,6 +114,7 @@ func (s *Snapshot) Agent(root string) (config.Agent, error) {
 	}
 	site := s.siteAt(w.Root)
 	agent, err := site.scope.Agent()
+	agent.Sandbox.Owner = w.Root
 	if slices.ContainsFunc(agent.Args, s.containsSecret) {
 		err = errors.New("agent.args would put a bot, webhook or daemon secret on a command line; take it out")
 	}

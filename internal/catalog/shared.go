@@ -60,6 +60,9 @@ func (t Type) accessKeys() []Field {
 			Description: "Whether only operators approve the agent's requests, or also each turn's sender."},
 		{Key: "allowCommands", Label: "Commands that run unasked", Kind: List, Access: true,
 			Description: `Shell commands that need no approval, such as "go test *". A last * stands for any further arguments.`},
+		sandbox(),
+		{Key: "sandboxPaths", Label: "Also open in the sandbox", Kind: List,
+			Description: `Further folders and files that the agent may read and write under the sandbox "workspace".`},
 		webhooks(),
 	}
 }
@@ -129,7 +132,8 @@ func TopLevel() []Field {
 	return []Field{
 		agent(),
 		proxy(),
-		{Key: "serve", Kind: Object, Description: "What serve does when it is started without --channel.", Fields: []Field{
+		{Key: "serve", Kind: Object, Description: "What serve starts without --channel, and the sandbox of the session API.", Fields: []Field{
+			sandbox(),
 			{Key: "channels", Kind: List, Each: &Field{Kind: Text}, Description: `The names of the channels to start, or "all" alone.`},
 		}},
 		{Key: "trustedFolders", Kind: List, Description: "Workspaces whose settings are read and where agents may run. User level only."},
@@ -150,6 +154,12 @@ func agent() Field {
 			arguments(),
 			{Key: "env", Kind: Object, Each: &Field{Kind: Text}, Description: "Further environment variables."},
 		}}
+}
+
+func sandbox() Field {
+	return Field{Key: "sandbox", Label: "Sandbox", Kind: String, Access: true,
+		Values: names(config.SandboxWorkspace, config.SandboxBasic, config.SandboxOff), Default: string(config.SandboxBasic),
+		Description: "Confines the agent to its workspace, only keeps it from Chanfleet's own files, or neither."}
 }
 
 func webhooks() Field {

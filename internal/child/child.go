@@ -34,7 +34,7 @@ type Process struct {
 	state *os.ProcessState
 }
 
-// Start starts cmd on pipes, replacing its standard streams and SysProcAttr. On
+// Start starts cmd on pipes, replacing its standard streams. On
 // Linux the process dies with this one. Do not call cmd.Wait.
 func Start(cmd *exec.Cmd) (*Process, error) { return Ledger{}.Start(cmd) }
 

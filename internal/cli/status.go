@@ -15,6 +15,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/cli/screen"
 	"github.com/chanfleet/chanfleet/internal/cli/standalone"
 	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/workspace/agent/launch"
 )
 
 func statusCommand(s *screen.Screen) *cobra.Command {
@@ -45,6 +46,7 @@ func status(ctx context.Context, c *call, _ []string) error {
 		}
 		showState(c.Screen, state)
 		report, _ := daemon.Status(ctx) // It only adds to what is shown.
+		showSandbox(c.Screen, report.SandboxProblem)
 		for _, issue := range report.Issues {
 			switch issue.Code {
 			case api.IssueAgentProblem:
@@ -76,6 +78,9 @@ func localStatus(ctx context.Context, c *call) error {
 	}
 	return c.print(state, func() {
 		c.Say("%s", heading)
+		if setup.Settings.Sandboxed() {
+			defer showSandbox(c.Screen, launch.SandboxNotice())
+		}
 		showState(c.Screen, state)
 	})
 }
@@ -130,4 +135,10 @@ func queueText(q *api.Queue) string {
 	add(q.Outbox-q.Held, "sending")
 	add(q.Held, "held")
 	return cmp.Or(strings.Join(parts, ", "), "idle")
+}
+
+func showSandbox(s *screen.Screen, problem string) {
+	if problem != "" {
+		s.Explain("Sandbox: ", problem)
+	}
 }

@@ -110,6 +110,7 @@ type Agent struct {
 	Command string
 	Args    []string
 	Env     map[string]string
+	Sandbox Sandbox
 }
 
 // WebhookSource is one sender of webhooks.

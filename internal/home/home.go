@@ -68,6 +68,10 @@ func (h Home) Logins() string { return filepath.Join(h.Channels(), "logins") }
 // State holds the store, media and trail of the workspace with that canonical root.
 func (h Home) State(root string) string { return filepath.Join(h.Channels(), WorkspaceID(root)) }
 
+// Received holds the files that chats sent to that workspace. Of the home, a sandboxed
+// agent sees only this.
+func (h Home) Received(root string) string { return filepath.Join(h.State(root), "media", "in") }
+
 // WorkspaceID derives a workspace's ID from its canonical root.
 func WorkspaceID(root string) string {
 	sum := sha256.Sum256([]byte(root))

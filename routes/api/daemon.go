@@ -59,6 +59,8 @@ type Status struct {
 	Issues  List[Issue] `json:"issues"`
 	Daemon  Process     `json:"daemon"`
 	Runtime Runtime     `json:"runtime"`
+	// SandboxProblem says why agents cannot be sandboxed here, if a channel asks for that.
+	SandboxProblem string `json:"sandboxProblem,omitempty"`
 }
 
 // Process identifies a running daemon.

@@ -119,7 +119,7 @@ func TestCredentialsAreNotSent(t *testing.T) {
 }
 
 func TestNarrowingAppliesWhileAnAgentsEditWaits(t *testing.T) {
-	f, bot := prepare(t, nil)
+	f, bot := prepare(t, rig.Keys{"sandbox": "off"})
 	entry, file := f.Channels["bot"], filepath.Join(f.Workspaces[0], ".chanfleet", "settings.json")
 	f.Env, entry["token"] = append(f.Env, fmt.Sprint("BOT=", entry["token"])), "$BOT"
 	settings := func() string {

@@ -17,6 +17,7 @@
 //	@@client(METHOD JSON)  call a method of the client, and say its result as code
 //	@@update(JSON)   send any update
 //	@@write(PATH=TEXT)  write a file, without asking
+//	@@sh(SCRIPT)     run a shell script, without asking, and say its output
 //	@@wait(GATE)     wait for Agent.Open, or a cancel
 //	@@stuck(GATE)    wait for Agent.Open, and ignore a cancel
 //	@@sleep(MS)      wait that long, or for a cancel

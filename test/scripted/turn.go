@@ -122,6 +122,11 @@ func (t *turn) act(ctx context.Context, verb, argument string) error {
 		return t.useTool(ctx, argument)
 	case "write":
 		return t.write(argument)
+	case "sh":
+		cmd := exec.CommandContext(ctx, "/bin/sh", "-c", argument)
+		cmd.Dir = t.prompt.Cwd
+		out, _ := cmd.CombinedOutput() // A script says for itself how it went.
+		t.client.Say(string(out))
 	case "wait":
 		return t.agent.wait(ctx, argument)
 	case "stuck":

@@ -39,6 +39,8 @@ type Config struct {
 	Home    home.Home
 	Log     *slog.Logger
 	Secrets *redact.Set
+	// Workspaces are the roots of all that are registered. A sandbox protects their settings.
+	Workspaces []string
 	// Environment returns the whole environment of an agent in a workspace, with
 	// agent.Env applied and secrets removed. It is asked again after each call of
 	// Bridge, Warm and Retain; a changed answer means a new process.
@@ -118,7 +120,8 @@ func New(c Config) *Runtime {
 	e := &engine{config: c, ids: interaction.NewIDs(), busy: busyCount{notify: busy}, pool: pool.New(pool.Config{
 		Environment: func(root string, agent config.Agent) []string { return tools.BypassProxy(c.Environment(root, agent)) },
 		Secrets:     c.Secrets, Log: c.Log,
-		Launcher: launch.Local{Ledger: ledger, Grace: c.Timings.StopGrace}, Sweep: sweep, Unheard: interaction.Withdraw,
+		Launcher: launch.Sandboxed{Local: launch.Local{Ledger: ledger, Grace: c.Timings.StopGrace}, Home: c.Home, Workspaces: c.Workspaces, Log: c.Log},
+		Sweep:    sweep, Unheard: interaction.Withdraw,
 		Call: c.Timings.Call, StopGrace: c.Timings.StopGrace,
 		Idle: c.Timings.Idle, ShortIdle: c.Timings.ShortIdle, LongIdle: c.Timings.LongIdle, MaxIdle: c.IdleAgents, MaxSessions: MaxSessions,
 	})}

@@ -74,6 +74,7 @@ func (s Scope) Channel(e Entry) (ch Channel) {
 		ch.Config.Operators = append(ch.Config.Operators, owner)
 	}
 	s.complete(c, &ch.Config, n, plugin != nil)
+	ch.Config.Agent.Sandbox = c.sandbox(n, e.key())
 	for _, secret := range ownSecrets(typ, plugin, written) {
 		ch.Config.Secrets = append(ch.Config.Secrets, s.Variables.secret(secret.node.text))
 	}
@@ -137,6 +138,7 @@ func (s Scope) complete(c *checker, ch *config.Channel, n *node, plugin bool) {
 	if n.get("agent") == nil {
 		ch.Agent = s.defaultAgent(c)
 	}
+
 	if ch.Proxy == "" {
 		ch.Proxy = s.inherit(c, func(n *node) *node { return c.value(findField(top, "proxy"), n, "proxy") }, "proxy").string()
 	}

@@ -55,7 +55,7 @@ func TestDefaultsLetNobodyIn(t *testing.T) {
 		Name: "ops", Type: "telegram", Options: []byte(`{"token":"` + canary + `"}`), Secrets: []string{canary},
 		Access:       config.Access{SenderPolicy: config.Allowlist, DMPolicy: config.Open, GroupPolicy: config.Disabled, Approvals: config.ApprovalsSender},
 		SessionScope: config.ScopeUser, DispatchMode: config.Steer, ApprovalMode: config.ApprovalDefault, MaxMessageAge: time.Hour, Language: lang.English,
-		ChatTools: true, Previews: true,
+		ChatTools: true, Agent: config.Agent{Sandbox: config.Sandbox{Level: config.SandboxBasic}}, Previews: true,
 	}
 	if got.Err != nil || !reflect.DeepEqual(got.Config, want) {
 		t.Errorf("got %+v, %v\nwant %+v", got.Config, got.Err, want)
@@ -73,7 +73,7 @@ func TestEveryKeyArrives(t *testing.T) {
 		"debounceMs": 5, "turnTimeoutMs": 6000, "maxMessageAgeMs": 1000, "timeZone": "UTC", "language": "zh-CN", "model": "m",
 		"budget": {"turnsPerHour": 3, "concurrentTurns": 2}, "instructions": "$5, $UNSET, $CHANFLEET_TOKEN, ${ID}x",
 		"chatTools": false, "transcribe": {"url": "http://127.0.0.1:8080/v1", "apiKey": "speech-key", "model": "w", "language": "de"},
-		"identity": {"id": "i"}, "memoryScope": {"namespace": "n"},
+		"sandbox": "workspace", "sandboxPaths": ["/srv/data/"], "identity": {"id": "i"}, "memoryScope": {"namespace": "n"},
 		"webhooks": {"sources": {"ci": {"secretEnv": "BOT", "events": ["push"], "outcomes": ["failure"], "targets": {"t": {"chatId": -5, "isGroup": true}}}}}}}}`)
 	want := config.Channel{
 		Name: "ops", Type: "telegram", Options: []byte(`{"token":"` + canary + `"}`),
@@ -88,7 +88,8 @@ func TestEveryKeyArrives(t *testing.T) {
 		SessionScope: config.ScopeUser, MultiSession: true, DispatchMode: config.Followup, GroupHistoryLimit: 7, ApprovalMode: config.ApprovalPlan,
 		Debounce: 5 * time.Millisecond, TurnTimeout: 6 * time.Second, MaxMessageAge: time.Second, TimeZone: "UTC", Language: lang.Chinese, Model: "m",
 		Budget: config.Budget{TurnsPerHour: 3, ConcurrentTurns: 2}, Instructions: "$5, $UNSET, $CHANFLEET_TOKEN, 7x",
-		Identity: &config.Identity{ID: "i"}, MemoryScope: &config.MemoryScope{Namespace: "n"}, Agent: config.Agent{Preset: "claude"},
+		Identity: &config.Identity{ID: "i"}, MemoryScope: &config.MemoryScope{Namespace: "n"},
+		Agent:    config.Agent{Preset: "claude", Sandbox: config.Sandbox{Level: config.SandboxWorkspace, Paths: []string{"/srv/data"}, ReadOnly: true}},
 		Webhooks: map[string]config.WebhookSource{"ci": {Secret: canary, Events: []string{"push"}, Outcomes: []string{"failure"}, Targets: map[string]config.WebhookTarget{"t": {ChatID: "-5", SenderID: "webhook:ci", IsGroup: true}}}},
 	}
 	if got.Err != nil || got.Warnings != nil || !reflect.DeepEqual(got.Config, want) {

@@ -90,6 +90,7 @@ func (s Scope) inherit(c *checker, check func(n *node) *node, path ...string) *n
 func (s Scope) Agent() (config.Agent, error) {
 	c := checker{vars: s.Variables}
 	agent := s.defaultAgent(&c)
+	agent.Sandbox = s.apiSandbox(&c)
 	return agent, errors.Join(c.errors...)
 }
 

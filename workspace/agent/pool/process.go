@@ -56,7 +56,7 @@ func (proc *process) run(ctx context.Context) {
 		log.Warn("an agent of an earlier run may still be running", "error", err)
 	}
 	starting, cancel := context.WithTimeout(ctx, p.config.Call)
-	agent, err := launch.Connect(starting, p.config.Launcher, launch.Spec{Command: proc.command.Command, Dir: proc.target.Root},
+	agent, err := launch.Connect(starting, p.config.Launcher, launch.Spec{Command: proc.command.Command, Dir: proc.target.Root, Sandbox: proc.target.agent.Sandbox},
 		acp.Client{Secrets: p.config.Secrets, Listener: proc, Log: log})
 	cancel()
 	if errors.Is(err, context.Canceled) {

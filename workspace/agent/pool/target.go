@@ -19,7 +19,7 @@ type Target struct {
 
 // NewTarget returns the target for the workspace with that canonical root.
 func NewTarget(root string, agent config.Agent) Target {
-	return Target{Root: root, agent: agent, key: fmt.Sprintf("%q %q", root, agent)}
+	return Target{Root: root, agent: agent, key: fmt.Sprintf("%q %#v", root, agent)}
 }
 
 // Equal reports whether two targets are the same setting in the same workspace.
@@ -51,7 +51,7 @@ func (c *commands) resolve(target Target) (*command, error) {
 	if err != nil {
 		return nil, err
 	}
-	identity := fmt.Appendf(nil, "%q %q %q %q", target.Root, found.Path, found.Args, slices.Sorted(slices.Values(found.Env)))
+	identity := fmt.Appendf(nil, "%q %q %q %q %#v", target.Root, found.Path, found.Args, slices.Sorted(slices.Values(found.Env)), target.agent.Sandbox)
 	if c.known == nil {
 		c.known = map[string]*command{}
 	}
