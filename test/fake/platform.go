@@ -87,6 +87,14 @@ type Traits struct {
 	StatesWait bool
 	// BarePreviews: a message that can be edited cannot have buttons.
 	BarePreviews bool
+	// QuoteIDs: a reply names the message that it quotes.
+	QuoteIDs bool
+	// Forwards, Edits and UnknownKinds: the fake honours Inbound's Forward, Replaces and UnknownKind.
+	Forwards, Edits, UnknownKinds bool
+	// VoiceNotes: a file of the type audio/ogg comes as a voice note with no transcript.
+	VoiceNotes bool
+	// CommandPrefix is what people type for "/", where the platform's apps keep that for themselves.
+	CommandPrefix string
 }
 
 // User is a person, or another bot.
@@ -113,6 +121,12 @@ type Inbound struct {
 	// Quote is the bot's message that this one replies to.
 	Quote *Message
 	Files []File
+	// Forward makes Text someone else's, which the sender passes on.
+	Forward bool
+	// Replaces makes this an edit of the sender's message with that ID.
+	Replaces chat.MessageID
+	// UnknownKind sends, in place of Text, content of a kind that no adapter knows.
+	UnknownKind bool
 }
 
 // File is an attachment in either direction.

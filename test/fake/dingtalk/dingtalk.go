@@ -64,6 +64,7 @@ func Start(options Options) *Server {
 		Type: "dingtalk",
 		Traits: fake.Traits{
 			Direct: true, Groups: true, Quotes: true, Redelivery: !options.SendsOnce, ErrorsIn200: true, Handles: true,
+			Forwards: true, UnknownKinds: true, VoiceNotes: true,
 		},
 		Settings: func(url string) map[string]any {
 			return map[string]any{"clientId": ClientID, "clientSecret": s.ClientSecret, "baseUrl": url}

@@ -2,6 +2,7 @@ package dingtalk
 
 import (
 	"crypto/rand"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -174,9 +175,17 @@ func (s *Server) inbound(e fake.Event) Fields {
 		text["isReplyMsg"] = true
 		text["repliedMsg"] = Fields{"msgType": "text", "msgId": e.Quote.ID, "senderId": BotUserID, "content": Fields{"text": e.Quote.Text}}
 	}
-	if len(e.Files) > 0 {
+	switch {
+	case len(e.Files) > 0:
 		delete(m, "text")
 		m["msgtype"], m["content"] = files(e.Inbound)
+	case e.Forward:
+		delete(m, "text")
+		record := fmt.Sprintf(`[{"senderName":"Someone","msgType":"text","content":%q}]`, e.Text)
+		m["msgtype"], m["content"] = "chatRecord", Fields{"summary": "Someone:" + e.Text, "chatRecord": record}
+	case e.UnknownKind:
+		delete(m, "text")
+		m["msgtype"], m["content"] = "unknownMsgType", Fields{"unknownMsgType": "用户发送了一条消息，机器人暂不支持接收。"}
 	}
 	native, _ := e.Native.(Fields)
 	maps.Copy(m, native)
@@ -187,7 +196,9 @@ func files(in fake.Inbound) (kind string, content Fields) {
 	pieces := []Fields{{"text": in.Text}}
 	for _, file := range in.Files {
 		kind, content = "picture", Fields{"type": "picture", "downloadCode": file.Ref}
-		if !strings.HasPrefix(file.MIME, "image/") {
+		if file.MIME == "audio/ogg" {
+			kind, content = "audio", Fields{"downloadCode": file.Ref, "duration": 4000}
+		} else if !strings.HasPrefix(file.MIME, "image/") {
 			kind, content = "file", Fields{"downloadCode": file.Ref, "fileName": file.Name}
 		}
 		pieces = append(pieces, content)

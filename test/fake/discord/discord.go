@@ -70,6 +70,7 @@ func Start(options Options) *Server {
 		Traits: fake.Traits{
 			Direct: true, Groups: true, Threads: true, Overhears: !options.NoMessageContent,
 			Quotes: true, Bots: true, Redelivery: true, StatesWait: true,
+			QuoteIDs: true, Forwards: true, Edits: true, UnknownKinds: true, VoiceNotes: true,
 		},
 		Settings: func(url string) map[string]any { return map[string]any{"token": s.Token, "baseUrl": url} },
 		Secrets:  []string{s.Token},

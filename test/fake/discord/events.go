@@ -61,8 +61,21 @@ func (s *Server) word(e fake.Event, intents int) gateway.Dispatch {
 	if e.Quote != nil {
 		data["type"], data["referenced_message"] = 19, shown(*e.Quote)
 	}
+	switch {
+	case e.Forward:
+		data["content"], data["message_snapshots"] = "", []Fields{{"message": Fields{"content": e.Text}}}
+	case e.Replaces != "":
+		data["id"], data["edited_timestamp"] = e.Replaces, e.At
+	case e.UnknownKind:
+		data["hologram"] = Fields{"id": "1"}
+	case len(e.Files) == 1 && e.Files[0].MIME == "audio/ogg":
+		data["flags"] = 1 << 13
+	}
 	native, _ := e.Native.(Fields)
 	maps.Copy(data, native)
+	if e.Replaces != "" {
+		return gateway.Dispatch{Intent: intent, Name: "MESSAGE_UPDATE", Data: data}
+	}
 	return gateway.Dispatch{Intent: intent, Name: "MESSAGE_CREATE", Data: data}
 }
 

@@ -103,10 +103,16 @@ func content(in fake.Inbound) (kind, encoded string) {
 		text = strings.TrimSpace("@_user_1 " + text)
 	}
 	switch {
+	case in.UnknownKind:
+		return "hologram", Fields{"file_key": "h"}.String()
+	case in.Forward:
+		return "merge_forward", "Merged and Forwarded Message"
 	case len(in.Files) == 0:
 		return "text", Fields{"text": text}.String()
 	case len(in.Files) == 1 && text == "" && isImage(in.Files[0]):
 		return "image", Fields{"image_key": in.Files[0].Ref}.String()
+	case len(in.Files) == 1 && text == "" && in.Files[0].MIME == "audio/ogg":
+		return "audio", Fields{"file_key": in.Files[0].Ref, "duration": 2000}.String()
 	case len(in.Files) == 1 && text == "":
 		return "file", Fields{"file_key": in.Files[0].Ref, "file_name": in.Files[0].Name}.String()
 	}
@@ -114,14 +120,15 @@ func content(in fake.Inbound) (kind, encoded string) {
 	if in.Mention {
 		lines[0] = []Fields{{"tag": "at", "user_id": "@_user_1", "user_name": "Demo"}, {"tag": "text", "text": " " + in.Text}}
 	}
+	files := []Fields{}
 	for _, file := range in.Files {
-		piece := Fields{"tag": "media", "file_key": file.Ref}
 		if isImage(file) {
-			piece = Fields{"tag": "img", "image_key": file.Ref}
+			lines = append(lines, []Fields{{"tag": "img", "image_key": file.Ref}})
+		} else {
+			files = append(files, Fields{"file_key": file.Ref, "file_name": file.Name, "is_folder": false})
 		}
-		lines = append(lines, []Fields{piece})
 	}
-	return "post", Fields{"title": "", "content": lines}.String()
+	return "post", Fields{"title": "", "content": lines, "files": files}.String()
 }
 
 func isImage(file fake.File) bool { return strings.HasPrefix(file.MIME, "image/") }

@@ -39,6 +39,10 @@ type Options struct {
 	FloodControl bool
 	// NoRecall forbids deleting a message.
 	NoRecall bool
+	// NoCards refuses cards, as some groups do.
+	NoCards bool
+	// Audit refuses a text with an email address, as some organisations do.
+	Audit bool
 }
 
 // Server is the Open Platform for one app. It is a fake.Platform.
@@ -47,6 +51,8 @@ type Server struct {
 	AppSecret, VerificationToken, EncryptKey string
 	// Crowded refuses WebSockets, as when the app has 50.
 	Crowded atomic.Bool
+	// Code, unless 0, refuses every call that needs a token with that code.
+	Code atomic.Int64
 
 	options     Options
 	tokenPrefix string
@@ -73,6 +79,7 @@ func Start(options Options) *Server {
 		Traits: fake.Traits{
 			Direct: true, Groups: true, Threads: true, Overhears: true, Quotes: true, Bots: true,
 			Redelivery: true, ErrorsIn200: true, StatesWait: true,
+			QuoteIDs: true, Forwards: true, UnknownKinds: true, VoiceNotes: true,
 		},
 		Settings: s.settings,
 		Secrets:  []string{s.AppSecret, s.VerificationToken, s.EncryptKey, s.tokenPrefix},
@@ -150,6 +157,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, e endpoint) {
 	c := call{Request: r}
 	if r.Header.Get("Authorization") != "Bearer "+s.token() {
 		refusal(fake.Fault{Kind: fake.Revoked}).ServeHTTP(w, r)
+		return
+	}
+	if code := s.Code.Load(); code != 0 {
+		refused(int(code), "refused").ServeHTTP(w, r)
 		return
 	}
 	if e.op == fake.Send || r.Method == http.MethodPatch {

@@ -3,6 +3,7 @@ package feishu
 import (
 	"encoding/json"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/chanfleet/chanfleet/test/fake"
@@ -129,6 +130,12 @@ func (s *Server) fill(m *fake.Message, c call) http.Handler {
 		}
 		m.Text, m.Buttons = strings.Join(shown.lines, "\n"), shown.buttons
 	}
+	if s.options.NoCards && c.Type == "interactive" {
+		return refused(230054, "This type of message is unavailable in the group.")
+	}
+	if email, _ := regexp.MatchString(`\w@\w+\.\w`, m.Text); email && s.options.Audit {
+		return refused(230028, "The messages do NOT pass the audit, ext=contain sensitive data: EMAIL_ADDRESS")
+	}
 	if m.Text == "" && m.File == nil {
 		return refused(230001, "invalid message content")
 	}
@@ -172,6 +179,13 @@ func (s *Server) get(c call) http.Handler {
 		m := inbound(e)
 		item["msg_type"], item["body"] = m["message_type"], Fields{"content": m["content"]}
 		item["sender"] = Fields{"id": e.From.ID, "id_type": "open_id", "sender_type": "user"}
+		if e.Forward { // The messages inside follow the one that holds them.
+			inner := Fields{"message_id": "om_inner", "upper_message_id": e.ID, "sender": Fields{"id": "ou_someone", "sender_type": "user"}}
+			e.Forward = false
+			kind, encoded := content(e.Inbound)
+			inner["msg_type"], inner["body"] = kind, Fields{"content": encoded}
+			return success(Fields{"items": []Fields{item, inner}})
+		}
 	} else if m, ok := s.Find(c.id()); ok {
 		item["msg_type"], _ = s.kinds.Load(m.ID)
 		if item["msg_type"] == "interactive" && c.FormValue("card_msg_content_type") != "user_card_content" {

@@ -107,7 +107,11 @@ func (c *connection) entries(after int) []entry {
 func (c *connection) flush() {
 	for _, e := range c.entries(c.sent) {
 		c.sent++
-		c.socket.Write(Fields{"op": 0, "s": c.sent, "t": e.Name, "d": e.Data})
+		frame := Fields{"op": 0, "s": c.sent, "t": e.Name, "d": e.Data}
+		if e.ID != "" {
+			frame["id"] = e.ID
+		}
+		c.socket.Write(frame)
 	}
 }
 

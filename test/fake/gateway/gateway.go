@@ -36,7 +36,9 @@ type Fields map[string]any
 type Dispatch struct {
 	Intent int
 	Name   string
-	Data   any
+	// ID is the frame's own, if it has one.
+	ID   string
+	Data any
 }
 
 // Rules are a platform's own.

@@ -17,6 +17,9 @@ const (
 	intentPresses  = 1 << 26
 )
 
+// pressPrefix starts the ID of a press's frame. A reply names that, and not the ID inside.
+const pressPrefix = "INTERACTION_CREATE:"
+
 // SayWith is Say with some members of the message replaced.
 func (s *Server) SayWith(in fake.Inbound, fields Fields) chat.MessageID {
 	return s.Push(fake.Event{Inbound: in, Native: fields})
@@ -30,7 +33,7 @@ func (s *Server) Answered(press chat.MessageID) bool {
 
 func (s *Server) word(e fake.Event, _ int) gateway.Dispatch {
 	if e.Under != nil {
-		return gateway.Dispatch{Intent: intentPresses, Name: "INTERACTION_CREATE", Data: press(e)}
+		return gateway.Dispatch{Intent: intentPresses, Name: "INTERACTION_CREATE", ID: pressPrefix + string(e.ID), Data: press(e)}
 	}
 	author := Fields{"id": e.From.ID, "user_openid": e.From.ID}
 	m := Fields{"id": e.ID, "author": author, "content": e.Text, "timestamp": e.At.Format(time.RFC3339), "attachments": s.attachments(e.Files)}
@@ -52,6 +55,9 @@ func (s *Server) word(e fake.Event, _ int) gateway.Dispatch {
 	}
 	if e.Quote != nil {
 		m["message_type"], m["msg_elements"] = 103, []Fields{{"content": e.Quote.Text}}
+	}
+	if e.UnknownKind {
+		m["message_type"] = 999
 	}
 	native, _ := e.Native.(Fields)
 	maps.Copy(m, native)

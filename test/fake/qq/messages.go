@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -16,7 +17,12 @@ import (
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
-const maxText = 2000
+const (
+	maxText  = 2000
+	maxLabel = 10
+	// typingMessage shows nothing but a signal, and only in a direct chat.
+	typingMessage = 6
+)
 
 var hostName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\w\.[a-z]{2,}`) })
 
@@ -48,13 +54,16 @@ type keyboard struct {
 	}
 }
 
-// buttons lists those that anyone can press and that call back, or nil if there are too many.
+// buttons lists those that anyone can press and that call back, or nil if they break a limit.
 func (k *keyboard) buttons() (buttons []chat.Button) {
 	for _, row := range k.Content.Rows {
 		if len(k.Content.Rows) > 5 || len(row.Buttons) > 5 {
 			return nil
 		}
 		for _, b := range row.Buttons {
+			if utf8.RuneCountInString(b.Look.Label) > maxLabel {
+				return nil
+			}
 			if b.Action.Type == 1 && b.Action.Permission.Type == 2 {
 				buttons = append(buttons, chat.Button{Label: b.Look.Label, Command: b.Action.Data})
 			}
@@ -72,6 +81,10 @@ func (s *Server) send(r *http.Request, in fake.Place) gateway.Answer {
 	var d draft
 	if json.NewDecoder(r.Body).Decode(&d) != nil {
 		return invalid(40011000, "请求数据异常")
+	}
+	if d.Type == typingMessage && !in.Group {
+		s.Check(fake.Typing, in.Chat)
+		return gateway.OK(Fields{})
 	}
 	m, refused := s.compose(d, in)
 	if refused.Status == 0 {
@@ -110,7 +123,7 @@ func (s *Server) compose(d draft, in fake.Place) (m fake.Message, refused gatewa
 		}
 	}
 	switch {
-	case m.Source == "":
+	case m.Source == "" && m.File == nil:
 		return m, invalid(304061, "消息内容无效")
 	case utf8.RuneCountInString(m.Source) > maxText:
 		return m, invalid(40054007, "消息长度超限")
@@ -122,10 +135,17 @@ func (s *Server) compose(d draft, in fake.Place) (m fake.Message, refused gatewa
 
 // admit counts a message against what it answers, and returns a zero Answer if it may go.
 func (s *Server) admit(d draft, in fake.Place) gateway.Answer {
-	answers := cmp.Or(d.Message, d.Press)
-	if answers == "" {
+	pressed, framed := strings.CutPrefix(string(d.Press), pressPrefix)
+	if d.Press != "" && !framed {
+		return invalid(40034025, "请求参数event_id无效")
+	}
+	answers := cmp.Or(d.Message, chat.MessageID(pressed))
+	if answers == "" || framed && d.Seq != 0 { // Users report that a msg_seq makes it proactive.
 		if s.options.NoProactive {
 			return invalid(40034105, "主动消息发送失败，无权限")
+		}
+		if s.options.PushLimit > 0 && s.pushed.Take(string(in.Chat)) > 0 {
+			return invalid(40034100, "主动消息发送超过频控限制")
 		}
 		s.Pushes.Add(1)
 		return gateway.Answer{}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/chanfleet/chanfleet/test/fake"
 	"github.com/chanfleet/chanfleet/test/fake/gateway"
@@ -31,7 +32,9 @@ type Fields = gateway.Fields
 type Options struct {
 	// NoProactive refuses every message that is not a reply.
 	NoProactive bool
-	NoMarkdown  bool
+	// PushLimit is how many of those a chat takes in a minute; 0 means any number.
+	PushLimit  int
+	NoMarkdown bool
 	// NoButtons refuses keyboards, and the intent for their presses.
 	NoButtons bool
 	// NoLinks refuses a text with a host name, since none is registered.
@@ -52,6 +55,7 @@ type Server struct {
 	// tokenStem starts every access token.
 	tokenStem string
 	tokenAge  atomic.Int64
+	pushed    fake.Window
 	uploads   sync.Map // a file_info to its upload
 	answered  sync.Map // of interaction IDs
 
@@ -63,11 +67,12 @@ type Server struct {
 // Start serves until Close.
 func Start(options Options) *Server {
 	s := &Server{AppSecret: rand.Text(), tokenStem: rand.Text(), options: options, replies: map[chat.MessageID][]uint32{}}
+	s.pushed.Most, s.pushed.Per = options.PushLimit, time.Minute
 	s.Core = fake.NewCore(fake.Spec{
 		Type: "qq",
 		Traits: fake.Traits{
 			Direct: true, Groups: true, Overhears: options.AllMessages, Quotes: !options.AllMessages,
-			Redelivery: true, ErrorsIn200: true, Handles: true,
+			Redelivery: true, ErrorsIn200: true, Handles: true, UnknownKinds: true,
 		},
 		Settings: func(url string) map[string]any {
 			settings := map[string]any{"appID": AppID, "appSecret": s.AppSecret, "baseUrl": url}

@@ -19,7 +19,11 @@ type upload struct {
 
 func (s *Server) describe(ref string, file fake.File) Fields {
 	link := cmp.Or(s.options.FileHost, s.URL()) + "/files-pri/" + ref
-	return Fields{"id": ref, "name": file.Name, "mimetype": file.MIME, "size": len(file.Data), "url_private": link, "url_private_download": link}
+	fields := Fields{"id": ref, "name": file.Name, "mimetype": file.MIME, "size": len(file.Data), "url_private": link, "url_private_download": link}
+	if file.MIME == "audio/ogg" {
+		fields["subtype"] = "slack_audio"
+	}
+	return fields
 }
 
 func (s *Server) fileInfo(r *http.Request, _ fake.Place) Fields {

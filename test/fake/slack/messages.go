@@ -3,6 +3,7 @@ package slack
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
@@ -127,7 +128,7 @@ func (s *Server) delete(r *http.Request, in fake.Place) Fields {
 	return Fields{"channel": ConversationID(in), "ts": m.ID}
 }
 
-// history lists the bot's messages in a conversation, or in the thread that ts names.
+// history lists the messages in a conversation, or those in the thread that ts names, with its first.
 func (s *Server) history(r *http.Request, in fake.Place) Fields {
 	in.Thread = chat.ThreadID(r.FormValue("ts"))
 	listed := []Fields{}
@@ -138,6 +139,13 @@ func (s *Server) history(r *http.Request, in fake.Place) Fields {
 		}
 		listed = append(listed, fields)
 	}
+	for _, e := range s.Since(0) {
+		written := e.From.ID != "" && e.Under == nil && e.Replaces == "" && !swallowed(e)
+		if written && e.In.Chat == in.Chat && (e.In.Thread == in.Thread || string(e.ID) == string(in.Thread)) {
+			listed = append(listed, s.message(e))
+		}
+	}
+	slices.SortFunc(listed, func(a, b Fields) int { return cmp.Compare(fmt.Sprint(a["ts"]), fmt.Sprint(b["ts"])) })
 	if in.Thread == "" {
 		slices.Reverse(listed)
 	}

@@ -29,7 +29,7 @@ const (
 
 // Options switch on rules that most tests do not want.
 type Options struct {
-	// FloodControl allows a conversation one message a second.
+	// FloodControl allows a conversation one message a second, and the app 50 updates a minute.
 	FloodControl bool
 	// Withheld lists scopes that the app lacks.
 	Withheld []string
@@ -47,6 +47,7 @@ type Server struct {
 
 	options         Options
 	perConversation fake.Window
+	updates         fake.Window
 	tickets         sync.Map
 	uploads         sync.Map // a file's ID to its upload
 	metadata        sync.Map // a message's ts to its JSON
@@ -57,6 +58,7 @@ func Start(options Options) *Server {
 	s := &Server{
 		BotToken: "xoxb-" + rand.Text(), AppToken: "xapp-" + rand.Text(),
 		options: options, perConversation: fake.Window{Most: 1, Per: time.Second},
+		updates: fake.Window{Most: 50, Per: time.Minute},
 	}
 	began := time.Now().Unix()
 	s.Core = fake.NewCore(fake.Spec{
@@ -64,6 +66,7 @@ func Start(options Options) *Server {
 		Traits: fake.Traits{
 			Direct: true, Groups: true, Threads: true, Overhears: true, Quotes: true, Bots: true,
 			Redelivery: true, ErrorsIn200: true, StatesWait: true,
+			QuoteIDs: true, Forwards: true, Edits: true, UnknownKinds: true, VoiceNotes: true, CommandPrefix: "!",
 		},
 		Settings: func(url string) map[string]any {
 			return map[string]any{"botToken": s.BotToken, "appToken": s.AppToken, "baseUrl": url}
@@ -153,15 +156,23 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, m method) {
 		write(w, failure("channel_not_found"))
 	default:
 		s.Serve(w, m.op, in.Chat, func(fault fake.Fault) { refuse(w, fault) }, func(w http.ResponseWriter) {
-			if s.options.FloodControl && m.op == fake.Send {
-				if wait := s.perConversation.Take(string(in.Chat)); wait > 0 {
-					refuse(w, fake.Fault{Kind: fake.RateLimit, Wait: wait})
-					return
-				}
+			if wait := s.limit(m.op, in); wait > 0 {
+				refuse(w, fake.Fault{Kind: fake.RateLimit, Wait: wait})
+				return
 			}
 			write(w, m.answer(r, in))
 		})
 	}
+}
+
+func (s *Server) limit(op fake.Op, in fake.Place) time.Duration {
+	switch {
+	case s.options.FloodControl && op == fake.Send:
+		return s.perConversation.Take(string(in.Chat))
+	case s.options.FloodControl && op == fake.Edit:
+		return s.updates.Take("")
+	}
+	return 0
 }
 
 func refuse(w http.ResponseWriter, fault fake.Fault) {

@@ -73,6 +73,10 @@ func (c *connection) deliver(e fake.Event) {
 		c.send(e, "events_api", callback(e, Fields{"type": "message", "text": 7}))
 	case e.Under != nil:
 		c.send(e, "interactive", press(e))
+	case swallowed(e):
+		c.Ack(e.Seq)
+	case e.Replaces != "":
+		c.send(e, "events_api", callback(e, c.change(e)))
 	default:
 		m := c.message(e)
 		c.send(e, "events_api", callback(e, m))
@@ -96,12 +100,25 @@ func callback(e fake.Event, event Fields) Fields {
 	}
 }
 
+// swallowed reports whether Slack's apps take a text for a slash command, and send no message.
+func swallowed(e fake.Event) bool { return strings.HasPrefix(e.Text, "/") && !e.Mention && !e.Forward }
+
+func (s *Server) change(e fake.Event) Fields {
+	earlier, _ := s.Event(e.Replaces)
+	previous, m := s.message(earlier), s.message(e)
+	m["ts"], m["edited"] = e.Replaces, Fields{"user": e.From.ID, "ts": e.ID}
+	delete(m, "channel")
+	return Fields{
+		"type": "message", "subtype": "message_changed", "hidden": true, "channel": ConversationID(e.In), "ts": e.ID,
+		"message": m, "previous_message": previous,
+	}
+}
+
 func (s *Server) message(e fake.Event) Fields {
 	text := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(e.Text)
 	if e.Mention {
 		text = "<@" + BotUserID + "> " + text
-	} else if strings.HasPrefix(text, "/") { // Slack's apps would not send it
-		text = "!" + text[1:]
+
 	}
 	m := Fields{"type": "message", "channel": ConversationID(e.In), "channel_type": "im", "user": e.From.ID, "text": text, "ts": e.ID, "event_ts": e.ID}
 	if e.In.Group {
@@ -116,8 +133,13 @@ func (s *Server) message(e fake.Event) Fields {
 	if e.From.Bot {
 		m["bot_id"] = "B" + e.From.ID
 	}
-	if e.Quote != nil {
-		m["attachments"] = []Fields{{"is_share": true, "author_id": BotUserID, "author_name": "demo", "text": e.Quote.Source}}
+	switch {
+	case e.Quote != nil:
+		m["attachments"] = []Fields{{"is_share": true, "ts": e.Quote.ID, "author_id": BotUserID, "author_name": "demo", "text": e.Quote.Source}}
+	case e.Forward:
+		m["text"], m["attachments"] = "", []Fields{{"is_share": true, "author_id": "U99", "author_name": "Someone", "text": text}}
+	case e.UnknownKind:
+		m["attachments"] = []Fields{{"id": 1, "fallback": "[no preview available]", "blocks": []Fields{{"type": "hologram"}}}}
 	}
 	if len(e.Files) > 0 {
 		files := make([]Fields, len(e.Files))

@@ -1,8 +1,11 @@
 package telegram
 
 import (
+	"errors"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/chanfleet/chanfleet/test/fake"
@@ -39,7 +42,14 @@ func (s *Server) getFile(c call) (any, *refusal) {
 	if len(file.Data) > maxDownload {
 		return nil, badRequest("file is too big")
 	}
-	return Fields{"file_id": file.Ref, "file_unique_id": file.Ref, "file_size": len(file.Data), "file_path": "files/" + file.Ref}, nil
+	path := "files/" + file.Ref
+	if s.options.LocalDir != "" {
+		path = filepath.Join(s.options.LocalDir, s.Token, "documents", file.Ref)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, file.Data, 0o600)); err != nil {
+			return nil, badRequest(err.Error())
+		}
+	}
+	return Fields{"file_id": file.Ref, "file_unique_id": file.Ref, "file_size": len(file.Data), "file_path": path}, nil
 }
 
 func (s *Server) serveFile(w http.ResponseWriter, r *http.Request) {

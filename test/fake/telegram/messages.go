@@ -37,6 +37,11 @@ func (s *Server) admit(c call) (fake.Place, *refusal) {
 		return in, badRequest("message thread not found")
 	case s.options.NeedsContact && !in.Group && !slices.ContainsFunc(s.Since(0), func(e fake.Event) bool { return e.In.Chat == in.Chat }):
 		return in, &refusal{status: http.StatusForbidden, description: "Forbidden: bot can't initiate conversation with a user"}
+	case s.options.GroupLimit && in.Group:
+		if wait := s.perGroup.Take(id); wait > 0 {
+			return in, tooMany(wait)
+		}
+		return in, nil
 	case !s.options.FloodControl:
 		return in, nil
 	}

@@ -29,6 +29,10 @@ type Options struct {
 	// FloodControl allows 1 message a second in a chat, 20 a minute in a group
 	// and 30 a second in all.
 	FloodControl bool
+	// GroupLimit is only the 20 a minute of FloodControl.
+	GroupLimit bool
+	// LocalDir makes this a server that runs with --local and keeps files there.
+	LocalDir string
 	// NeedsContact refuses a direct message to someone who has not written.
 	NeedsContact bool
 	// ID makes getMe name another bot than BotID.
@@ -41,6 +45,10 @@ type Server struct {
 	Token string
 	// Webhook makes polls fail until the bot deletes it.
 	Webhook atomic.Bool
+	// TypingTopic is the topic of the last typing signal. A forum shows none that has no topic.
+	TypingTopic atomic.Int64
+	// Menu is the bot's list of commands.
+	Menu atomic.Pointer[[]Command]
 
 	options                   Options
 	perChat, perGroup, perBot fake.Window
@@ -62,6 +70,7 @@ func Start(options Options) *Server {
 		Traits: fake.Traits{
 			Direct: true, Groups: true, Threads: true, Overhears: true, Quotes: true, Bots: true,
 			Redelivery: true, ErrorsIn200: true, StatesWait: true,
+			QuoteIDs: true, Forwards: true, Edits: true, UnknownKinds: true, VoiceNotes: true,
 		},
 		Settings: func(url string) map[string]any { return map[string]any{"token": s.Token, "baseUrl": url} },
 		Secrets:  []string{secret},
@@ -109,8 +118,13 @@ func (s *Server) method(name string) (fake.Op, func(call) (any, *refusal)) {
 	case "deletemessage":
 		return fake.Edit, s.deleteMessage
 	case "sendchataction":
-		return fake.Typing, done
-	case "answercallbackquery", "setmycommands":
+		return fake.Typing, func(c call) (any, *refusal) {
+			s.TypingTopic.Store(int64(integer(c.values["message_thread_id"])))
+			return true, nil
+		}
+	case "setmycommands":
+		return fake.Connect, s.setMyCommands
+	case "answercallbackquery":
 		return fake.Other, done
 	case "getfile":
 		return fake.Download, s.getFile

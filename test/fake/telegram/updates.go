@@ -112,6 +112,14 @@ func update(e fake.Event) Fields {
 		opening["forum_topic_created"] = Fields{"name": "Topic", "icon_color": 0}
 		m["reply_to_message"] = opening
 	}
+	switch {
+	case e.Forward:
+		m["forward_origin"] = Fields{"type": "hidden_user", "date": e.At.Unix(), "sender_user_name": "Someone"}
+	case e.Replaces != "":
+		m["message_id"], m["edit_date"] = integer(e.Replaces), e.At.Unix()
+	case e.UnknownKind:
+		m["hologram"] = Fields{"file_id": "h"}
+	}
 	extra, _ := e.Native.(Fields)
 	maps.Copy(m, extra)
 	if m["edit_date"] != nil {

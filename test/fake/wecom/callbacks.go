@@ -54,6 +54,9 @@ func text(content string) Fields {
 }
 
 func (s *Server) content(in fake.Inbound) Fields {
+	if in.UnknownKind {
+		return Fields{"msgtype": "hologram", "hologram": Fields{}}
+	}
 	if in.In.Group {
 		in.Text = "@" + BotName + " " + in.Text
 	}

@@ -7,9 +7,10 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
-	"mime"
 	"net/http"
+	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/chanfleet/chanfleet/test/fake"
 )
@@ -22,11 +23,17 @@ const (
 
 func key(ref string) []byte {
 	sum := sha256.Sum256([]byte(ref))
+	sum[0] = 0xff // which the alphabets of base64 spell differently
 	return sum[:]
 }
 
+// link spells the keys of images and of other files in different alphabets, as both occur.
 func (s *Server) link(file fake.File) Fields {
-	return Fields{"url": s.URL() + "/files/" + file.Ref, "aeskey": base64.RawStdEncoding.EncodeToString(key(file.Ref))}
+	alphabet := base64.RawURLEncoding
+	if strings.HasPrefix(file.MIME, "image/") {
+		alphabet = base64.RawStdEncoding
+	}
+	return Fields{"url": s.URL() + "/files/" + file.Ref, "aeskey": alphabet.EncodeToString(key(file.Ref))}
 }
 
 func (s *Server) download(w http.ResponseWriter, r *http.Request) {
@@ -40,7 +47,7 @@ func (s *Server) download(w http.ResponseWriter, r *http.Request) {
 		data := slices.Concat(file.Data, bytes.Repeat([]byte{byte(padding)}, padding))
 		block, _ := aes.NewCipher(key(file.Ref)) // the key has a valid size
 		cipher.NewCBCEncrypter(block, key(file.Ref)[:aes.BlockSize]).CryptBlocks(data, data)
-		w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": file.Name}))
+		w.Header().Set("Content-Disposition", `attachment; filename="`+url.PathEscape(file.Name)+`"`)
 		_, _ = w.Write(data)
 	})
 }

@@ -59,7 +59,7 @@ func Start(options Options) *Server {
 	}
 	s.Core = fake.NewCore(fake.Spec{
 		Type:   "wecom",
-		Traits: fake.Traits{Direct: true, Groups: true, Quotes: true, ErrorsIn200: true, Handles: true, BarePreviews: true},
+		Traits: fake.Traits{Direct: true, Groups: true, Quotes: true, ErrorsIn200: true, Handles: true, BarePreviews: true, UnknownKinds: true},
 		Settings: func(url string) map[string]any {
 			return map[string]any{"botId": BotID, "secret": s.Secret, "wsUrl": "ws" + strings.TrimPrefix(url, "http")}
 		},

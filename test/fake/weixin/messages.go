@@ -1,6 +1,7 @@
 package weixin
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -52,6 +53,9 @@ func (s *Server) inbound(e fake.Event) Fields {
 	for _, file := range e.Files {
 		items = append(items, s.attachment(file))
 	}
+	if e.UnknownKind {
+		items = []Fields{{"type": 99, "hologram_item": Fields{}}}
+	}
 	if e.Quote != nil && len(items) > 0 {
 		items[0]["ref_msg"] = Fields{"message_item": text(e.Quote.Text)}
 		if s.options.BareQuotes {
@@ -96,9 +100,10 @@ func (s *Server) sendMessage(c call) Fields {
 	it, shown := m.Items[0], fake.Message{In: fake.Place{Chat: m.To}}
 	switch it.Type {
 	case 1:
-		if length := len(utf16.Encode([]rune(it.Text.Text))); length <= maxText {
-			shown.Text, shown.Source = it.Text.Text, it.Text.Text
+		if len(utf16.Encode([]rune(it.Text.Text))) > cmp.Or(s.options.MaxText, maxText) {
+			return failure(-2, "prepare failed") // just as for a spent budget
 		}
+		shown.Text, shown.Source = it.Text.Text, it.Text.Text
 	case 2:
 		shown.File = s.claim(it.Image, imageKind)
 	case 4:

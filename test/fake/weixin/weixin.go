@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/chanfleet/chanfleet/test/fake"
@@ -27,6 +28,8 @@ type Options struct {
 	Hold time.Duration
 	// Budget is the number of sends for each inbound message: 10 unless set.
 	Budget int
+	// MaxText is the longest text: 4000 unless set.
+	MaxText int
 	// BareQuotes gives a quoted message's ID in place of its text, as newer phones do.
 	BareQuotes bool
 	// BareMedia names no full addresses for files.
@@ -37,6 +40,8 @@ type Options struct {
 type Server struct {
 	*fake.Core
 	Token string
+	// Typing is true from a signal until the bot cancels it.
+	Typing atomic.Bool
 
 	options Options
 	login   login
@@ -53,7 +58,7 @@ func Start(options Options) *Server {
 	s := &Server{Token: BotID + ":" + secret, options: options, spent: map[chat.MessageID]int{}}
 	s.Core = fake.NewCore(fake.Spec{
 		Type:   "weixin",
-		Traits: fake.Traits{Direct: true, Quotes: true, Redelivery: true, ErrorsIn200: true, Handles: true},
+		Traits: fake.Traits{Direct: true, Quotes: true, Redelivery: true, ErrorsIn200: true, Handles: true, UnknownKinds: true, VoiceNotes: true},
 		Settings: func(url string) map[string]any {
 			return map[string]any{"token": s.Token, "botId": BotID, "baseUrl": url, "cdnBaseUrl": url + "/c2c"}
 		},
@@ -64,11 +69,12 @@ func Start(options Options) *Server {
 	routes := http.NewServeMux()
 	for path, m := range map[string]method{
 		"msg/notifystart": {fake.Connect, func(call) Fields { return Fields{} }},
+		"msg/notifystop":  {fake.Other, func(call) Fields { return Fields{} }},
 		"getupdates":      {fake.Receive, s.getUpdates},
 		"sendmessage":     {fake.Send, s.sendMessage},
 		"getuploadurl":    {fake.Upload, s.getUploadURL},
 		"getconfig":       {fake.Other, func(c call) Fields { return Fields{"typing_ticket": "ticket-" + c.Person} }},
-		"sendtyping":      {fake.Typing, sendTyping},
+		"sendtyping":      {fake.Typing, s.sendTyping},
 	} {
 		routes.HandleFunc("POST /ilink/bot/"+path, func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, m) })
 	}
@@ -113,7 +119,13 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, m method) {
 	case !current(r, c.Info.Version):
 		answer(w, failure(-3, "please upgrade the client"))
 	default:
-		s.Serve(w, m.op, c.Message.To, func(f fake.Fault) { refuse(w, f) }, func(w http.ResponseWriter) { answer(w, m.run(c)) })
+		s.Serve(w, m.op, c.Message.To, func(f fake.Fault) {
+			if f.Kind == fake.Forbidden && m.op == fake.Upload { // Some accounts get this for every file.
+				answer(w, Fields{"ret": -2})
+			} else {
+				refuse(w, f)
+			}
+		}, func(w http.ResponseWriter) { answer(w, m.run(c)) })
 	}
 }
 
@@ -130,10 +142,11 @@ func current(r *http.Request, version string) bool {
 	return packed >= 2<<16 && version == fmt.Sprintf("%d.%d.%d", packed>>16, packed>>8&0xff, packed&0xff)
 }
 
-func sendTyping(c call) Fields {
+func (s *Server) sendTyping(c call) Fields {
 	if c.Ticket != "ticket-"+c.Person || c.Status != 1 && c.Status != 2 {
 		return failure(-3, "invalid typing ticket")
 	}
+	s.Typing.Store(c.Status == 1)
 	return Fields{}
 }
 

@@ -17,6 +17,9 @@ type Subject struct {
 	New func(chat.Config, wire.Timing) (chat.Adapter, error)
 	// Start returns a new platform, which the suite closes.
 	Start func() fake.Platform
+	// StartLimited is Start with the platform's limit for each minute in force. It is for a
+	// platform where previews count against one.
+	StartLimited func() fake.Platform
 	// Skip gives, by a case's name, the reason why it cannot apply although the
 	// traits and capabilities say so.
 	Skip map[string]string
@@ -26,6 +29,12 @@ type Subject struct {
 // one case counts goroutines.
 func Run(t *testing.T, subject Subject) {
 	t.Run("clean stop", func(t *testing.T) { cleanStop(NewRig(t, subject.New, subject.Start())) })
+	if subject.StartLimited != nil {
+		t.Run("previews spare answers", func(t *testing.T) {
+			t.Parallel()
+			previewsSpareAnswers(NewRig(t, subject.New, subject.StartLimited()))
+		})
+	}
 	for name, check := range map[string]func(*Rig){
 		"capabilities":       capabilities,
 		"round trip":         roundTrip,
@@ -33,6 +42,11 @@ func Run(t *testing.T, subject Subject) {
 		"threads":            threads,
 		"mentions":           mentions,
 		"quotes":             quotes,
+		"forwards":           forwards,
+		"edited messages":    editedMessages,
+		"unknown kind":       unknownKind,
+		"voice notes":        voiceNotes,
+		"refused file":       refusedFile,
 		"other bots":         otherBots,
 		"store before ack":   storeBeforeAck,
 		"redelivery":         redelivery,

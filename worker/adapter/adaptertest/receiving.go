@@ -93,7 +93,10 @@ func quotes(r *Rig) {
 	got := r.Hear(in)
 	r.wantText(got, "why?")
 	if got.Quote == nil || got.Quote.Text != answer.Text || in.In.Group && !got.Mentioned {
-		r.Errorf("a reply to the bot arrived as %+v, quoting %+v", got, got.Quote)
+		r.Fatalf("a reply to the bot arrived as %+v, quoting %+v", got, got.Quote)
+	}
+	if p.Traits().QuoteIDs && got.Quote.ID != answer.ID {
+		r.Errorf("the reply names the message %q, want %q", got.Quote.ID, answer.ID)
 	}
 }
 

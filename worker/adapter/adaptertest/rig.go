@@ -34,9 +34,10 @@ type Rig struct {
 	Ctx      context.Context
 	Platform fake.Platform
 	Inbox    *Inbox
-	// Timing and Proxy may be changed before Build.
-	Timing wire.Timing
-	Proxy  string
+	// Timing, Proxy and Language may be changed before Build.
+	Language string
+	Timing   wire.Timing
+	Proxy    string
 	// Adapter and Can are set by Build.
 	Adapter chat.Adapter
 	Can     chat.Capabilities
@@ -83,7 +84,7 @@ func (r *Rig) Build() {
 	r.client, err = wire.NewClient(r.Proxy)
 	r.Must(err)
 	r.Adapter, err = r.factory(chat.Config{
-		Name: "test", Options: options, HTTP: r.client, Proxy: r.Proxy, State: &r.state, Hide: func(string) {},
+		Name: "test", Language: r.Language, Options: options, HTTP: r.client, Proxy: r.Proxy, State: &r.state, Hide: func(string) {},
 		Log: slog.New(slog.NewTextHandler(&r.output, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	}, r.Timing)
 	r.Must(err)

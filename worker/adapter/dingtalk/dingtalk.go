@@ -75,8 +75,8 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 
 func (a *adapter) Capabilities() chat.Capabilities {
 	can := chat.Capabilities{
-		Format:    chat.Format{Markup: chat.DingTalkMarkdown, Limit: maxText, Unit: chat.Runes},
-		Buttons:   a.buttons, Revises: a.buttons,
+		Format:  chat.Format{Markup: chat.DingTalkMarkdown, Limit: maxText, Unit: chat.Runes},
+		Buttons: a.buttons, Revises: a.buttons,
 		Proactive: true, ProactiveGroups: true,
 		MaxDownload: maxDownload,
 		MaxUpload:   maxUpload,

@@ -194,18 +194,21 @@ func TestMessageKinds(t *testing.T) {
 			text: "sum", files: []string{"a.csv"}},
 		{fields: `{"text":{"content":"why","repliedMsg":{"content":"bare"}}}`, text: "why", quote: "bare"},
 		{fields: `{"text":{"content":"odd","repliedMsg":{"content":{"text":[1]}}}}`, text: "odd"},
+		{fields: `{"msgtype":"richText","content":{"richText":[{"text":"and this?"}],"repliedMsg":{"msgType":"text","content":{"text":"earlier"}}}}`,
+			text: "and this?", quote: "earlier"},
+		{fields: `{"msgtype":"interactiveCard","content":{"biz_custom_action_url":"https://example.com/doc"}}`, text: "https://example.com/doc"},
 	} {
 		in := fake.Inbound{From: s.User(1), In: s.Group(1), Mention: true}
 		fields := api.Fields{"text": nil}
 		r.Must(json.Unmarshal([]byte(c.fields), &fields))
-		s.SayWith(in, api.Fields{"msgtype": "unknownMsgType", "text": nil})
+
 		s.SayWith(in, fields)
 		got := r.Next()
 		var files []string
 		for _, file := range got.Attachments {
 			files = append(files, file.Name)
 		}
-		if got.Text != c.text || !slices.Equal(files, c.files) || (got.Quote != nil) != (c.quote != "") || got.Quote != nil && got.Quote.Text != c.quote {
+		if got.Text != c.text || got.Spoken != (c.text == "spoken") || !slices.Equal(files, c.files) || (got.Quote != nil) != (c.quote != "") || got.Quote != nil && got.Quote.Text != c.quote {
 			t.Errorf("%s arrived as %+v", c.fields, got)
 		}
 	}

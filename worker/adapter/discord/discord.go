@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/worker/adapter/gateway"
 	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
@@ -50,7 +51,7 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 	}
 	config.Hide(token)
 	api := &api{http: config.HTTP, token: token, base: strings.TrimRight(cmp.Or(options.BaseURL, "https://discord.com"), "/") + "/api/v10"}
-	events := &events{api: api, directory: newDirectory(api)}
+	events := &events{api: api, directory: newDirectory(api), language: lang.Language(config.Language)}
 	return &adapter{
 		api: api, log: config.Log, events: events,
 		client: gateway.Client{Dialect: events, Query: "?v=10&encoding=json", HTTP: config.HTTP, Log: config.Log, Timing: timing},

@@ -157,3 +157,36 @@ func TestReplyHandsOverAPersonsFileButNotTheBots(t *testing.T) {
 		}
 	}
 }
+
+func TestRoleMentionWithoutMessageContentIsExplained(t *testing.T) {
+	r, s := rig(t, api.Options{NoMessageContent: true})
+	r.Language = "zh-CN"
+	r.Start()
+	s.SayWith(fake.Inbound{From: s.User(1), In: s.Group(1), Text: "<@&901> hi"}, api.Fields{"mention_roles": []string{api.RoleID}})
+	if got := r.Next(); !got.Mentioned || len(got.Unread) != 1 || !strings.Contains(got.Unread[0], "身份组") {
+		t.Errorf("received %+v", got)
+	}
+}
+
+func TestQuotedEmbedIsRead(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Start()
+	alert := api.Fields{"id": "5", "author": api.Fields{"id": "77"}, "embeds": []api.Fields{{
+		"title": "Build failed", "url": "https://example.com/7", "description": "main", "fields": []api.Fields{{"name": "Step", "value": "lint"}},
+	}}}
+	s.SayWith(s.Address(1, "why?"), api.Fields{"type": 19, "referenced_message": alert})
+	if got := r.Next().Quote; got == nil || got.Text != "Build failed\nmain\nStep: lint\nhttps://example.com/7" {
+		t.Errorf("the quote is %+v", got)
+	}
+}
+
+func TestLinkPreviewIsNoEdit(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Start()
+	in := s.Address(1, "see https://example.com")
+	in.Replaces = r.Hear(in).ID
+	s.SayWith(in, api.Fields{"edited_timestamp": nil, "embeds": []api.Fields{{"title": "Example"}}})
+	if got := r.Hear(s.Address(1, "next")); got.Text != "next" {
+		t.Errorf("received %+v", got)
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/worker/adapter/gateway"
 	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
@@ -28,6 +29,7 @@ const spareSessions = 10
 type events struct {
 	api       *api
 	directory *directory
+	language  lang.Language
 	// me and readsAll are written by Connect.
 	me       chat.UserID
 	readsAll bool
@@ -82,13 +84,13 @@ func (e *events) Closed(code int) (resumable bool, failure error) {
 	return true, nil
 }
 
-func (e *events) Read(ctx context.Context, event string, data json.RawMessage) (gateway.Reading, error) {
-	switch event {
+func (e *events) Read(ctx context.Context, event gateway.Event) (gateway.Reading, error) {
+	switch event.Name {
 	case "MESSAGE_CREATE", "MESSAGE_UPDATE":
-		envelope, err := e.readMessage(ctx, data, event == "MESSAGE_UPDATE")
+		envelope, err := e.readMessage(ctx, event.Data, event.Name == "MESSAGE_UPDATE")
 		return gateway.Reading{Envelope: envelope}, err
 	case "INTERACTION_CREATE":
-		return e.readPress(ctx, data)
+		return e.readPress(ctx, event.Data)
 	case "CHANNEL_UPDATE", "GUILD_ROLE_CREATE":
 		e.directory.forget()
 	}

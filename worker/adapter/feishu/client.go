@@ -13,6 +13,12 @@ import (
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
+// quotaPause is how often a used-up monthly quota is tried again.
+const quotaPause = 10 * time.Minute
+
+// codeNoCards is the refusal of a chat that takes no cards.
+const codeNoCards = "230054"
+
 // client makes Open Platform calls as one app.
 type client struct {
 	http                   *http.Client
@@ -75,6 +81,15 @@ func refine(answer *wire.Response, failure *chat.Error) *chat.Error {
 	switch said.Code {
 	case 99991400, 230020: // the app's rate limit, and a chat's
 		failure.Fault, failure.Wait = chat.Limited, wire.RetryAfter(http.Header{"Retry-After": answer.Header.Values("X-Ogw-Ratelimit-Reset")})
+	case 11232, 11233, 11247: // limits on sending
+		failure.Fault, failure.Wait = chat.Limited, time.Second
+	case 99991403:
+		failure.Fault, failure.Wait = chat.Limited, quotaPause
+		failure.Err = fmt.Errorf("the organisation has used up this month's API calls: upgrade its plan, or wait for the 1st (%w)", failure.Err)
+	case 11205:
+		failure.Err = fmt.Errorf("the app has no bot yet: add the Bot feature and publish a version, then try again (%w)", failure.Err)
+	case 230028:
+		failure.Err = fmt.Errorf("the organisation's audit refuses this text, as it may for an email address or a phone number (%w)", failure.Err)
 	case 99991661, 99991663, 99991664, 99991665, 99991671: // the access token
 		failure.Fault = chat.Unauthorized
 	case 230025, 230099: // the card is too large, or cannot be built

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
@@ -48,9 +49,11 @@ type adapter struct {
 	// webhook is nil if events come by WebSocket.
 	webhook *webhook
 	// openID is the bot's. Connect writes it, and it is only read afterwards.
-	openID string
-	log    *slog.Logger
-	timing wire.Timing
+	openID   string
+	log      *slog.Logger
+	timing   wire.Timing
+	language lang.Language
+	briefed  briefed
 }
 
 // New is the chat.Factory of the "feishu" type.
@@ -69,7 +72,7 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 	if o.Domain == "lark" {
 		base = "https://open.larksuite.com"
 	}
-	a := &adapter{log: config.Log, timing: timing}
+	a := &adapter{log: config.Log, timing: timing, language: lang.Language(config.Language)}
 	a.api = newClient(config, strings.TrimRight(cmp.Or(o.BaseURL, base), "/"), o.AppID, o.AppSecret)
 	if o.WebhookPort == 0 {
 		return a, nil
@@ -113,7 +116,7 @@ func (a *adapter) Connect(ctx context.Context) (chat.Account, error) {
 }
 
 func (a *adapter) Receive(ctx context.Context, inbox chat.Inbox) error {
-	events := &intake{api: a.api, openID: a.openID, inbox: inbox, log: a.log}
+	events := &intake{api: a.api, openID: a.openID, inbox: inbox, log: a.log, language: a.language, briefed: &a.briefed}
 	if a.webhook != nil {
 		return a.webhook.serve(ctx, events)
 	}

@@ -93,11 +93,14 @@ func TestContentOfEveryKind(t *testing.T) {
 		{"post", `{"title":"Bug","content":[[{"tag":"at","user_id":"@_user_1"},{"tag":"text","text":" see "},{"tag":"a","text":"this","href":"https://example.com"}],
 			[{"tag":"code_block","language":"GO","text":"x := 1\n"}],[{"tag":"img","image_key":"k"}]]}`, "Bug\nsee this (https://example.com)\n```go\nx := 1\n```", 1},
 		{"interactive", `{"title":"Alert","elements":[[{"tag":"text","text":"disk full"}]]}`, "Alert\ndisk full", 0},
+		{"post", `{"content":[{"tag":"text","text":"flat"}]}`, "flat", 0},
+		{"post", `{"zh_cn":{"title":"标题","content":[[{"tag":"text","text":"正文"}]]}}`, "标题\n正文", 0},
+		{"post", `{"content":[[{"tag":"text","text":"sum"}]],"files":[{"file_key":"k","file_name":"a.csv"},{"file_key":"d","is_folder":true}]}`, "sum", 1},
+		{"location", `{"name":"Office","longitude":"116.3","latitude":"39.9"}`, "Location: Office (39.9, 116.3)", 0},
 		{"audio", `{"file_key":"k","duration":2000}`, "", 1},
 		{"media", `{"file_key":"k","image_key":"cover","file_name":"clip.mp4"}`, "", 1},
 	} {
-		s.SayWith(inGroup(s, ""), api.Fields{"message_type": "sticker", "content": `{"file_key":"k"}`})
-		s.SayWith(inGroup(s, ""), api.Fields{"content": "no JSON"})
+
 		s.SayWith(inGroup(s, ""), api.Fields{"message_type": c.kind, "content": c.content, "mentions": mentions})
 		if got := r.Next(); got.Text != c.want || len(got.Attachments) != c.files {
 			t.Errorf("%s arrived as %q with %+v", c.kind, got.Text, got.Attachments)
@@ -138,5 +141,51 @@ func TestReplyToTheBotSurvivesAFailedLookup(t *testing.T) {
 	reply.Mention = true
 	if got := r.Hear(reply); got.Text != "why?" {
 		t.Errorf("a mention arrived as %+v", got)
+	}
+}
+
+func TestThreadsFirstMessageComesAlongOnce(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Start()
+	first := inGroup(s, "it crashed")
+	first.Files = []fake.File{{Name: "log.txt", Data: []byte("panic")}}
+	root := r.Hear(first).ID
+	ask := func(text string) chat.Envelope {
+		s.SayWith(fake.Inbound{From: s.User(2), In: s.Thread(1, 8), Text: text, Mention: true}, api.Fields{"root_id": root, "parent_id": root})
+		return r.Next()
+	}
+	ask("/status")
+	if got := ask("why?"); len(got.Earlier) != 1 || got.Earlier[0].Text != "it crashed" || len(got.Attachments) != 1 {
+		t.Errorf("the first question arrived as %+v", got)
+	}
+	if got := ask("and?"); got.Earlier != nil || got.Attachments != nil {
+		t.Errorf("the second question arrived as %+v", got)
+	}
+}
+
+func TestFileInAForwardIsReported(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Start()
+	in := s.Address(1, "see this")
+	in.Forward, in.Files = true, []fake.File{{Name: "log.txt", Data: []byte("panic")}}
+	if got := r.Hear(in); len(got.Forwarded) != 1 || got.Attachments != nil || len(got.Unread) != 1 {
+		t.Errorf("received %+v", got)
+	}
+}
+
+func TestCodesAreClassifiedAndExplained(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	to, _ := r.Open()
+	for code, want := range map[int64]string{11232: "", 11233: "", 11247: "", 99991403: "this month's API calls"} {
+		s.Code.Store(code)
+		_, err := r.Send(to, chat.Part{Text: "answer"})
+		if r.WantFault(err, chat.Limited); !strings.Contains(err.Error(), want) {
+			t.Errorf("the error is %q", err)
+		}
+	}
+	r.Stop()
+	s.Code.Store(11205)
+	if _, err := r.Adapter.Connect(r.Ctx); err == nil || !strings.Contains(err.Error(), "publish a version") {
+		t.Errorf("an unpublished app gives %v", err)
 	}
 }

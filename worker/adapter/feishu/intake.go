@@ -7,24 +7,19 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
-	"time"
 
-	"github.com/chanfleet/chanfleet/worker/adapter/wire"
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
-// lookupTimeout leaves time to store an event within Feishu's three seconds.
-const lookupTimeout = 2 * time.Second
-
-// errAskAgain means that an event is best left for Feishu to repeat.
-var errAskAgain = errors.New("the message that it replies to cannot be looked up now")
-
 // intake turns events into envelopes and stores them.
 type intake struct {
-	api    *client
-	openID string
-	inbox  chat.Inbox
-	log    *slog.Logger
+	api      *client
+	openID   string
+	inbox    chat.Inbox
+	log      *slog.Logger
+	language lang.Language
+	briefed  *briefed
 }
 
 func (in *intake) parse(payload []byte) (e event, ok bool) {
@@ -61,6 +56,7 @@ func (in *intake) take(ctx context.Context, e event) error {
 	if err := in.inbox.Accept(ctx, chat.Batch{Envelopes: []chat.Envelope{envelope}}); err != nil {
 		return fmt.Errorf("store an event: %w", err)
 	}
+	in.briefed.note(&envelope)
 	return nil
 }
 
@@ -98,46 +94,29 @@ func (in *intake) message(ctx context.Context, e event) (chat.Envelope, error) {
 		named.own = string(named.ID.OpenID) == in.openID
 		mentions[i], envelope.Mentioned = named.mention, envelope.Mentioned || named.own
 	}
-	var err error
-	if envelope.Text, envelope.Attachments, err = readContent(m.ID, m.Type, m.Content, mentions); err != nil {
-		return envelope, err
+	if m.Type == "system" {
+		return envelope, errors.New("it is a notice")
 	}
 	if m.Thread != "" {
 		envelope.Reply.Handle = string(m.Root)
 	}
-	// Every message in a thread names the thread's first as its parent.
-	if m.Parent != "" && (m.Thread == "" || m.Parent != m.Root) {
-		err = in.addQuote(ctx, &envelope, m.Parent)
-	}
-	return envelope, err
-}
-
-// addQuote looks up the message that e replies to, which an event only names. A
-// message that is for the bot in any case can do without it.
-func (in *intake) addQuote(ctx context.Context, e *chat.Envelope, id chat.MessageID) error {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	var found result[storedList]
-	err := in.api.do(ctx, wire.Request{URL: messagePath(id) + "?card_msg_content_type=user_card_content"}, &found)
-	if err != nil {
-		in.log.Warn("a quoted message could not be looked up", "message", id, "error", err)
-		if e.Reply.Group && !e.Mentioned && !wire.Is(err, chat.Refused) {
-			return errAskAgain
+	if m.Type == mergedForward {
+		return envelope, in.addForward(ctx, &envelope)
+	}
+	said := readContent(m.ID, m.Type, m.Content, mentions)
+	envelope.Text, envelope.Attachments, envelope.Unread = said.text, said.files, said.unread
+	// Every message in a thread names the thread's first as its parent.
+	if m.Parent != "" && (m.Thread == "" || m.Parent != m.Root) {
+		if err := in.addQuote(ctx, &envelope, m.Parent); err != nil {
+			return envelope, err
 		}
 	}
-	if len(found.Data.Items) == 0 {
-		return nil
+	if m.Thread != "" && m.Root != "" && m.Root != m.ID {
+		in.addRoot(ctx, &envelope, m.Root)
 	}
-	quoted := found.Data.Items[0]
-	e.Mentioned = e.Mentioned || quoted.Sender.ID == in.api.appID
-	if text, files, err := readContent(id, quoted.Type, quoted.Body.Content, quoted.Mentions); err == nil && !quoted.Deleted {
-		// A file cannot carry a mention, so a reply to it is how a group hands it over.
-		e.Attachments = append(e.Attachments, files...)
-		if text != "" {
-			e.Quote = &chat.Quote{Author: quoted.Sender.Name, Text: text}
-		}
-	}
-	return nil
+	return envelope, nil
 }
 
 func messagePath(id chat.MessageID) string { return "/im/v1/messages/" + url.PathEscape(string(id)) }

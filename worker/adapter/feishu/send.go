@@ -24,7 +24,16 @@ func (a *adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (cha
 	if part.Preview && to.Thread == "" {
 		to.ReplyTo = "" // a reply would notify the person
 	}
-	return a.deliver(ctx, to, outgoing{Type: "interactive", Content: cardOf(to, part), Key: part.Key})
+	id, err := a.deliver(ctx, to, outgoing{Type: "interactive", Content: cardOf(to, part), Key: part.Key})
+	switch {
+	case !wire.HasCode(err, codeNoCards) || part.Preview:
+		return id, err
+	case !part.Plain:
+		return "", wire.Reclassify(err, chat.BadMarkup, "this chat takes no cards")
+	}
+	// The text names the commands of the buttons, and its <at> tags are defused.
+	text := wire.Encode(map[string]string{"text": part.Text})
+	return a.deliver(ctx, to, outgoing{Type: "text", Content: string(text), Key: part.Key})
 }
 
 // deliver replies to the message being answered where that tells the readers

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
@@ -72,12 +73,13 @@ type User struct {
 
 // Adapter is the chat.Adapter of a Site.
 type Adapter struct {
-	site   Site
-	api    *API
-	format chat.Format
-	pause  func() time.Duration
-	state  chat.State
-	log    *slog.Logger
+	site     Site
+	api      *API
+	format   chat.Format
+	pause    func() time.Duration
+	state    chat.State
+	log      *slog.Logger
+	language lang.Language
 
 	// Connect writes these, and the rest only reads them.
 	self      User
@@ -98,7 +100,7 @@ func New(config chat.Config, options Options, timing wire.Timing, api *API, site
 	format.Limit -= footerRoom
 	interval := cmp.Or(time.Duration(options.PollInterval)*time.Millisecond, time.Minute)
 	return &Adapter{
-		site: site, api: api, format: format, state: config.State, log: config.Log,
+		site: site, api: api, format: format, state: config.State, log: config.Log, language: lang.Language(config.Language),
 		pause: func() time.Duration { return cmp.Or(timing.Poll, max(interval, api.leastPause())) },
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/chanfleet/chanfleet/internal/marker"
 	"github.com/chanfleet/chanfleet/worker/adapter/wire"
@@ -33,7 +34,7 @@ func (a *Adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (cha
 	}
 	// Typed bare, a command never reaches the bot, and GitLab would run its own /approve.
 	if offersCommand(part.Text) {
-		body += "\n\nTo give a command, put `@" + a.self.Login + "` before it on the same line."
+		body += "\n\n" + a.language.T("To give a command, put `@%s` before it on the same line.", a.self.Login)
 	}
 	mark := marker.For(part.Key)
 	if part.Key != "" {
@@ -63,7 +64,8 @@ func messageID(id int64) chat.MessageID { return chat.MessageID(strconv.FormatIn
 
 // offersCommand reports whether text has a word such as "/retry".
 func offersCommand(text string) bool {
-	for word := range strings.FieldsSeq(text) {
+	// Chinese sets no space before its punctuation.
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return unicode.IsSpace(r) || r > unicode.MaxASCII && unicode.IsPunct(r) }) {
 		name, slashed := strings.CutPrefix(strings.Trim(word, "`*\\()\"“”.,:;\u200b"), "/")
 		if slashed && name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz") == "" {
 			return true

@@ -34,10 +34,9 @@ const (
 )
 
 type frame struct {
-	Op    int             `json:"op"`
-	Seq   int64           `json:"s"`
-	Event string          `json:"t"`
-	Data  json.RawMessage `json:"d"`
+	Op  int   `json:"op"`
+	Seq int64 `json:"s"`
+	Event
 }
 
 // connection is one socket. Only its reader touches the session.
@@ -172,16 +171,16 @@ func (c *connection) handle(ctx context.Context, raw []byte) error {
 
 // dispatch moves past an event only once what it brought is stored.
 func (c *connection) dispatch(ctx context.Context, f frame) error {
-	if f.Event == "READY" {
+	if f.Name == "READY" {
 		return c.begin(ctx, f)
 	}
-	if f.Event == "RESUMED" {
+	if f.Name == "RESUMED" {
 		c.session.URL, c.ready = c.url, true
 		c.inbox.Alive()
 	}
-	reading, err := c.Dialect.Read(ctx, f.Event, f.Data)
+	reading, err := c.Dialect.Read(ctx, f.Event)
 	if errors.Is(err, wire.ErrUnreadable) {
-		c.Log.Warn("skipped an event", "event", f.Event, "error", err)
+		c.Log.Warn("skipped an event", "event", f.Name, "error", err)
 	} else if err != nil {
 		return err
 	}
@@ -197,7 +196,7 @@ func (c *connection) dispatch(ctx context.Context, f frame) error {
 	if reading.Then != nil {
 		c.beside.TryGo(func() error {
 			if err := reading.Then(ctx); err != nil && ctx.Err() == nil {
-				c.Log.Debug("an event was not answered", "event", f.Event, "error", err)
+				c.Log.Debug("an event was not answered", "event", f.Name, "error", err)
 			}
 			return nil
 		})

@@ -28,9 +28,17 @@ type Dialect interface {
 	Intents() int
 	// Read translates an event. An error other than wire.ErrUnreadable ends the
 	// connection, and the event comes again.
-	Read(ctx context.Context, event string, data json.RawMessage) (Reading, error)
+	Read(ctx context.Context, event Event) (Reading, error)
 	// Closed explains a close code. A nil failure leaves the usual backoff.
 	Closed(code int) (resumable bool, failure error)
+}
+
+// Event is a dispatch of the gateway.
+type Event struct {
+	Name string `json:"t"`
+	// ID is the frame's own, which only QQ gives.
+	ID   string          `json:"id"`
+	Data json.RawMessage `json:"d"`
 }
 
 // Reading is what an event brought. The zero value is an event of no interest.

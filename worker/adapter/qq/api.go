@@ -22,6 +22,9 @@ var (
 	errTaken = errors.New("QQ already has this message")
 )
 
+// codeRepeated refuses a second reply with the same msg_seq.
+const codeRepeated = "40054005"
+
 // api is the REST API.
 type api struct {
 	http            *http.Client
@@ -83,7 +86,7 @@ func refine(answer *wire.Response, failure *chat.Error) *chat.Error {
 		failure.Fault = chat.BadMarkup
 	}
 	if failure.Fault == chat.Limited {
-		failure.Wait = wire.RetryAfter(answer.Header)
+		failure.Wait = max(wire.RetryAfter(answer.Header), cmp.Or(known, failure).Wait)
 	}
 	return failure
 }
@@ -95,6 +98,8 @@ func meaning(code int) *chat.Error {
 		return &chat.Error{Fault: chat.Unauthorized}
 	case 100001, 100017:
 		return &chat.Error{Fault: chat.Limited}
+	case 40034100: // too many messages were sent unasked in a minute
+		return &chat.Error{Fault: chat.Limited, Wait: 20 * time.Second}
 	case 11242, 304082, 304083, 40054016, 50055001, 50055002:
 		return &chat.Error{Fault: chat.Passing}
 	case 50056, 40034011, 40034012, 40034124, 40034127:
@@ -104,7 +109,7 @@ func meaning(code int) *chat.Error {
 	case 40054005, 304023, 304024: // a repeat, or one that awaits review
 		return &chat.Error{Fault: chat.Refused, Err: errTaken}
 	case 22009, 304026, 304027, 304103, 40034005, 40034024, 40034025, 40034026, 40034027, 40034128, // the handle is used up
-		304064, 40034100, 40034102, 40034105, 40054013: // no message may be sent unasked
+		304064, 40034102, 40034105, 40054013: // no message may be sent unasked
 		return &chat.Error{Fault: chat.Held, Err: errSpent}
 	}
 	return nil

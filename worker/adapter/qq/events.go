@@ -3,7 +3,6 @@ package qq
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -52,25 +51,25 @@ func (events) Closed(code int) (resumable bool, failure error) {
 	case 4013, 4014:
 		return false, refused(`the bot may not receive these events: set "buttons" to false, and turn on direct and group messages at q.qq.com`)
 	case 4914:
-		return false, refused(`the bot is not published: publish it at q.qq.com, or set "sandbox" to true`)
+		return false, refused("the bot is not published, or has been taken down: see its page at q.qq.com")
 	case 4915:
 		return false, refused("QQ has banned the bot: see its page at q.qq.com")
 	}
 	return code != 4006 && code != 4007 && (code < 4900 || code > 4913), nil
 }
 
-func (e events) Read(_ context.Context, event string, data json.RawMessage) (gateway.Reading, error) {
-	switch event {
+func (e events) Read(_ context.Context, event gateway.Event) (gateway.Reading, error) {
+	switch event.Name {
 	case "C2C_MESSAGE_CREATE", "GROUP_AT_MESSAGE_CREATE", "GROUP_MESSAGE_CREATE":
-		envelope, err := readMessage(data, event == "GROUP_AT_MESSAGE_CREATE")
+		envelope, err := readMessage(event.Data, event.Name == "GROUP_AT_MESSAGE_CREATE")
 		return gateway.Reading{Envelope: envelope}, err
 	case "INTERACTION_CREATE":
-		return e.readPress(data)
+		return e.readPress(event)
 	}
 	return gateway.Reading{}, nil
 }
 
-func (e events) readPress(data json.RawMessage) (gateway.Reading, error) {
+func (e events) readPress(event gateway.Event) (gateway.Reading, error) {
 	const messageButton = 11
 	var press struct {
 		ID     chat.MessageID `json:"id"`
@@ -84,7 +83,7 @@ func (e events) readPress(data json.RawMessage) (gateway.Reading, error) {
 			} `json:"resolved"`
 		} `json:"data"`
 	}
-	if err := wire.Decode(data, &press); err != nil || press.Type != messageButton {
+	if err := wire.Decode(event.Data, &press); err != nil || press.Type != messageButton {
 		return gateway.Reading{}, err
 	}
 	envelope, err := address(press.ID, press.Group, chat.Sender{ID: cmp.Or(press.Member, press.User)})
@@ -92,7 +91,7 @@ func (e events) readPress(data json.RawMessage) (gateway.Reading, error) {
 		return gateway.Reading{}, err
 	}
 	envelope.Text, envelope.Pressed, envelope.Mentioned = press.Data.Resolved.Command, true, true
-	envelope.Reply.Handle = pressHandle + string(press.ID)
+	envelope.Reply.Handle = pressHandle + cmp.Or(event.ID, string(press.ID))
 	return gateway.Reading{Envelope: envelope, Then: func(ctx context.Context) error {
 		done := wire.Request{Method: http.MethodPut, JSON: map[string]int{"code": 0}}
 		return e.api.call(ctx, "/interactions/"+url.PathEscape(string(press.ID)), done, nil)

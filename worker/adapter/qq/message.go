@@ -3,6 +3,7 @@ package qq
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"time"
 
@@ -33,7 +34,8 @@ type message struct {
 	} `json:"mentions"`
 	Attachments []attachment `json:"attachments"`
 	Elements    []struct {
-		Content string `json:"content"`
+		Content     string       `json:"content"`
+		Attachments []attachment `json:"attachments"`
 	} `json:"msg_elements"`
 }
 
@@ -65,13 +67,32 @@ func readMessage(data json.RawMessage, mentioned bool) (*chat.Envelope, error) {
 		}
 	}
 	e.Text = strings.TrimSpace(e.Text)
-	if m.Type == quoteMessage && len(m.Elements) > 0 && m.Elements[0].Content != "" {
-		e.Quote = &chat.Quote{Text: m.Elements[0].Content}
-	}
 	for _, file := range m.Attachments {
-		e.Text, e.Attachments = cmp.Or(e.Text, file.Transcript), append(e.Attachments, file.refer())
+		if e.Text == "" && file.Transcript != "" {
+			e.Text, e.Spoken = file.Transcript, true
+		} else {
+			e.Attachments = append(e.Attachments, file.refer())
+		}
+	}
+	if m.Type != 0 && m.Type != quoteMessage && e.Text == "" && len(e.Attachments) == 0 {
+		e.Unread = []string{fmt.Sprint("message_type ", m.Type)}
+	}
+	if m.Type == quoteMessage && len(m.Elements) > 0 {
+		addQuote(e, m.Elements[0].Content, m.Elements[0].Attachments)
 	}
 	return e, nil
+}
+
+func addQuote(e *chat.Envelope, text string, attachments []attachment) {
+	var files []chat.Attachment
+	for _, file := range attachments {
+		if text = cmp.Or(text, file.Transcript); file.Transcript == "" {
+			files = append(files, file.refer())
+		}
+	}
+	if e.Attachments = append(e.Attachments, wire.Quoted(files)...); text != "" {
+		e.Quote = &chat.Quote{Text: text}
+	}
 }
 
 // refer uses the file's signed link, which needs no token.
@@ -82,6 +103,7 @@ func (a attachment) refer() chat.Attachment {
 	} else if strings.Contains(a.Kind, "/") {
 		file.MIME = a.Kind
 	}
+	file.Voice = a.Kind == "voice"
 	if !strings.HasPrefix(file.Ref, "http") {
 		file.Ref = "https://" + strings.TrimPrefix(file.Ref, "//")
 	}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/worker/adapter/gateway"
 	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
@@ -23,9 +24,10 @@ const (
 )
 
 type adapter struct {
-	api     *api
-	client  gateway.Client
-	buttons bool
+	api      *api
+	client   gateway.Client
+	buttons  bool
+	language lang.Language
 }
 
 // New is the chat.Factory of the "qq" type.
@@ -56,7 +58,7 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 	}
 	api.token = wire.NewToken(api.fetchToken, config.Hide)
 	return &adapter{
-		api: api, buttons: options.Buttons,
+		api: api, buttons: options.Buttons, language: lang.Language(config.Language),
 		client: gateway.Client{Dialect: events{api, options.Buttons}, HTTP: config.HTTP, Log: config.Log, Timing: timing},
 	}, nil
 }

@@ -2,6 +2,7 @@ package qq_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -117,23 +118,76 @@ func TestGroupThatDeliversEverything(t *testing.T) {
 	}
 }
 
-func TestVoiceComesAsTranscriptAndWAV(t *testing.T) {
+func TestVoiceComesAsItsTranscriptOrElseAsWAV(t *testing.T) {
 	r, s := rig(t, api.Options{})
 	r.Start()
-	s.SayWith(s.Address(1, ""), api.Fields{"attachments": []api.Fields{
-		{"content_type": "voice", "url": "//qq.example/a.silk", "voice_wav_url": "//qq.example/a.wav", "asr_refer_text": "你好"},
-	}})
-	want := chat.Attachment{Ref: "https://qq.example/a.wav", Name: "voice.wav", MIME: "audio/wav"}
-	if got := r.Next(); got.Text != "你好" || len(got.Attachments) != 1 || got.Attachments[0] != want {
+	voice := func(transcript string) chat.Envelope {
+		s.SayWith(s.Address(1, ""), api.Fields{"attachments": []api.Fields{
+			{"content_type": "voice", "url": "//qq.example/a.silk", "voice_wav_url": "//qq.example/a.wav", "asr_refer_text": transcript},
+		}})
+		return r.Next()
+	}
+	if got := voice("你好"); got.Text != "你好" || !got.Spoken || len(got.Attachments) != 0 {
+		t.Errorf("received %+v", got)
+	}
+	want := chat.Attachment{Ref: "https://qq.example/a.wav", Name: "voice.wav", MIME: "audio/wav", Voice: true}
+	if got := voice(""); got.Spoken || !slices.Equal(got.Attachments, []chat.Attachment{want}) {
 		t.Errorf("received %+v", got)
 	}
 }
 
-func TestUnpublishedBotIsToldOfTheSandbox(t *testing.T) {
+func TestQuotedFileIsHandedOver(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Start()
+	s.SayWith(s.Address(1, "what is this?"), api.Fields{"message_type": 103, "msg_elements": []api.Fields{
+		{"attachments": []api.Fields{{"content_type": "image/png", "filename": "a.png", "url": "//qq.example/a"}}},
+	}})
+	if got := r.Next(); len(got.Attachments) != 1 || got.Attachments[0].Name != "a.png" {
+		t.Errorf("received %+v", got)
+	}
+}
+
+func TestEveryPartAfterAPressIsShown(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	to, in := r.Open()
+	shown := r.Deliver(to, in, chat.Part{Text: "Failed", Buttons: []chat.Button{{Label: "Retry", Command: "/retry"}}})
+	s.Press(s.User(1), shown, shown.Buttons[0])
+	to = r.Next().Reply
+	r.Deliver(to, in, chat.Part{Text: "first part"})
+	r.Deliver(to, in, chat.Part{Text: "second part"})
+}
+
+func TestLongLabelsAreCutAndStayApart(t *testing.T) {
+	r, _ := rig(t, api.Options{})
+	to, in := r.Open()
+	var labels []string
+	for _, b := range r.Deliver(to, in, chat.Part{Text: "May I", Buttons: []chat.Button{
+		{Label: "Allow for this turn", Command: "/a"}, {Label: "Allow for this session", Command: "/b"},
+		{Label: "Deny and explain", Command: "/c"}, {Label: "Deny", Command: "/d"},
+	}}).Buttons {
+		labels = append(labels, b.Label)
+	}
+	if want := []string{"…this turn", "…s session", "Deny and …", "Deny"}; !slices.Equal(labels, want) {
+		t.Errorf("the labels are %q", labels)
+	}
+}
+
+func TestTooManyProactiveMessagesAskForAPause(t *testing.T) {
+	r, s := rig(t, api.Options{PushLimit: 1})
+	r.Start()
+	to := chat.Target{Chat: s.Direct(1).Chat}
+	r.Deliver(to, s.Direct(1), chat.Part{Text: "first"})
+	_, err := r.Send(to, chat.Part{Text: "second"})
+	if got := r.WantFault(err, chat.Limited); got.Wait <= time.Second {
+		t.Errorf("waits %v", got.Wait)
+	}
+}
+
+func TestUnpublishedBotIsTold(t *testing.T) {
 	r, s := rig(t, api.Options{})
 	r.Start()
 	s.CloseWith(4914)
-	if got := r.WantFault(r.Failure(), chat.Refused); !strings.Contains(got.Error(), `"sandbox"`) {
+	if got := r.WantFault(r.Failure(), chat.Refused); !strings.Contains(got.Error(), "not published") {
 		t.Errorf("the error is %q", got.Error())
 	}
 }

@@ -40,7 +40,7 @@ type outgoing struct {
 	Markdown *markdown `json:"markdown,omitempty"`
 	Keyboard *keyboard `json:"keyboard,omitempty"`
 	Media    *media    `json:"media,omitempty"`
-	// With Message or Press this is a reply, and QQ takes each Seq of it once.
+	// With Message or Press this is a reply. QQ takes each Seq of a Message once, and none with a Press.
 	Message string `json:"msg_id,omitempty"`
 	Press   string `json:"event_id,omitempty"`
 	Seq     uint32 `json:"msg_seq,omitempty"`
@@ -69,14 +69,18 @@ func (a *adapter) post(ctx context.Context, to chat.Target, key string, m outgoi
 	err := errSpent
 	if to.Handle != "" {
 		reply := m
-		if id, pressed := strings.CutPrefix(to.Handle, pressHandle); pressed {
+		id, pressed := strings.CutPrefix(to.Handle, pressHandle)
+		if pressed {
 			reply.Press = id
 		} else {
 			reply.Message = strings.TrimPrefix(to.Handle, messageHandle)
+			// The key stands in for a counter, which a restart would lose.
+			reply.Seq = 1 + crc32.ChecksumIEEE([]byte(cmp.Or(key, rand.Text())))%99_999_999
 		}
-		// The key stands in for a counter, which a restart would lose.
-		reply.Seq = 1 + crc32.ChecksumIEEE([]byte(cmp.Or(key, rand.Text())))%99_999_999
 		err = a.api.call(ctx, chatPath(to)+"/messages", wire.Request{JSON: reply}, &sent)
+		if pressed && wire.HasCode(err, codeRepeated) { // With no Seq, another part looks like a repeat.
+			err = errSpent
+		}
 	}
 	if errors.Is(err, errSpent) {
 		err = a.api.call(ctx, chatPath(to)+"/messages", wire.Request{JSON: m}, &sent)
@@ -98,7 +102,7 @@ func (a *adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (cha
 		}
 		return id, err
 	}
-	m := outgoing{Type: markdownMessage, Markdown: &markdown{part.Text}, Keyboard: newKeyboard(part.Buttons)}
+	m := outgoing{Type: markdownMessage, Markdown: &markdown{part.Text}, Keyboard: newKeyboard(part.Buttons, a.language)}
 	id, err := a.post(ctx, to, part.Key, m)
 	if m.Keyboard != nil && wire.Is(err, chat.Refused) {
 		// Not every bot may show buttons. Plain text has none, and names their commands.
@@ -127,11 +131,11 @@ func (a *adapter) Upload(ctx context.Context, to chat.Target, file chat.File) er
 	if upload.Data, err = os.ReadFile(file.Path); err != nil {
 		return &chat.Error{Fault: chat.Refused, Err: err}
 	}
-	m := outgoing{Type: mediaMessage, Media: &media{}, Content: " "} // QQ wants some content
+	m := outgoing{Type: mediaMessage, Media: &media{}}
 	if err := a.api.call(ctx, chatPath(to)+"/files", wire.Request{JSON: upload, Timeout: uploadTimeout}, m.Media); err != nil {
 		return wire.AsRetryable(err)
 	}
-	m.Content = cmp.Or(render.Caption(file.Caption, a.Capabilities().Format).Plain, m.Content)
+	m.Content = render.Caption(file.Caption, a.Capabilities().Format).Plain
 	_, err = a.post(ctx, to, file.Key, m)
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
@@ -25,6 +26,9 @@ type reader struct {
 	me       chat.UserID
 	names    *names
 	inThread bool
+	language lang.Language
+	// threads tells, by threadKey, whether one began with a mention of the bot.
+	threads map[string]bool
 }
 
 type message struct {
@@ -41,22 +45,10 @@ type message struct {
 		TS string `json:"ts"`
 	} `json:"edited"`
 	// Changed and Previous are the two versions in a message_changed event.
-	Changed  *message `json:"message"`
-	Previous *message `json:"previous_message"`
-	Files    []struct {
-		ID       string `json:"id"`
-		Name     string `json:"name"`
-		MIME     string `json:"mimetype"`
-		Size     int64  `json:"size"`
-		External bool   `json:"is_external"`
-		URL      string `json:"url_private"`
-	} `json:"files"`
-	Attachments []struct {
-		Shared     bool        `json:"is_share"`
-		Author     chat.UserID `json:"author_id"`
-		AuthorName string      `json:"author_name"`
-		Text       string      `json:"text"`
-	} `json:"attachments"`
+	Changed     *message     `json:"message"`
+	Previous    *message     `json:"previous_message"`
+	Files       []file       `json:"files"`
+	Attachments []attachment `json:"attachments"`
 }
 
 // event reads a message. A mention can come both as that and as an app_mention,
@@ -84,7 +76,17 @@ func (r *reader) event(ctx context.Context, payload json.RawMessage) ([]chat.Env
 	case edit:
 		return []chat.Envelope{wire.AsEdit(r.message(ctx, m), m.Edited.TS)}, nil
 	}
-	return []chat.Envelope{r.message(ctx, m)}, nil
+	e := r.message(ctx, m)
+	switch {
+	case e.Reply.Group && m.Thread != "" && string(m.Thread) != m.TS && !e.Sender.Bot:
+		if err := r.placeInThread(ctx, m, &e); err != nil {
+			return nil, err
+		}
+
+	case e.Reply.Group && r.inThread && e.Mentioned:
+		r.remember(threadKey(m.Conversation, e.Reply.Thread), true)
+	}
+	return []chat.Envelope{e}, nil
 }
 
 func (r *reader) message(ctx context.Context, m *message) chat.Envelope {
@@ -98,22 +100,9 @@ func (r *reader) message(ctx context.Context, m *message) chat.Envelope {
 	}
 	text, toUs := spell(m.Text, r.me)
 	e.Text, e.Mentioned, e.Partial = command(text), toUs || m.ThreadAuthor == r.me, utf8.RuneCountInString(text) >= cutText
-	for _, file := range m.Files {
-		if file.External { // Slack has only the link
-			e.Text = strings.TrimSpace(e.Text + "\n" + file.Name + " (" + file.URL + ")")
-		} else {
-			e.Attachments = append(e.Attachments, chat.Attachment{Ref: file.ID, Name: file.Name, MIME: file.MIME, Size: file.Size})
-		}
-	}
-	for _, shared := range m.Attachments {
-		if shared.Shared && shared.Text != "" {
-			quoted, _ := spell(shared.Text, r.me)
-			if passedOn := (chat.Quote{Author: shared.AuthorName, Text: quoted}); shared.Author == r.me { // Slack's way to reply.
-				e.Quote, e.Mentioned = &passedOn, true
-			} else {
-				e.Forwarded = append(e.Forwarded, passedOn)
-			}
-		}
+	addFiles(&e, m.Files)
+	for _, a := range m.Attachments {
+		r.addAttachment(&e, a)
 	}
 	return e
 }

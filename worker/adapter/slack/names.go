@@ -40,7 +40,7 @@ func (n *names) channel(ctx context.Context, id string) string {
 }
 
 func (n *names) find(ctx context.Context, method, argument, id string) string {
-	if known := n.known[id]; time.Now().Before(known.expires) {
+	if known := n.known[id]; id == "" || time.Now().Before(known.expires) || ctx.Err() != nil {
 		return known.text
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)

@@ -61,6 +61,10 @@ func (a *adapter) take(ctx context.Context, inbox chat.Inbox, raw []byte) (strin
 	default:
 		unreadable = errors.New("an unknown kind")
 	}
+	if errors.Is(unreadable, errAskAgain) {
+		a.log.Warn("left a message for Slack to repeat", "error", unreadable)
+		return "", nil
+	}
 	if unreadable != nil {
 		a.log.Warn("skipped a frame", "type", f.Type, "error", unreadable)
 	}

@@ -142,6 +142,11 @@ func (a *adapter) Edit(ctx context.Context, to chat.Target, id chat.MessageID, p
 	if err != nil {
 		return err
 	}
+	if part.Preview {
+		if err := a.previews.Update(""); err != nil {
+			return err
+		}
+	}
 	arguments := content(conversation, part)
 	arguments.Set("ts", string(id))
 	arguments.Set("blocks", cmp.Or(arguments.Get("blocks"), "[]"))

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
@@ -28,6 +29,8 @@ type adapter struct {
 	timing wire.Timing
 	reader reader
 	keeper wire.Keeper
+	// previews take at most 45 of the 50 updates a minute that all chats share.
+	previews wire.Pacer
 }
 
 // New is the chat.Factory of the "slack" type.
@@ -58,17 +61,22 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 	}
 	return &adapter{
 		api: api, log: config.Log,
-		timing: timing.Or(wire.Timing{KeepAlive: 20 * time.Second, Silence: 50 * time.Second}),
-		reader: reader{names: &names{api: api, log: config.Log, known: map[string]name{}}, inThread: options.ReplyInThread},
+		timing:   timing.Or(wire.Timing{KeepAlive: 20 * time.Second, Silence: 50 * time.Second}),
+		previews: wire.Pacer{Every: 1500 * time.Millisecond, Burst: 5},
+		reader: reader{
+			names:    &names{api: api, log: config.Log, known: map[string]name{}},
+			inThread: options.ReplyInThread, language: lang.Language(config.Language), threads: map[string]bool{},
+		},
 	}, nil
 }
 
 func (*adapter) Capabilities() chat.Capabilities {
 	return chat.Capabilities{
-		Format:    chat.Format{Markup: chat.SlackMrkdwn, Limit: maxText, Unit: chat.UTF16},
-		Buttons:   true, Revises: true,
-		Proactive: true, ProactiveGroups: true, ProactiveThreads: true,
-		EditEvery:   3 * time.Second, // all chats share about 50 a minute
+		Format:  chat.Format{Markup: chat.SlackMrkdwn, Limit: maxText, Unit: chat.UTF16},
+		Buttons: true, Revises: true,
+		CommandPrefix: commandPrefix,
+		Proactive:     true, ProactiveGroups: true, ProactiveThreads: true,
+		EditEvery:   3 * time.Second,
 		MaxDownload: maxFile,
 		MaxUpload:   maxFile,
 	}

@@ -2,6 +2,7 @@ package slack_test
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,7 +14,11 @@ import (
 )
 
 func TestContract(t *testing.T) {
-	adaptertest.Run(t, adaptertest.Subject{New: slack.NewTimed, Start: func() fake.Platform { return api.Start(api.Options{}) }})
+	adaptertest.Run(t, adaptertest.Subject{
+		New:          slack.NewTimed,
+		Start:        func() fake.Platform { return api.Start(api.Options{}) },
+		StartLimited: func() fake.Platform { return api.Start(api.Options{FloodControl: true}) },
+	})
 }
 
 func rig(t *testing.T, options api.Options) (*adaptertest.Rig, *api.Server) {
@@ -168,5 +173,73 @@ func TestFloodControlStatesItsWait(t *testing.T) {
 	}
 	if got := r.WantFault(err, chat.Limited); got.Wait.Seconds() != 1 {
 		t.Errorf("waits %v", got.Wait)
+	}
+}
+
+func TestFollowUpInTheBotsThreadNeedsNoMention(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Platform = configured{s, "replyInThread", true}
+	r.Start()
+	below := func(mention bool) fake.Place {
+		in := s.Group(1)
+		in.Thread = chat.ThreadID(r.Hear(fake.Inbound{From: s.User(1), In: in, Text: "hi", Mention: mention}).ID)
+		return in
+	}
+	ours, others := below(true), below(false)
+	for range 2 {
+		for in, want := range map[fake.Place]bool{ours: true, others: false} {
+			if got := r.Hear(fake.Inbound{From: s.User(1), In: in, Text: "and then?"}); got.Mentioned != want {
+				t.Errorf("want Mentioned %v, received %+v", want, got)
+			}
+		}
+		r.Stop() // A new adapter has to ask Slack.
+		r.Start()
+	}
+	s.SayWith(fake.Inbound{From: s.User(1), In: ours}, api.Fields{"text": "<@U2> look at this"})
+	if got := r.Next(); got.Mentioned {
+		t.Errorf("a word to a colleague arrived as %+v", got)
+	}
+}
+
+func TestMentionInAThreadBringsWhatTheAgentMissed(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Start()
+	in := s.Group(1)
+	in.Thread = chat.ThreadID(r.Hear(fake.Inbound{From: s.User(1), In: in, Text: "the deploy failed"}).ID)
+	ask := func(want ...chat.Quote) {
+		t.Helper()
+		got := r.Hear(fake.Inbound{From: s.User(1), In: in, Text: "summarise this thread", Mention: true})
+		if !slices.Equal(got.Earlier, want) {
+			t.Errorf("the earlier messages are %+v, want %+v", got.Earlier, want)
+		}
+		r.Deliver(got.Reply, in, chat.Part{Text: "summary"})
+	}
+	r.Hear(fake.Inbound{From: s.User(2), In: in, Text: "a < b"})
+	ask(chat.Quote{Author: "User1", Text: "the deploy failed"}, chat.Quote{Author: "User2", Text: "a < b"})
+	r.Hear(fake.Inbound{From: s.User(2), In: in, Text: "rolled back"})
+	ask(chat.Quote{Author: "User2", Text: "rolled back"})
+}
+
+func TestPastedTableIsRead(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Start()
+	var fields api.Fields
+	r.Must(json.Unmarshal([]byte(`{"attachments":[{"id":1,"fallback":"[no preview available]","blocks":[{"type":"table","rows":[
+		[{"type":"rich_text","elements":[{"type":"rich_text_section","elements":[{"type":"text","text":"Name"}]}]},{"type":"raw_text","text":"Sum"}],
+		[{"type":"raw_text","text":"a|b"},{"type":"raw_number","value":12}]]}]}]}`), &fields))
+	s.SayWith(s.Address(1, "add up"), fields)
+	if got := r.Next(); got.Text != "add up\n\n| Name | Sum |\n|---|---|\n| a\\|b | 12 |" || got.Unread != nil {
+		t.Errorf("received %+v", got)
+	}
+}
+
+func TestLinkPreviewIsNoEdit(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Start()
+	in := s.Address(1, "see https://example.com")
+	in.Replaces = r.Hear(in).ID
+	s.SayWith(in, api.Fields{"attachments": []api.Fields{{"from_url": "https://example.com", "ts": 1700000000}}})
+	if got := r.Hear(s.Address(1, "next")); got.Text != "next" {
+		t.Errorf("received %+v", got)
 	}
 }

@@ -43,9 +43,12 @@ func spellTag(target, label string) string {
 	return label + " (" + target + ")"
 }
 
-// command reads "!help" as "/help", which Slack's apps would keep for themselves.
+// commandPrefix stands for "/", which Slack's apps keep for themselves.
+const commandPrefix = "!"
+
+// command reads "!help" as "/help".
 func command(text string) string {
-	if rest, ok := strings.CutPrefix(text, "!"); ok && rest != "" && rest[0] >= 'a' && rest[0] <= 'z' {
+	if rest, ok := strings.CutPrefix(text, commandPrefix); ok && rest != "" && rest[0] >= 'a' && rest[0] <= 'z' {
 		return "/" + rest
 	}
 	return text

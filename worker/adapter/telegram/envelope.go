@@ -2,8 +2,6 @@ package telegram
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -18,6 +16,12 @@ import (
 // cutText is the length from which a text may be a piece of a longer one. Apps cut
 // at a paragraph or word, so a piece can be well short of the limit.
 const cutText = maxText * 3 / 4
+
+// noContent is the reason to skip a notice, and also what a message of an unknown kind looks like.
+const noContent = "no text or file"
+
+// generalHandle marks a target in a forum's General topic, whose messages name no topic.
+const generalHandle = "general"
 
 // translate returns an update's envelope, or else the reason to skip it.
 func translate(update *update, me *gotgbot.User) (e chat.Envelope, skip string) {
@@ -97,14 +101,14 @@ func said(m *message, me *gotgbot.User) (e chat.Envelope, skip string) {
 	if words.toOther && e.Reply.Group {
 		return e, "a command for another bot"
 	}
-	if e.Text == "" && len(e.Attachments) == 0 && forwarded == nil && !words.toUs {
-		return e, "no text or file"
+	if e.Text == "" && len(e.Attachments) == 0 && !words.toUs && (forwarded == nil || forwarded[0].Text == "") {
+		skip, e.Forwarded = noContent, nil
 	}
 	if earlier := repliedTo(m); earlier != nil {
 		if earlier.From != nil && earlier.From.Id == me.Id {
 			e.Mentioned = true
 		} else { // A reply is how a group hands over a file that is already there.
-			e.Attachments = append(e.Attachments, attachments(earlier)...)
+			e.Attachments = append(e.Attachments, wire.Quoted(attachments(earlier))...)
 		}
 		e.Quote = &chat.Quote{
 			ID: decimal[chat.MessageID](earlier.MessageID), Author: author(earlier).Name,
@@ -115,7 +119,7 @@ func said(m *message, me *gotgbot.User) (e chat.Envelope, skip string) {
 		e.Quote = cmp.Or(e.Quote, &chat.Quote{})
 		e.Quote.Text = m.Quote.Text
 	}
-	return e, ""
+	return e, skip
 }
 
 // repliedTo ignores a topic's opening notice, to which all its messages seem to reply.
@@ -132,6 +136,8 @@ func place(m *message, from chat.Sender) chat.Target {
 	// Outside topics, the thread ID only names a chain of replies.
 	if m.IsTopicMessage && m.MessageThreadID > generalTopic {
 		to.Thread = decimal[chat.ThreadID](m.MessageThreadID)
+	} else if m.Chat.IsForum {
+		to.Handle = generalHandle
 	}
 	return to
 }
@@ -149,21 +155,4 @@ func author(m *message) chat.Sender {
 
 func person(u *gotgbot.User) chat.Sender {
 	return chat.Sender{ID: decimal[chat.UserID](u.Id), Name: strings.TrimSpace(u.FirstName + " " + u.LastName), Bot: u.IsBot}
-}
-
-// describe puts into words what has neither text nor file.
-func describe(m *message) string {
-	switch {
-	case m.Sticker != nil:
-		return m.Sticker.Emoji
-	case m.Location != nil:
-		return fmt.Sprintf("Location: %v, %v", m.Location.Latitude, m.Location.Longitude)
-	case m.Contact != nil:
-		return fmt.Sprintf("Contact: %s, %s", m.Contact.FirstName, m.Contact.PhoneNumber)
-	case m.RichMessage != nil:
-		if rich := new(gotgbot.RichMessage); json.Unmarshal(m.RichMessage, rich) == nil {
-			return rich.PlainText()
-		}
-	}
-	return ""
 }

@@ -5,6 +5,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/PaulSonOfLars/gotgbot/v2"
 
 	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
@@ -22,7 +27,7 @@ func attachments(m *message) []chat.Attachment {
 	case m.Document != nil: // animations too
 		return one(m.Document.FileId, m.Document.FileName, m.Document.MimeType, m.Document.FileSize)
 	case m.Voice != nil:
-		return one(m.Voice.FileId, "voice.ogg", cmp.Or(m.Voice.MimeType, "audio/ogg"), m.Voice.FileSize)
+		return []chat.Attachment{{Ref: m.Voice.FileId, Name: "voice.ogg", MIME: cmp.Or(m.Voice.MimeType, "audio/ogg"), Size: m.Voice.FileSize, Voice: true}}
 	case m.Audio != nil:
 		return one(m.Audio.FileId, cmp.Or(m.Audio.FileName, "audio"), m.Audio.MimeType, m.Audio.FileSize)
 	case m.Video != nil:
@@ -41,7 +46,23 @@ func (a *adapter) Download(ctx context.Context, attachment chat.Attachment) (io.
 	if file == nil || file.FilePath == "" {
 		return nil, &chat.Error{Fault: chat.Refused, Err: errors.New("getFile: the file is not available")}
 	}
+	if filepath.IsAbs(file.FilePath) {
+		return a.openLocal(file.FilePath)
+	}
 	return wire.Download(ctx, a.api.http, file.URL(a.bot, nil), nil)
+}
+
+// openLocal opens a file of a Bot API server that runs with --local, and so serves none.
+// It keeps them in a folder named after the token, so no error shows the path.
+func (a *adapter) openLocal(path string) (io.ReadCloser, error) {
+	dir, name, found := strings.Cut(path, "/"+a.bot.Token+"/")
+	if found && a.api.base != gotgbot.DefaultAPIURL {
+		if file, err := os.OpenInRoot(filepath.Join(dir, a.bot.Token), name); err == nil {
+			return file, nil
+		}
+	}
+	return nil, &chat.Error{Fault: chat.Refused, Err: errors.New(
+		"the Bot API server runs with --local, and its file cannot be read here: make its folder readable under the same path")}
 }
 
 func (a *adapter) Upload(ctx context.Context, to chat.Target, file chat.File) error {

@@ -92,7 +92,12 @@ func (a *adapter) read(updates []json.RawMessage) (p page) {
 		if update.CallbackQuery != nil {
 			p.presses = append(p.presses, update.CallbackQuery.ID)
 		}
-		if envelope, skip := translate(&update, &a.bot.User); skip == "" {
+		envelope, skip := translate(&update, &a.bot.User)
+		// A group has many kinds of notice, so there only a reply to the bot counts.
+		if skip == noContent && (!envelope.Reply.Group || envelope.Mentioned) {
+			envelope.Unread = unreadKinds(raw)
+		}
+		if skip == "" || len(envelope.Unread) > 0 {
 			p.envelopes = append(p.envelopes, envelope)
 		} else {
 			a.log.Debug("skipping an update", "update", update.UpdateID, "reason", skip)

@@ -46,6 +46,11 @@ func (a *adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (cha
 	if err != nil {
 		return "", err
 	}
+	if part.Preview && to.Group {
+		if err := a.previews.Show(to.Chat); err != nil {
+			return "", err
+		}
+	}
 	post := newPosting(d.chat, part)
 	post.MessageThreadID, post.DisableNotification = d.thread, part.Preview
 	// Only a group needs to see whose message is answered; a reply would notify them of a preview.
@@ -71,6 +76,11 @@ func (a *adapter) Edit(ctx context.Context, to chat.Target, id chat.MessageID, p
 	chatID, messageID, err := locateMessage(to, id)
 	if err != nil {
 		return err
+	}
+	if part.Preview && to.Group {
+		if err := a.previews.Update(to.Chat); err != nil {
+			return err
+		}
 	}
 	post := newPosting(chatID, part)
 	post.MessageID = messageID
@@ -100,6 +110,9 @@ func (a *adapter) Typing(ctx context.Context, to chat.Target) error {
 	d, err := locate(to)
 	if err != nil {
 		return err
+	}
+	if to.Handle == generalHandle { // Unlike a message, the signal shows there only if it names the topic.
+		d.thread = generalTopic
 	}
 	_, err = a.bot.SendChatActionWithContext(ctx, d.chat, gotgbot.ChatActionTyping, &gotgbot.SendChatActionOpts{MessageThreadId: d.thread})
 	return err

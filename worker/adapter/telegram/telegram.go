@@ -30,6 +30,8 @@ type adapter struct {
 	api    *client
 	log    *slog.Logger
 	timing wire.Timing
+	// previews take at most 12 of a group's 20 calls a minute.
+	previews wire.Pacer
 }
 
 // New is the chat.Factory of the "telegram" type.
@@ -51,19 +53,20 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 	base := strings.TrimRight(cmp.Or(options.BaseURL, gotgbot.DefaultAPIURL), "/")
 	api := &client{http: config.HTTP, base: base}
 	return &adapter{
-		bot:    &gotgbot.Bot{Token: token, BotClient: api},
-		api:    api,
-		log:    config.Log,
-		timing: timing.Or(wire.Timing{Poll: 50 * time.Second, Silence: 15 * time.Second}),
+		bot:      &gotgbot.Bot{Token: token, BotClient: api},
+		api:      api,
+		previews: wire.Pacer{Every: 7500 * time.Millisecond, Burst: 4},
+		log:      config.Log,
+		timing:   timing.Or(wire.Timing{Poll: 50 * time.Second, Silence: 15 * time.Second}),
 	}, nil
 }
 
 func (*adapter) Capabilities() chat.Capabilities {
 	return chat.Capabilities{
-		Format:    chat.Format{Markup: chat.TelegramHTML, Limit: maxText, Unit: chat.UTF16},
-		Buttons:   true, Revises: true,
+		Format:  chat.Format{Markup: chat.TelegramHTML, Limit: maxText, Unit: chat.UTF16},
+		Buttons: true, Revises: true,
 		Proactive: true, ProactiveGroups: true, ProactiveThreads: true,
-		EditEvery:   3 * time.Second, // a group takes 20 a minute
+		EditEvery:   3 * time.Second,
 		TypingEvery: 4 * time.Second, // the signal lasts 5
 		MaxDownload: maxDownload,
 		MaxUpload:   maxUpload,

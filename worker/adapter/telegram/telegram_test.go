@@ -1,6 +1,9 @@
 package telegram_test
 
 import (
+	"encoding/json"
+	"io"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,8 +17,9 @@ import (
 
 func TestContract(t *testing.T) {
 	adaptertest.Run(t, adaptertest.Subject{
-		New:   telegram.NewTimed,
-		Start: func() fake.Platform { return api.Start(api.Options{NeedsContact: true}) },
+		New:          telegram.NewTimed,
+		Start:        func() fake.Platform { return api.Start(api.Options{NeedsContact: true}) },
+		StartLimited: func() fake.Platform { return api.Start(api.Options{GroupLimit: true}) },
 	})
 }
 
@@ -190,5 +194,51 @@ func TestReplyHandsOverAPersonsFileButNotTheBots(t *testing.T) {
 		if got := r.Next(); len(got.Attachments) != want || want == 1 && got.Attachments[0].Name != "log.txt" {
 			t.Errorf("a reply to the file of %v arrived as %+v", author, got)
 		}
+	}
+}
+
+func TestChecklistIsReadAndNoticesAreNot(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Start()
+	s.SayWith(s.Address(1, ""), api.Fields{"pinned_message": api.Fields{"message_id": 1}})
+	s.SayWith(s.Address(1, ""), api.Fields{"message_auto_delete_timer_changed": api.Fields{}})
+	s.SayWith(s.Address(1, ""), api.Fields{"checklist": api.Fields{"title": "Release", "tasks": []api.Fields{
+		{"id": 1, "text": "tag", "completion_date": 1}, {"id": 2, "text": "announce"},
+	}}})
+	if got := r.Next(); got.Text != "Checklist: Release\n- [x] tag\n- [ ] announce" {
+		t.Errorf("received %+v", got)
+	}
+	s.SayWith(s.Address(1, ""), api.Fields{"dice": api.Fields{"value": 6}})
+	if got := r.Next(); !slices.Equal(got.Unread, []string{"dice"}) {
+		t.Errorf("received %+v", got)
+	}
+}
+
+func TestTypingInAForumNamesTheGeneralTopic(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Start()
+	in := s.Group(1)
+	for forum, want := range map[bool]int64{true: 1, false: 0} {
+		room := api.Fields{"id": json.Number(in.Chat), "type": "supergroup", "is_forum": forum}
+		s.SayWith(fake.Inbound{From: s.User(1), In: in, Text: "hi"}, api.Fields{"chat": room})
+		to := r.Next().Reply
+		r.Must(r.Adapter.(chat.Typist).Typing(r.Ctx, to))
+		if got := s.TypingTopic.Load(); got != want {
+			t.Errorf("with is_forum %v, typing is in the topic %d", forum, got)
+		}
+		r.Deliver(to, in, chat.Part{Text: "answer"})
+	}
+}
+
+func TestLocalServersFileIsReadFromDisk(t *testing.T) {
+	r, s := rig(t, api.Options{LocalDir: t.TempDir()})
+	r.Start()
+	in := s.Address(1, "")
+	in.Files = []fake.File{{Name: "log.txt", Data: []byte("panic")}}
+	body, err := r.Adapter.(chat.Downloader).Download(r.Ctx, r.Hear(in).Attachments[0])
+	r.Must(err)
+	defer body.Close()
+	if data, _ := io.ReadAll(body); string(data) != "panic" {
+		t.Errorf("the file holds %q", data)
 	}
 }

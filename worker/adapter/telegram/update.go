@@ -55,10 +55,27 @@ type message struct {
 	Sticker   *gotgbot.Sticker    `json:"sticker"`
 	Location  *gotgbot.Location   `json:"location"`
 	Contact   *gotgbot.Contact    `json:"contact"`
+	Checklist *checklist          `json:"checklist"`
+	Poll      *poll               `json:"poll"`
 
 	ForumTopicCreated *gotgbot.ForumTopicCreated `json:"forum_topic_created"`
 	MigrateToChatID   int64                      `json:"migrate_to_chat_id"`
 	MigrateFromChatID int64                      `json:"migrate_from_chat_id"`
+}
+
+type checklist struct {
+	Title string `json:"title"`
+	Tasks []struct {
+		Text           string `json:"text"`
+		CompletionDate int64  `json:"completion_date"`
+	} `json:"tasks"`
+}
+
+type poll struct {
+	Question string `json:"question"`
+	Options  []struct {
+		Text string `json:"text"`
+	} `json:"options"`
 }
 
 // origin has the fields of every kind of MessageOrigin.

@@ -13,6 +13,8 @@ func TestFieldsAreTheLibrarys(t *testing.T) {
 	for ours, theirs := range map[reflect.Type]reflect.Type{
 		reflect.TypeFor[update]():        reflect.TypeFor[gotgbot.Update](),
 		reflect.TypeFor[callbackQuery](): reflect.TypeFor[gotgbot.CallbackQuery](),
+		reflect.TypeFor[checklist]():     reflect.TypeFor[gotgbot.Checklist](),
+		reflect.TypeFor[poll]():          reflect.TypeFor[gotgbot.Poll](),
 		reflect.TypeFor[room]():          reflect.TypeFor[gotgbot.Chat](),
 		reflect.TypeFor[message]():       reflect.TypeFor[gotgbot.Message](),
 	} {

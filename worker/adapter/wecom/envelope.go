@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -34,6 +35,7 @@ type callback struct {
 }
 
 type content struct {
+	Kind  string   `json:"msgtype"`
 	Text  words    `json:"text"`
 	Voice words    `json:"voice"`
 	Image download `json:"image"`
@@ -62,13 +64,24 @@ func (c content) read() (text string, files []chat.Attachment) {
 	}
 	add(c.Image, "image.jpg", "image/jpeg")
 	add(c.Video, "video.mp4", "video/mp4")
-	add(c.File, "file", "")
+	add(c.File, "", "") // Its download tells its name.
 	text = cmp.Or(c.Text.Content, c.Voice.Content)
 	for _, item := range c.Mixed.Items {
 		more, moreFiles := item.read()
 		text, files = strings.TrimSpace(text+"\n"+more), append(files, moreFiles...)
 	}
 	return text, files
+}
+
+// unread lists the kinds from which read takes nothing.
+func (c content) unread() (kinds []string) {
+	for _, item := range c.Mixed.Items {
+		kinds = append(kinds, item.unread()...)
+	}
+	if text, files := c.read(); text == "" && len(files) == 0 && !slices.Contains([]string{"", "text", "mixed"}, c.Kind) {
+		kinds = append(kinds, c.Kind)
+	}
+	return kinds
 }
 
 // read returns nil for an event that needs no answer.
@@ -106,14 +119,14 @@ func (o options) read(f frame) (*chat.Envelope, error) {
 		return nil, fmt.Errorf("it is for the robot %q", c.Bot)
 	case e.ID == "" || e.Sender.ID == "" || e.Reply.Chat == "":
 		return nil, errors.New("it has no ID, sender or chat")
-	case e.Text == "" && len(e.Attachments) == 0 && c.Text.Content == "":
-		return nil, errors.New("it has no text or file")
+
 	}
 	return e, nil
 }
 
 func (o options) readMessage(c callback, e *chat.Envelope) {
 	e.Text, e.Attachments = c.read()
+	e.Spoken, e.Unread = c.Voice.Content != "", append(c.unread(), c.Quote.unread()...)
 	if e.Reply.Group {
 		e.Text = withoutMention(e.Text, o.BotName)
 	}

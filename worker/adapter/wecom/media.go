@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"io"
+	"net/url"
 	"os"
 	"strings"
 
@@ -27,16 +28,20 @@ type media struct {
 // Download works for five minutes after the message.
 func (a *adapter) Download(ctx context.Context, attachment chat.Attachment) (io.ReadCloser, error) {
 	encoded, address, _ := strings.Cut(attachment.Ref, " ")
-	key, _ := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "="))
+	key, _ := base64.RawStdEncoding.DecodeString(strings.NewReplacer("-", "+", "_", "/", "=", "").Replace(encoded))
 	block, err := aes.NewCipher(key)
 	if err != nil {
 		return nil, &chat.Error{Fault: chat.Refused, Err: errors.New("the file came with an unusable key")}
 	}
-	body, err := wire.Download(ctx, a.http, address, nil)
+	file, err := wire.DownloadNamed(ctx, a.http, address, nil)
 	if err != nil {
 		return nil, err
 	}
-	return wire.Decrypt(body, cipher.NewCBCDecrypter(block, key[:aes.BlockSize]), maxPadding), nil
+	if name, err := url.PathUnescape(file.Name); err == nil { // WeCom also escapes a plain "filename".
+		file.Name = name
+	}
+	file.ReadCloser = wire.Decrypt(file.ReadCloser, cipher.NewCBCDecrypter(block, key[:aes.BlockSize]), maxPadding)
+	return file, nil
 }
 
 func (a *adapter) Upload(ctx context.Context, to chat.Target, file chat.File) error {

@@ -71,7 +71,10 @@ func (a *adapter) connected(send func(*conn) error) error {
 func (a *adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (chat.MessageID, error) {
 	if part.Preview {
 		id := chat.MessageID(cmp.Or(part.Key, rand.Text()))
-		if err := a.Edit(ctx, to, id, part); err != nil {
+		if err := a.previews.Show(to.Chat); err != nil {
+			return "", err
+		}
+		if err := a.update(ctx, to, stream{ID: id, Content: markdown(part)}); err != nil {
 			return "", err
 		}
 		return id, nil
@@ -89,6 +92,9 @@ func (a *adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (cha
 }
 
 func (a *adapter) Edit(ctx context.Context, to chat.Target, id chat.MessageID, part chat.Part) error {
+	if err := a.previews.Update(to.Chat); err != nil {
+		return err
+	}
 	return a.update(ctx, to, stream{ID: id, Content: markdown(part)})
 }
 

@@ -26,7 +26,8 @@ const (
 	maxImage    = 10 << 20
 	maxUpload   = 20 << 20
 	maxDownload = 100 << 20
-	// editEvery leaves room for replies in a chat's 30 a minute and 1000 an hour.
+	// editEvery holds for all previews in a chat together. It leaves room for replies in its
+	// 30 a minute and 1000 an hour.
 	editEvery = 5 * time.Second
 )
 
@@ -49,6 +50,7 @@ type adapter struct {
 	conn     atomic.Pointer[conn]
 	arrivals chan *chat.Envelope
 	keeper   wire.Keeper
+	previews wire.Pacer
 }
 
 // New is the chat.Factory of the "wecom" type.
@@ -69,6 +71,7 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 	return &adapter{
 		options: o, http: config.HTTP, log: config.Log,
 		timing:   timing.Or(wire.Timing{KeepAlive: 30 * time.Second, Silence: 70 * time.Second}),
+		previews: wire.Pacer{Every: editEvery, Burst: 4},
 		arrivals: make(chan *chat.Envelope, maxArrivals),
 	}, nil
 }

@@ -23,7 +23,11 @@ import (
 )
 
 func TestContract(t *testing.T) {
-	adaptertest.Run(t, adaptertest.Subject{New: wecom.NewTimed, Start: func() fake.Platform { return api.Start(api.Options{}) }})
+	adaptertest.Run(t, adaptertest.Subject{
+		New:          wecom.NewTimed,
+		Start:        func() fake.Platform { return api.Start(api.Options{}) },
+		StartLimited: func() fake.Platform { return api.Start(api.Options{FloodControl: true}) },
+	})
 }
 
 func rig(t *testing.T, options api.Options) (*adaptertest.Rig, *api.Server) {
@@ -194,9 +198,9 @@ func TestCallbacks(t *testing.T) {
 		var fields api.Fields
 		r.Must(json.Unmarshal([]byte(c.fields), &fields))
 		s.SayWith(in, api.Fields{"aibotid": "another"})
-		s.SayWith(in, api.Fields{"msgtype": "location", "text": nil})
+
 		s.SayWith(in, fields)
-		if got := r.Next(); got.Text != c.text || len(got.Attachments) != c.files {
+		if got := r.Next(); got.Text != c.text || len(got.Attachments) != c.files || got.Spoken != (c.text == "spoken") || got.Unread != nil {
 			t.Errorf("%s arrived as %+v", c.fields, got)
 		}
 	}
@@ -228,4 +232,17 @@ func TestFilesOfEverySize(t *testing.T) {
 	attachment.Ref = strings.Repeat("A", 43) + attachment.Ref[43:]
 	_, err := fetch(attachment)
 	r.WantFault(err, chat.Refused)
+}
+
+func TestDownloadTellsTheFilesName(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Start()
+	in := s.Address(1, "")
+	in.Files = []fake.File{{Name: "季度报告 v2.xlsx", Data: []byte("a")}}
+	body, err := r.Adapter.(chat.Downloader).Download(r.Ctx, r.Hear(in).Attachments[0])
+	r.Must(err)
+	defer body.Close()
+	if file, _ := body.(chat.NamedFile); file.Name != in.Files[0].Name {
+		t.Errorf("the name is %q", file.Name)
+	}
 }

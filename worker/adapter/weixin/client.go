@@ -120,7 +120,7 @@ func judge(method string, body []byte) *chat.Error {
 		failure.Fault = chat.Unauthorized
 	case is(codeBusy), method == "getupdates":
 		failure.Fault = chat.Passing
-	case is(codeBudgetSpent):
+	case is(codeBudgetSpent) && method == "sendmessage": // For a file's upload the code is a plain refusal.
 		// A retry is reported to lengthen the block.
 		failure.Fault, failure.Err = chat.Held, fmt.Errorf("WeChat takes no more until this person writes (%w)", &said)
 	}

@@ -30,6 +30,8 @@ type media struct {
 	Scheme int    `json:"encrypt_type,omitempty"`
 }
 
+const voiceType = "audio/silk"
+
 // The kinds of upload.
 const (
 	imageUpload = 1
@@ -46,7 +48,7 @@ func (i *item) attachments() []chat.Attachment {
 	case i.Video != nil:
 		return i.Video.attachments("video.mp4", "video/mp4")
 	case i.Voice != nil && i.Voice.Text == "":
-		return i.Voice.attachments("voice.silk", "audio/silk")
+		return i.Voice.attachments("voice.silk", voiceType)
 	}
 	return nil
 }
@@ -61,7 +63,7 @@ func (c *content) attachments(name, mime string) []chat.Attachment {
 		return nil
 	}
 	size, _ := strconv.ParseInt(string(c.Length), 10, 64) // 0 means unknown
-	return []chat.Attachment{{Ref: string(ref), Name: name, MIME: mime, Size: size}}
+	return []chat.Attachment{{Ref: string(ref), Name: name, MIME: mime, Size: size, Voice: mime == voiceType}}
 }
 
 func (a *adapter) Download(ctx context.Context, attachment chat.Attachment) (io.ReadCloser, error) {

@@ -3,9 +3,12 @@ package weixin
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -86,8 +89,8 @@ func (i *item) words() string {
 	return ""
 }
 
-// envelope translates an inbound message.
-func (m *message) envelope(recent *recent) chat.Envelope {
+// envelope translates an inbound message, and remembers it for later quotes.
+func (a *adapter) envelope(m *message) chat.Envelope {
 	e := chat.Envelope{
 		ID:     chat.MessageID(cmp.Or(string(m.ID), m.ClientID)),
 		Sender: chat.Sender{ID: chat.UserID(m.From)},
@@ -97,19 +100,34 @@ func (m *message) envelope(recent *recent) chat.Envelope {
 		e.Sent = time.UnixMilli(m.SentMs)
 	}
 	var lines []string
+	var quoted *reference
 	for _, it := range m.Items {
-		if words := it.words(); words != "" {
-			lines = append(lines, words)
+		words, files := it.words(), it.attachments()
+		if words != "" {
+			lines, e.Spoken = append(lines, words), it.Voice != nil
+		} else if len(files) == 0 && it.Type != textItem {
+			e.Unread = append(e.Unread, fmt.Sprint("type ", it.Type))
 		}
-		e.Attachments = append(e.Attachments, it.attachments()...)
-		if ref := it.Ref; ref != nil {
-			e.Attachments = append(e.Attachments, ref.Item.attachments()...)
-			remembered := recent.find(e.Reply.Chat, chat.MessageID(cmp.Or(ref.ID, ref.Item.ID)))
-			if text := cmp.Or(ref.Item.words(), remembered, ref.Title); text != "" {
-				e.Quote = &chat.Quote{Text: text}
-			}
-		}
+		e.Attachments, quoted = append(e.Attachments, files...), cmp.Or(quoted, it.Ref)
 	}
 	e.Text = strings.Join(lines, "\n")
+	a.recent.add(remembered{e.Reply.Chat, e.ID, e.Text, slices.Clone(e.Attachments)})
+	if quoted != nil {
+		a.addQuote(&e, quoted)
+	}
 	return e
+}
+
+func (a *adapter) addQuote(e *chat.Envelope, ref *reference) {
+	id := chat.MessageID(cmp.Or(ref.ID, ref.Item.ID))
+	known := a.recent.find(e.Reply.Chat, id)
+	files := ref.Item.attachments()
+	if len(files) == 0 {
+		files = slices.Clone(known.files)
+	}
+	e.Quote = &chat.Quote{ID: id, Text: cmp.Or(ref.Item.words(), known.text, ref.Title)}
+	e.Attachments = append(e.Attachments, wire.Quoted(files)...)
+	if e.Quote.Text == "" && len(files) == 0 {
+		e.Unread = append(e.Unread, a.language.T("the quoted message"))
+	}
 }

@@ -84,15 +84,14 @@ func (a *adapter) store(ctx context.Context, inbox chat.Inbox, page updates) err
 			a.log.Debug("skipping a message that is not from a person in a direct chat", "message", m.ID)
 			continue
 		}
-		e := m.envelope(&a.recent)
+		e := a.envelope(&m)
 		if m.Context != "" && m.SentMs >= tokens[e.Reply.Chat].SentMs {
 			tokens[e.Reply.Chat] = contextToken{m.Context, m.SentMs}
 		}
-		if e.ID == "" || e.Text == "" && len(e.Attachments) == 0 {
-			a.log.Warn("skipping a message with no ID, text or file", "message", m.ID)
+		if e.ID == "" {
+			a.log.Warn("skipping a message with no ID")
 			continue
 		}
-		a.recent.add(e.Reply.Chat, e.ID, e.Text)
 		batch.Envelopes = append(batch.Envelopes, e)
 	}
 	for person, token := range tokens {

@@ -7,37 +7,40 @@ import (
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
-// recent has the text of the last messages in both directions, for quotes that
-// come as a bare ID. It stays in memory, because it is filled before the gates.
+// recent has the last messages in both directions, for quotes that come as a bare ID.
+// It stays in memory, because it is filled before the gates.
 type recent struct {
-	mu    sync.Mutex
-	texts [128]recentText
-	next  int
+	mu       sync.Mutex
+	messages [128]remembered
+	next     int
 }
 
-type recentText struct {
-	chat chat.ID
-	id   chat.MessageID
-	text string
+type remembered struct {
+	chat  chat.ID
+	id    chat.MessageID
+	text  string
+	files []chat.Attachment
 }
 
-func (r *recent) add(in chat.ID, id chat.MessageID, text string) {
-	if id == "" {
+func (r *recent) add(m remembered) {
+	if m.id == "" {
 		return
 	}
+	m.text = fmt.Sprintf("%.*s", maxText, m.text)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.texts[r.next] = recentText{in, id, fmt.Sprintf("%.*s", maxText, text)}
-	r.next = (r.next + 1) % len(r.texts)
+	r.messages[r.next] = m
+	r.next = (r.next + 1) % len(r.messages)
 }
 
-func (r *recent) find(in chat.ID, id chat.MessageID) string {
+// find returns the zero value for a message that is not known.
+func (r *recent) find(in chat.ID, id chat.MessageID) remembered {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, known := range &r.texts {
+	for _, known := range &r.messages {
 		if known.chat == in && known.id == id {
-			return known.text
+			return known
 		}
 	}
-	return ""
+	return remembered{}
 }

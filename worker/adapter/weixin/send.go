@@ -6,13 +6,12 @@ import (
 	"crypto/rand"
 	"errors"
 
-	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
 func (a *adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (chat.MessageID, error) {
 	id, err := a.send(ctx, to, part.Key, item{Type: textItem, Text: &content{Text: part.Text}})
-	a.recent.add(to.Chat, id, part.Text)
+	a.recent.add(remembered{chat: to.Chat, id: id, text: part.Text})
 	return id, err
 }
 
@@ -36,6 +35,7 @@ func (a *adapter) send(ctx context.Context, to chat.Target, key string, it item)
 		Context: used.Token, Items: []item{it},
 	}}, &sent, 0)
 	if err == nil {
+		a.stopTyping(ctx, to.Chat)
 		return chat.MessageID(sent.ID), nil
 	}
 	if chat.Classify(err).Fault == chat.Held {
@@ -45,42 +45,4 @@ func (a *adapter) send(ctx context.Context, to chat.Target, key string, it item)
 		}
 	}
 	return "", err
-}
-
-type typingTicket struct {
-	Person chat.ID `json:"ilink_user_id"`
-	Ticket string  `json:"typing_ticket"`
-}
-
-func (a *adapter) Typing(ctx context.Context, to chat.Target) error {
-	const typing = 1
-	ticket, err := a.ticketFor(ctx, to.Chat)
-	if err == nil {
-		err = a.api.call(ctx, "sendtyping", &struct {
-			signed
-			*typingTicket
-			Status int `json:"status"`
-		}{typingTicket: ticket, Status: typing}, nil, 0)
-	}
-	if err != nil {
-		ticket = nil // it may have expired
-	}
-	a.ticket.Store(ticket)
-	return wire.AsRetryable(err)
-}
-
-func (a *adapter) ticketFor(ctx context.Context, person chat.ID) (*typingTicket, error) {
-	if known := a.ticket.Load(); known != nil && known.Person == person {
-		return known, nil
-	}
-	newest, err := a.contexts.newest(ctx, person)
-	if err != nil {
-		return nil, err
-	}
-	ticket := &typingTicket{Person: person}
-	return ticket, a.api.call(ctx, "getconfig", &struct {
-		signed
-		Person  chat.ID `json:"ilink_user_id"`
-		Context string  `json:"context_token,omitempty"`
-	}{Person: person, Context: newest.Token}, ticket, 0)
 }

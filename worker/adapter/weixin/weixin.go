@@ -10,9 +10,11 @@ import (
 	"errors"
 	"log/slog"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
@@ -35,8 +37,11 @@ type adapter struct {
 	recent   recent
 	// ticket is the last one used: a bot usually talks to one person.
 	ticket atomic.Pointer[typingTicket]
-	log    *slog.Logger
-	timing wire.Timing
+	// typing has the *typingTicket of each chat.ID in which the signal shows.
+	typing   sync.Map
+	language lang.Language
+	log      *slog.Logger
+	timing   wire.Timing
 }
 
 // New is the chat.Factory of the "weixin" type.
@@ -70,6 +75,7 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 		cdn:      strings.TrimRight(cmp.Or(options.CDN, publicCDN), "/"),
 		contexts: contexts{state: config.State, account: id},
 		log:      config.Log,
+		language: lang.Language(config.Language),
 		timing:   timing.Or(wire.Timing{Poll: usualHold, Silence: 15 * time.Second}),
 	}, nil
 }

@@ -114,7 +114,7 @@ func TestQuoteByIDIsFoundInItsOwnChatOnly(t *testing.T) {
 	if got := quoting(1, fake.Message{ID: s.Since(0)[0].ID}); got == nil || got.Text != "hello" {
 		t.Errorf("the person's message is quoted as %+v", got)
 	}
-	if got := quoting(2, answer); got != nil {
+	if got := quoting(2, answer); got.Text != "" {
 		t.Errorf("another chat got %+v", got)
 	}
 }
@@ -126,7 +126,7 @@ func TestVoiceArrivesAsItsTranscriptAndEchoesNotAtAll(t *testing.T) {
 	s.SayWith(s.Address(1, "in a group"), api.Fields{"group_id": "g"})
 	voice := api.Fields{"text": "run the tests", "media": api.Fields{"full_url": s.URL()}}
 	id := s.SayWith(s.Address(1, ""), api.Fields{"item_list": []api.Fields{{"type": 3, "voice_item": voice}}})
-	if got := r.Next(); got.ID != id || got.Text != "run the tests" || len(got.Attachments) != 0 {
+	if got := r.Next(); got.ID != id || got.Text != "run the tests" || !got.Spoken || len(got.Attachments) != 0 {
 		t.Errorf("message %s arrived as %+v", id, got)
 	}
 }
@@ -169,4 +169,30 @@ func download(r *adaptertest.Rig, attachment chat.Attachment) ([]byte, error) {
 	}
 	defer body.Close()
 	return io.ReadAll(body)
+}
+
+func TestFileQuotedByIDIsHandedOverOrReported(t *testing.T) {
+	r, s := rig(t, api.Options{BareQuotes: true})
+	r.Start()
+	shared, reply := s.Address(1, ""), s.Address(1, "read this")
+	shared.Files = []fake.File{{Name: "log.txt", Data: []byte("panic")}}
+	reply.Quote = &fake.Message{ID: r.Hear(shared).ID}
+	if got := r.Hear(reply); len(got.Attachments) != 1 || got.Attachments[0].Name != "log.txt" || got.Unread != nil {
+		t.Errorf("received %+v", got)
+	}
+	r.Stop()
+	r.Start()
+	if got := r.Hear(reply); len(got.Unread) != 1 {
+		t.Errorf("after a restart, received %+v", got)
+	}
+}
+
+func TestAnswerEndsTheTypingSignal(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	to, in := r.Open()
+	r.Must(r.Adapter.(chat.Typist).Typing(r.Ctx, to))
+	began := s.Typing.Load()
+	if r.Deliver(to, in, chat.Part{Text: "answer"}); !began || s.Typing.Load() {
+		t.Errorf("typing before the answer: %v, and after it: %v", began, s.Typing.Load())
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -119,7 +120,7 @@ func (p *progress) failure(method string, err error) *chat.Error {
 	if p.written.Load() {
 		return lost(method, err)
 	}
-	return &chat.Error{Fault: chat.Passing, Err: withoutURL(err)}
+	return &chat.Error{Fault: chat.Passing, Err: explained(err)}
 }
 
 // lost classifies a request that left and got no usable answer.
@@ -128,7 +129,17 @@ func lost(method string, err error) *chat.Error {
 	if method == http.MethodGet || method == http.MethodHead {
 		fault = chat.Passing
 	}
-	return &chat.Error{Fault: fault, Err: fmt.Errorf("no usable answer: %w", withoutURL(err))}
+	return &chat.Error{Fault: fault, Err: fmt.Errorf("no usable answer: %w", explained(err))}
+}
+
+// errHungUp stands for an EOF, which tells an operator nothing.
+var errHungUp = errors.New(`the platform, or a proxy on the way, closed the connection; check the network, "proxy" and "baseUrl"`)
+
+func explained(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errHungUp
+	}
+	return withoutURL(err)
 }
 
 func withoutURL(err error) error {

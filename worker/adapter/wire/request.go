@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"mime"
 	"net/http"
 	"strings"
 	"time"
@@ -121,20 +122,27 @@ func (r Request) build(ctx context.Context) (*http.Request, error) {
 
 // Download opens the file at url. The context bounds it, reading included.
 func Download(ctx context.Context, client *http.Client, url string, header http.Header) (io.ReadCloser, error) {
-	req, err := Request{URL: url, Header: header}.build(ctx)
+	file, err := DownloadNamed(ctx, client, url, header)
+	return file.ReadCloser, err
+}
+
+// DownloadNamed is Download, with the name that the server gives the file, if any.
+func DownloadNamed(ctx context.Context, client *http.Client, link string, header http.Header) (chat.NamedFile, error) {
+	req, err := Request{URL: link, Header: header}.build(ctx)
 	if err != nil {
-		return nil, &chat.Error{Fault: chat.Refused, Err: withoutURL(err)}
+		return chat.NamedFile{}, &chat.Error{Fault: chat.Refused, Err: withoutURL(err)}
 	}
-	resp, err := client.Do(req)
+	resp, err := client.Do(req) //nolint:bodyclose // the caller closes the file
 	if err != nil {
-		return nil, &chat.Error{Fault: chat.Passing, Err: withoutURL(err)}
+		return chat.NamedFile{}, &chat.Error{Fault: chat.Passing, Err: withoutURL(err)}
 	}
 	if failure := StatusError(resp.StatusCode, resp.Header); failure != nil {
 		resp.Body.Close()
 		if failure.Fault != chat.Limited && isHTML(resp.Header) {
 			failure = intercepted(resp.StatusCode)
 		}
-		return nil, failure
+		return chat.NamedFile{}, failure
 	}
-	return resp.Body, nil
+	_, disposition, _ := mime.ParseMediaType(resp.Header.Get("Content-Disposition")) // A file is worth more than its name.
+	return chat.NamedFile{ReadCloser: resp.Body, Name: disposition["filename"]}, nil
 }

@@ -1,0 +1,11 @@
+package chat
+
+import "io"
+
+// NamedFile is what a Downloader returns if only the download tells the file's name. The
+// Attachment then has none.
+type NamedFile struct {
+	io.ReadCloser
+	// Name is the sender's own text, and not safe as a path.
+	Name string
+}
