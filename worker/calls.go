@@ -64,7 +64,7 @@ func (w *Worker) Notify(ctx context.Context, channel string, to chat.Target, tex
 		return 0, false, err
 	}
 	to.Chat = c.flow.Aliases.First(to.Chat)
-	reply := c.flow.Outbox.Render(outbox.Message{To: to, Text: text})
+	reply := c.flow.Outbox.Render(outbox.Message{To: to, Text: text, Verbatim: true})
 	if reply.Empty() {
 		return 0, false, ErrBlank
 	}

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -52,6 +53,9 @@ func (b *Bot) PersonIn(n int, place fake.Place) *Person {
 
 // Inbound is a message to the bot, with a mention in a group.
 func (p *Person) Inbound(text string) fake.Inbound {
+	if name, slashed := strings.CutPrefix(text, "/"); slashed {
+		text = cmp.Or(p.bot.Traits().CommandPrefix, "/") + name
+	}
 	return fake.Inbound{From: p.User, In: p.Place, Text: text, Mention: p.Place.Group}
 }
 

@@ -12,6 +12,9 @@ type Capabilities struct {
 	Format Format
 	// Buttons is true if Send shows Part.Buttons.
 	Buttons bool
+	// CommandPrefix is what people type for "/", where the platform's apps keep that for
+	// themselves. The bot's own words use it, and the adapter turns it back into "/".
+	CommandPrefix string
 	// Idempotent is true if repeating a Part.Key never shows a part twice.
 	Idempotent bool
 	// Proactive is true if Send works without an inbound message.

@@ -101,6 +101,9 @@ type Attachment struct {
 	MIME string `json:"mime,omitempty"`
 	// Size is 0 when unknown.
 	Size int64 `json:"size,omitempty"`
+	// Voice marks a voice note that the platform has not transcribed. A music file, or a
+	// note that the message only quotes, is none.
+	Voice bool `json:"voice,omitempty"`
 }
 
 // Part is one outbound message, within the adapter's Format and valid alone.

@@ -69,6 +69,8 @@ type Channel struct {
 	progress *progress.Display
 	loops    *schedule.Scheduler
 	reviewer *changes.Reviewer
+
+	publishMenu func(context.Context)
 }
 
 // New wires a channel.
@@ -140,9 +142,13 @@ func New(c Config) *Channel {
 		model.Chooser{Env: s, Turns: turns, Agents: c.Agents}.Commands(),
 	))
 
+	if can.CommandPrefix != "" {
+		out.Respell = func(markdown string) string { return table.Respell(markdown, can.CommandPrefix) }
+	}
+
 	return &Channel{
 		Outbox: out, Turns: turns, Webhooks: &webhook.Intake{Env: s, Turns: turns, Bind: binder.ByPlace},
-		Aliases: aliases, progress: display, loops: loops, reviewer: reviewer,
+		Aliases: aliases, progress: display, loops: loops, reviewer: reviewer, publishMenu: menuPublisher(c, table),
 		intake: intake{
 			permissions: permissions,
 			env:         s, settings: settings, gate: gates, aliases: aliases, route: route, turns: turns, outbox: out,
@@ -176,6 +182,7 @@ func (c *Channel) Start(ctx context.Context) error {
 		return fmt.Errorf("resume the commands: %w", err)
 	}
 	in.env.Routines.Go(c.loops.Run)
+	in.env.Routines.Go(c.publishMenu)
 	return nil
 }
 

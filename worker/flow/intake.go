@@ -195,7 +195,9 @@ func (s *batchTx) take(a *arrival) error {
 		return s.commands.save(s.tx, s.command)
 	case message.Pressed:
 		return s.refuse(message, "an unknown button", "That button no longer works.")
-	case turn.Size(message) == 0 && message.Quote == nil && len(message.Attachments) == 0:
+	case len(message.Unread) > 0:
+		return s.partlyRead(message, stale)
+	case turn.Size(message) == 0 && message.Quote == nil && len(message.Earlier) == 0 && len(message.Attachments) == 0:
 		return s.refuse(message, "empty", "There was nothing in that message that I can read. /help shows what I can do.")
 	default:
 		return s.request(message, stale)

@@ -37,6 +37,8 @@ type Message struct {
 	Text string
 	// Folded is Markdown that comes before Text and is set apart from it.
 	Folded string
+	// Verbatim means that Text is not the bot's own words, but the agent's or a caller's.
+	Verbatim bool
 	// Footer is Markdown that follows Text, and stays in the chat if that goes as a file.
 	Footer string
 	// Label is plain text that starts every part.
@@ -54,6 +56,10 @@ type Message struct {
 
 // Outbox sends one channel's replies.
 type Outbox struct {
+	// Respell, if set before any use, writes the commands in the bot's own words as this
+	// platform's users must type them.
+	Respell func(markdown string) string
+
 	env     env.Env
 	adapter chat.Adapter
 	can     chat.Capabilities
@@ -118,6 +124,11 @@ func (r *Reply) settle(err error) {
 // best done outside a transaction.
 func (o *Outbox) Render(m Message) *Reply {
 	reply := &Reply{outcome: make(chan error, 1)}
+	if o.Respell != nil {
+		if m.Footer = o.Respell(m.Footer); !m.Verbatim {
+			m.Text = o.Respell(m.Text)
+		}
+	}
 	pieces, whole := o.split(m)
 	buttons := m.Buttons
 	if !o.can.Buttons {

@@ -50,8 +50,8 @@ type part struct {
 	sent      chat.MessageID
 	owner     *Reply // nil after a restart
 
-	held, plain, unconfirmed bool
-	tries, lost, intercepted int
+	held, plain, unconfirmed        bool
+	tries, lost, intercepted, holds int
 	// firstLost is when the first try that got no answer began.
 	firstLost time.Time
 	reason    string

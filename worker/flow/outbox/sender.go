@@ -22,6 +22,8 @@ const (
 	StopGrace = 5 * time.Second
 	// maxUploadTries keeps a file that always fails from blocking its chat.
 	maxUploadTries = 8
+	// maxHolds does the same for a part that stays held although the chat has written twice.
+	maxHolds       = 3
 	maxErrorLength = 300
 )
 
@@ -120,6 +122,10 @@ func (s *sender) try(ctx context.Context, p *part) {
 		s.pause(s.chat, failure.Wait)
 		s.mark(p, Waiting, err)
 	case chat.Held:
+		if p.holds++; p.holds == maxHolds {
+			s.refused(ctx, p, err)
+			return
+		}
 		p.held = true
 		s.mark(p, Held, err)
 	case chat.Moved:

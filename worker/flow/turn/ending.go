@@ -139,6 +139,7 @@ func (r *run) replies(end ending) []*outbox.Reply {
 	var replies []*outbox.Reply
 	if end.answered {
 		answer := t.Answer(t.Text())
+		answer.Verbatim = true
 		for _, amend := range r.hooks.Answer {
 			amend(t, &answer)
 		}

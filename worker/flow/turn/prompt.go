@@ -34,5 +34,5 @@ func words(r *Request) []string {
 	if message.Reply.Group || r.Conversation.Shared {
 		text = prompttext.Attribute(message.Sender, text)
 	}
-	return []string{prompttext.Reply(message.Quote), text, prompttext.Forwards(message.Forwarded)}
+	return []string{prompttext.Thread(message.Earlier), prompttext.Reply(message.Quote), text, prompttext.Forwards(message.Forwarded)}
 }
