@@ -38,10 +38,11 @@ type unprompted struct {
 	mu    sync.Mutex
 	last  activity
 	heard time.Time
-	// early has the requests from before a worker attached. The settings may have changed
-	// since the last prompt, and only the worker's call brings the present ones.
-	early            []acp.Request
-	attached, closed bool
+	// early has the requests that must wait. The settings may have changed since the last
+	// prompt, and only a worker's call brings the present ones. And no edit may be allowed
+	// before the turn's checkpoint is prepared.
+	early                      []acp.Request
+	attached, prepared, closed bool
 }
 
 func newUnprompted(from origin) *unprompted {
@@ -92,7 +93,7 @@ func (u *unprompted) request(call acp.Request) bool {
 	switch {
 	case u.closed:
 		return false
-	case u.attached:
+	case u.attached && u.prepared:
 		u.turn.request(call)
 	case len(u.early) < maxEarlyRequests:
 		u.early = append(u.early, call)
@@ -103,21 +104,26 @@ func (u *unprompted) request(call acp.Request) bool {
 	return true
 }
 
-// attach applies the present policy, and lets the requests through.
+// attach applies the present policy.
 func (u *unprompted) attach(policy interaction.Policy) {
+	u.release(func() {
+		u.turn.mu.Lock()
+		defer u.turn.mu.Unlock()
+		u.turn.policy, u.turn.approvalMode, u.attached = policy, policy.Mode, true
+	})
+}
+
+// release makes a change under the lock, and lets the early requests through if they may go now.
+func (u *unprompted) release(change func()) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if u.attached || u.closed {
+	if change(); !u.attached || !u.prepared {
 		return
 	}
-	t := u.turn
-	t.mu.Lock()
-	t.policy, t.approvalMode = policy, policy.Mode
-	t.mu.Unlock()
 	for _, call := range u.early {
-		t.request(call)
+		u.turn.request(call)
 	}
-	u.attached, u.early = true, nil
+	u.early = nil
 	u.hearLocked(u.last)
 }
 
@@ -126,9 +132,12 @@ func (u *unprompted) run(unpin func()) {
 	defer t.cancelCtx()
 	leave := t.engine.busy.enter(t.ref.Root)
 	result := &agentpb.Result{Prompted: true, StopReason: acp.StopEndTurn}
+	endCheckpoint := t.beginCheckpoint()
+	u.release(func() { u.prepared = true })
 	if !u.await() {
 		result.Failure = failure(&acp.Problem{Kind: acp.Died, Message: "The agent ended while it was working by itself."})
 	}
+	result.Changes = endCheckpoint()
 	leave()
 	unpin()
 	t.mu.Lock()
@@ -172,12 +181,12 @@ func (u *unprompted) closeIfOver() bool {
 	case len(u.early) > 0:
 		patience = timings.Permission
 	case u.last == finished:
-	case t.runsTool():
-		patience = timings.Idle
-	case u.last == working:
-		patience = workingQuiet * timings.Quiet
-	default:
+	case u.last == speaking:
 		patience = timings.Quiet
+	case t.runsCommand():
+		patience = timings.Idle
+	default:
+		patience = workingQuiet * timings.Quiet
 	}
 	if time.Since(u.heard) >= patience {
 		u.closeLocked()
@@ -192,11 +201,16 @@ func (u *unprompted) closeLocked() {
 	u.closed, u.early = true, nil
 }
 
-// runsTool reports whether a call has begun and not finished.
-func (t *turn) runsTool() bool {
+// runsCommand reports whether a command has begun and not finished.
+func (t *turn) runsCommand() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return len(t.parser.tools) > 0
+	for _, call := range t.parser.tools {
+		if call.Kind == "execute" && call.Status == "in_progress" {
+			return true
+		}
+	}
+	return false
 }
 
 // announcements are a channel's unprompted turns that no worker has attached to.

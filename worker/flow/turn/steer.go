@@ -50,6 +50,10 @@ func (e *Engine) steerLocked(q *queue, in *input) {
 		if earlier != nil {
 			<-earlier // Messages reach the agent in order.
 		}
+		alone := &Turn{Request: &in.Request, inputs: []*input{in}}
+		if slices.ContainsFunc(e.hooks.Join, func(join func(*Turn) error) bool { return join(alone) != nil }) {
+			return
+		}
 		if !e.offer(ctx, t, in.id) && ctx.Err() == nil {
 			t.Cancel(agentpb.CancelReason_CANCEL_REASON_STEER)
 		}

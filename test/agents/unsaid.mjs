@@ -1,0 +1,34 @@
+// The section "unsaid": what a real agent says after its turn, and of its model's errors, reaches the chat.
+import { sleep, until } from "./rig.mjs";
+
+// The calls that make an agent speak again by itself.
+const later = {
+  claude: { name: "Bash", args: { command: "sleep 3", run_in_background: true } },
+  qwen: { name: "run_shell_command", args: { command: "python3 -c 'import time; time.sleep(3)'", is_background: true } },
+};
+
+export const unsaid = (name, check) => [
+  { channels: { web: {}, yolo: { approvalMode: "yolo" }, overflow: {} } },
+  async (r) => {
+    const texts = (channel, from) => r.replies(channel).slice(from).map((m) => m.text);
+    if (later[name]) {
+      await r.run(later[name], { channel: "yolo" });
+      const from = r.replies("yolo").length;
+      check("speaks when its background command ends", await until(() => texts("yolo", from).length), texts("yolo", 0));
+    }
+
+    await r.post("MARK1 @@slow 80");
+    await until(() => r.requests.some((x) => x.p.gap));
+    await sleep(1500);
+    await r.post("MARK2 @@recall");
+    await until(() => texts("web", 0).some((text) => text.includes("marks=")));
+    const said = texts("web", 0).join("\n"),
+      native = name === "claude" || name === "codex";
+    check("steering keeps the text so far, and the model knows both", /s0 s1 [^]*marks=MARK1,MARK2/.test(said), said);
+    check(native ? "steering cancels nothing" : "the chat is told of the interruption", said.includes("Interrupted") !== native, said);
+
+    await r.post("@@fail overflow", "overflow");
+    const failed = await until(() => texts("overflow", 0).some((text) => text.includes("/retry")));
+    check("a model's error is a failure with Retry", failed, texts("overflow", 0));
+  },
+];
