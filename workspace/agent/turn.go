@@ -130,6 +130,9 @@ func (t *turn) execute(result *agentpb.Result) error {
 	if t.ctx.Err() != nil {
 		return nil // Some agents answer a cancel with an error. A crash is left for the next turn to report.
 	}
+	if t.runsCommand() { // Codex leaves the call of a background command open.
+		t.session.later.noteBackground(acp.MarkTasks)
+	}
 	return lease.Check(err)
 }
 

@@ -100,7 +100,8 @@ func (r *run) conclude(ctx context.Context, end ending) {
 	}
 	if call := t.currentCall(); call != nil {
 		r.releases.add(call.GetId())
-		if t.Ephemeral {
+		// A cleared session's background work must not go on speaking in the chat.
+		if t.Ephemeral || end.event.Reason == chat.ByClear {
 			r.closeSession(call.GetSession())
 		}
 	}

@@ -25,6 +25,9 @@ type Hooks struct {
 	// Prepare runs in order before a new turn's session is opened, and may wait.
 	// An error fails the turn; its chat sees only a Refusal's text.
 	Prepare []Preparer
+	// Join sees a steering message, as a turn of its own, before it is offered to the
+	// running one. After an error it waits instead.
+	Join []func(*Turn) error
 	// Resume sees each turn that an earlier worker started, before any new one.
 	Resume []func(*Turn)
 	// Watch sees the lifecycle events.
