@@ -19,6 +19,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/attach"
 	"github.com/chanfleet/chanfleet/internal/cli/local"
 	"github.com/chanfleet/chanfleet/internal/cli/screen"
+	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
@@ -103,6 +104,9 @@ func runTerminal(ctx context.Context, s *screen.Screen, setup *local.Setup, c co
 		return err
 	}
 	root := cmp.Or(c.Route.Start.Root, channel.Cwd)
+	if root != channel.Cwd && !slices.ContainsFunc(channel.Workspaces, func(w config.Workspace) bool { return w.Dir == root }) {
+		return fmt.Errorf("the session works in %s, which is no longer among the workspaces of %s: list it there again", root, c.Channel)
+	}
 	command, err := setup.ResolveAgent(root, channel.Agent)
 	if err != nil {
 		return err

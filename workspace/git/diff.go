@@ -121,11 +121,14 @@ func (w *cappedWriter) Write(p []byte) (int, error) {
 }
 
 // Uncommitted compares a canonical folder with HEAD, new files included. It writes only
-// to scratch, a folder that the agent cannot write.
+// to scratch, a folder that the agent cannot write, and shows no repository that lies beside that.
 func Uncommitted(ctx context.Context, dir, scratch string) (Diff, error) {
 	repository, err := Locate(ctx, dir)
 	if err != nil {
 		return Diff{}, err
+	}
+	if filepath.Dir(repository.Common) == filepath.Dir(scratch) { // The checkpoints of another folder.
+		return Diff{}, ErrNoRepository
 	}
 	v, err := repository.view(ctx, scratch)
 	if err != nil {

@@ -115,3 +115,14 @@ func TestAWorktreeRunsNoFilterAndKeepsWork(t *testing.T) {
 		t.Errorf("a clean one was kept: %v", err)
 	}
 }
+
+func TestAGitFileThatLeadsElsewhereIsNotFollowed(t *testing.T) {
+	home, root := gittest.Folder(t), gittest.Folder(t)
+	gittest.Shell(t, root, "git init -q --separate-git-dir "+home+"/other; touch a; git add a; git commit -qm A")
+	if _, err := git.Uncommitted(t.Context(), root, filepath.Join(home, "scratch")); !errors.Is(err, git.ErrNoRepository) {
+		t.Errorf("diff: %v", err)
+	}
+	if _, err := newTree(t, root).Merge(t.Context()); !errors.Is(err, git.ErrNotRoot) {
+		t.Errorf("merge: %v", err)
+	}
+}

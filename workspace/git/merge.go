@@ -44,6 +44,9 @@ func (t Tree) Merge(ctx context.Context) (Merged, error) {
 	if err != nil {
 		return Merged{}, err
 	}
+	if !root.isOwn() {
+		return Merged{}, ErrNotRoot
+	}
 	var m merge
 	if m.root, err = root.view(ctx, t.Scratch); err != nil {
 		return Merged{}, err

@@ -46,6 +46,14 @@ func Locate(ctx context.Context, dir string) (Repository, error) {
 	return Repository{Dir: dir, Top: top, GitDir: lines[1], Common: lines[2], objectFormat: lines[3]}, nil
 }
 
+// isOwn reports whether the git folder is the work tree's own, or names it as one of its
+// worktrees. A ".git" that the agent has written can lead to any repository of the user's.
+func (r Repository) isOwn() bool {
+	own := filepath.Join(r.Top, ".git")
+	backlink, _ := os.ReadFile(filepath.Join(r.GitDir, "gitdir")) // Only a worktree has one.
+	return r.Common == own || filepath.Dir(filepath.Dir(r.GitDir)) == r.Common && strings.TrimSpace(string(backlink)) == own
+}
+
 // refs runs commands that open no file of the work tree.
 func (r Repository) refs() Runner { return Runner{dir: r.Dir} }
 

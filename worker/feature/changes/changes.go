@@ -135,15 +135,11 @@ func (r *Reviewer) redoButton(id string) chat.Button {
 
 // Store records a turn that changed files.
 func (r *Reviewer) Store(tx *store.Tx, t *turn.Turn) error {
-	return r.add(tx, t.Result().GetChanges().GetId(), t.Request)
-}
-
-func (r *Reviewer) add(tx *store.Tx, id string, request *turn.Request) error {
+	id, message := t.Result().GetChanges().GetId(), &t.Message
 	if id == "" {
 		return nil
 	}
-	message := &request.Message
-	kept := turn.Request{Conversation: request.Conversation, Origin: request.Origin, Message: chat.Envelope{
+	kept := turn.Request{Conversation: t.Conversation, Origin: t.Origin, Message: chat.Envelope{
 		Sender: chat.Sender{ID: message.Sender.ID}, Confidential: message.Confidential,
 		Reply: chat.Target{Chat: message.Reply.Chat, Thread: message.Reply.Thread, Group: message.Reply.Group},
 	}}

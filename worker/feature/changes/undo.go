@@ -37,6 +37,8 @@ func (r *Reviewer) restorer(redo bool) command.Handler {
 			return call.Say("Only its sender or an operator can undo or redo that turn.")
 		case redo && !found.undone:
 			return call.Say("That turn is not undone.")
+		case !redo && found.undone:
+			return command.Reply{Text: call.T("This turn has been undone."), Buttons: []chat.Button{r.redoButton(found.id)}}, nil
 		}
 		return r.promptly(func(ctx context.Context) (command.Reply, error) { return r.restore(ctx, call, found, redo) })
 	}

@@ -92,7 +92,8 @@ func (r Resumer) run(_ context.Context, call command.Call) (command.Reply, error
 			return err
 		}
 		reply.Text = call.T("Resumed “%s”. Your next message continues it.", title(call, chosen.Route))
-		chosen.Route.Brief = "" // The instructions may have changed, or never been given.
+		// The instructions may have changed, and an operator's choices end with /clear.
+		chosen.Route.Brief, chosen.Route.Model, chosen.Route.Mode = "", "", ""
 		return r.routes().Resume(tx, call.Conversation, chosen.Route)
 	})
 	return reply, err

@@ -26,5 +26,23 @@ func (p *Pool) Lend(ctx context.Context, root, id string) (release func(), err e
 		return nil, err
 	}
 	p.unload(lease.session)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, proc := range p.current {
+		if proc.target.Root == root && proc.keepsSessions() {
+			proc.retireLocked()
+		}
+	}
 	return lease.Release, nil
+}
+
+// keepsSessions is true of an agent that can load sessions, but not close them. Qwen Code
+// answers a load from its memory, and would miss what another program has added.
+func (proc *process) keepsSessions() bool {
+	select {
+	case <-proc.ready:
+		return proc.agent != nil && proc.agent.Capabilities.Restores() && proc.agent.Capabilities.Session.Close == nil
+	default:
+		return false
+	}
 }
