@@ -92,6 +92,7 @@ type Query[T any] struct {
 // List reads all pages, and also returns the first one's answer. An entry that
 // cannot be read is logged and skipped.
 func List[T any](ctx context.Context, api *API, q Query[T]) (entries []T, first *wire.Response, err error) {
+	listed := 0
 	for page, more := 1, true; more; page++ {
 		if page > maxPages {
 			api.Log.Warn("a list is too long; its end is not read", "path", q.Path, "entries", len(entries))
@@ -106,6 +107,10 @@ func List[T any](ctx context.Context, api *API, q Query[T]) (entries []T, first 
 		first, q.Header = cmp.Or(first, answer), nil
 		// The link itself is not followed: behind a proxy it may name another host.
 		more = strings.Contains(answer.Header.Get("Link"), `rel="next"`)
+		// For some lists Gitea gives only their length.
+		total, _ := strconv.Atoi(answer.Header.Get("X-Total-Count"))
+		listed += len(raw)
+		more = more || len(raw) > 0 && listed < total
 		for _, text := range raw {
 			var entry T
 			if err := json.Unmarshal(text, &entry); err != nil {

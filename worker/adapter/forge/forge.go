@@ -53,6 +53,8 @@ type Mention struct {
 	At      Address
 	// Text has the bot's name removed.
 	Text string
+	// Doubtful means that the text may be someone else's edit. It does not run, and its author is told.
+	Doubtful bool
 	// About tells the agent where it was asked.
 	About chat.Quote
 }

@@ -100,10 +100,14 @@ func (p *poller) take(ctx context.Context, notice Notice, mentions []Mention) er
 		}
 		reply := m.At.target()
 		reply.User, reply.ReplyTo = sender.ID, chat.MessageID(m.ID)
-		envelopes = append(envelopes, chat.Envelope{
+		e := chat.Envelope{
 			ID: reply.ReplyTo, Sender: sender, Reply: reply, ChatName: m.At.Repository,
 			Text: m.Text, Mentioned: true, Quote: &m.About, Sent: m.Created, Confidential: m.At.Internal,
-		})
+		}
+		if m.Doubtful {
+			e.Text, e.Unread = "", []string{p.language.T("it may have been edited, and this server does not say by whom; mention me in a new comment")}
+		}
+		envelopes = append(envelopes, e)
 	}
 	if !notice.Unsettled {
 		p.cursor.Seen[notice.Key] = notice.At.Unix()

@@ -16,9 +16,16 @@ import (
 
 const makeToken = "create a classic token with the notifications and repo scopes at github.com/settings/tokens"
 
+func tokenRemedy(baseURL string) string {
+	if isGitea(baseURL) {
+		return makeGiteaToken
+	}
+	return makeToken
+}
+
 // credential is the token in the settings, or else the login of GitHub's CLI.
 type credential struct {
-	fixed string
+	fixed, remedy string
 	// host is the name under which gh knows the site.
 	host  string
 	hide  func(string)
@@ -30,7 +37,9 @@ func newCredential(o options, hide func(string)) (*credential, error) {
 	case strings.HasPrefix(token, "github_pat_"):
 		return nil, errors.New("a fine-grained token cannot read notifications: " + makeToken)
 	case token != "":
-		return &credential{fixed: token}, nil
+		return &credential{fixed: token, remedy: tokenRemedy(o.BaseURL)}, nil
+	case isGitea(o.BaseURL):
+		return nil, errors.New(`"token" is empty: ` + makeGiteaToken)
 	case !o.UseLocalGh:
 		return nil, errors.New(`"token" is empty: ` + makeToken + `, or set "useLocalGh"`)
 	}
@@ -69,7 +78,7 @@ func (c *credential) token(ctx context.Context) (string, error) {
 // rejected makes the next request ask gh again, and returns the remedy.
 func (c *credential) rejected() string {
 	if c.fixed != "" {
-		return makeToken
+		return c.remedy
 	}
 	c.local.Store(nil)
 	return "run `gh auth login --hostname " + c.host + "`"

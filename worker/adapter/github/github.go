@@ -1,4 +1,4 @@
-// Package github is the adapter for GitHub. It polls an account's notifications.
+// Package github is the adapter for GitHub, and for Gitea. It polls an account's notifications.
 package github
 
 import (
@@ -32,9 +32,17 @@ type options struct {
 // site is a forge.Site.
 type site struct {
 	api     *forge.API
+	gitea   bool
 	reasons []string
 	// quietSince is the Last-Modified of a list that held nothing new.
 	quietSince string
+}
+
+func (s *site) name() string {
+	if s.gitea {
+		return "Gitea"
+	}
+	return "GitHub"
 }
 
 // New is the chat.Factory of the "github" type.
@@ -51,18 +59,22 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 	if err != nil {
 		return nil, err
 	}
-	api := &forge.API{
+	s := &site{gitea: isGitea(o.BaseURL), reasons: o.ReasonFilter}
+	if s.gitea && len(s.reasons) > 0 {
+		return nil, errors.New(`Gitea's notifications have no reasons: remove "reasonFilter"`)
+	}
+	s.api = &forge.API{
 		HTTP: config.HTTP, Log: config.Log, Base: o.BaseURL, Token: login.token, Silence: timing.Silence,
 		Explain: func(answer *wire.Response, failure *chat.Error) {
 			if failure.Fault == chat.Unauthorized {
-				failure.Err = fmt.Errorf("GitHub rejected the token (%w): %s", failure.Err, login.rejected())
+				failure.Err = fmt.Errorf("%s rejected the token (%w): %s", s.name(), failure.Err, login.rejected())
 			} else if wait := limit(answer); wait > 0 {
 				failure.Fault, failure.Wait = chat.Limited, wait
 			}
 		},
 	}
 	format := chat.Format{Markup: chat.GitHubMarkdown, Limit: maxComment, Unit: chat.Runes}
-	return forge.New(config, o.Options, timing, api, &site{api: api, reasons: o.ReasonFilter}, format), nil
+	return forge.New(config, o.Options, timing, s.api, s, format), nil
 }
 
 // limit returns the pause that a failure asks for, or 0 if it is no rate limit.
@@ -110,7 +122,7 @@ func (s *site) Comments(ctx context.Context, to forge.Address, since time.Time) 
 
 func (s *site) Post(ctx context.Context, to forge.Address, body string) (int64, error) {
 	if to.Internal {
-		return 0, &chat.Error{Fault: chat.Refused, Err: errors.New("GitHub has no internal comments")}
+		return 0, &chat.Error{Fault: chat.Refused, Err: errors.New(s.name() + " has no internal comments")}
 	}
 	path := issuePath(to) + "/comments"
 	if to.Discussion != "" {

@@ -29,9 +29,11 @@ type post struct {
 	Created time.Time `json:"created_at"`
 	Updated time.Time `json:"updated_at"`
 
-	Title     string    `json:"title"`        // of an issue
-	Submitted time.Time `json:"submitted_at"` // of a review
+	Title     string    `json:"title"`          // of an issue
+	Submitted time.Time `json:"submitted_at"`   // of a review
+	Comments  int       `json:"comments_count"` // of a review at Gitea
 	// These are of a comment on the diff.
+	Position  int    `json:"position"` // Gitea's Line
 	Path      string `json:"path"`
 	Line      int    `json:"line"`
 	InReplyTo int64  `json:"in_reply_to_id"`
@@ -42,37 +44,54 @@ func (s *site) list(ctx context.Context, path string, from time.Time) ([]post, e
 	return posts, err
 }
 
+// posts are those of one kind. Each kind has its own range of IDs.
+type posts struct {
+	kind string
+	all  []post
+}
+
+// thread reads all that was written since a time, and the description.
+func (s *site) thread(ctx context.Context, at forge.Address, from time.Time) (issue post, written []posts, err error) {
+	if _, err := s.api.Do(ctx, wire.Request{URL: issuePath(at)}, &issue); err != nil {
+		return issue, nil, err
+	}
+	comments, err := s.list(ctx, issuePath(at)+"/comments", from)
+	written = []posts{{"description", []post{issue}}, {"comment", comments}}
+	if err != nil || at.Kind != forge.PullRequest {
+		return issue, written, err
+	}
+	reviews, err := s.list(ctx, pullPath(at)+"/reviews", from)
+	if err != nil {
+		return issue, nil, err
+	}
+	var lines []post
+	if s.gitea {
+		lines, err = s.giteaLineComments(ctx, at, reviews)
+	} else {
+		lines, err = s.list(ctx, pullPath(at)+"/comments", from)
+	}
+	return issue, append(written, posts{"review", reviews}, posts{"line", lines}), err
+}
+
 // mentions reads a whole thread, since a notification does not say what is new.
 func (s *site) mentions(ctx context.Context, window forge.Window, at forge.Address) (found []forge.Mention, err error) {
-	var issue post
-	if _, err := s.api.Do(ctx, wire.Request{URL: issuePath(at)}, &issue); err != nil {
+	issue, written, err := s.thread(ctx, at, window.Floor())
+	if err != nil {
 		return nil, err
 	}
-	// Each kind has its own range of IDs.
-	type source struct{ kind, path string }
-	sources := []source{{"description", ""}, {"comment", issuePath(at) + "/comments"}}
-	if at.Kind == forge.PullRequest {
-		sources = append(sources, source{"review", pullPath(at) + "/reviews"}, source{"line", pullPath(at) + "/comments"})
-	}
-	for _, from := range sources {
-		posts := []post{issue}
-		if from.path != "" {
-			if posts, err = s.list(ctx, from.path, window.Floor()); err != nil {
-				return nil, err
-			}
-		}
-		for _, p := range posts {
-			m := p.mention(from.kind, issue, at)
-			if !window.Wants(m.ID, m.Created) {
-				continue
-			}
+	for _, of := range written {
+		for _, p := range of.all {
+			m := s.mention(of.kind, p, issue, at)
 			var ok bool
-			if m.Text, ok = window.Addressed(p.Body); !ok {
+			if m.Text, ok = window.Addressed(p.Body); !ok || !window.Wants(m.ID, m.Created) {
 				continue
 			}
-			if own, err := s.inOwnWords(ctx, p); err != nil {
+			if s.gitea {
+				m.Doubtful = p.touched()
+			} else if ok, err = s.inOwnWords(ctx, p); err != nil {
 				return nil, err
-			} else if own {
+			}
+			if ok {
 				found = append(found, m)
 			}
 		}
@@ -81,20 +100,22 @@ func (s *site) mentions(ctx context.Context, window forge.Window, at forge.Addre
 	return found, nil
 }
 
-func (p post) mention(kind string, issue post, at forge.Address) forge.Mention {
+func (s *site) mention(kind string, p, issue post, at forge.Address) forge.Mention {
 	place := "issue"
 	if at.Kind == forge.PullRequest {
 		place = "pull request"
 	}
 	place += " " + p.URL
 	if p.Path != "" {
-		at.Discussion = strconv.FormatInt(cmp.Or(p.InReplyTo, p.ID), 10)
 		place += " at " + strings.TrimSuffix(fmt.Sprintf("%s:%d", p.Path, p.Line), ":0")
+		if !s.gitea { // Its API cannot reply on a line.
+			at.Discussion = strconv.FormatInt(cmp.Or(p.InReplyTo, p.ID), 10)
+		}
 	}
 	return forge.Mention{
 		ID: fmt.Sprintf("%s-%d", kind, p.ID), Created: cmp.Or(p.Submitted, p.Created), At: at,
 		Author: forge.User{ID: p.User.ID, Login: p.User.Login, Bot: p.User.Type == "Bot"},
-		About:  forge.About(issue.User.Login, "GitHub "+place, issue.Title, issue.Body),
+		About:  forge.About(issue.User.Login, s.name()+" "+place, issue.Title, issue.Body),
 	}
 }
 

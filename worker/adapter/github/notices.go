@@ -2,6 +2,7 @@ package github
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -21,9 +22,10 @@ const settling = 2 * time.Second
 
 // notification stands for a whole issue or pull request, not for one comment.
 type notification struct {
-	ID      string    `json:"id"`
-	Reason  string    `json:"reason"`
-	Updated time.Time `json:"updated_at"`
+	// ID is quoted by GitHub, and bare from Gitea.
+	ID      json.Number `json:"id"`
+	Reason  string      `json:"reason"`
+	Updated time.Time   `json:"updated_at"`
 	Subject struct {
 		Type string `json:"type"`
 		URL  string `json:"url"`
@@ -34,7 +36,7 @@ type notification struct {
 }
 
 func (n notification) address() (forge.Address, bool) {
-	kind := map[string]forge.Kind{"Issue": forge.Issue, "PullRequest": forge.PullRequest}[n.Subject.Type]
+	kind := map[string]forge.Kind{"Issue": forge.Issue, "PullRequest": forge.PullRequest, "Pull": forge.PullRequest}[n.Subject.Type]
 	number, err := strconv.ParseInt(path.Base(n.Subject.URL), 10, 64)
 	return forge.Address{Repository: n.Repository.FullName, Kind: kind, Number: number}, kind != "" && err == nil
 }
@@ -49,7 +51,7 @@ func (s *site) Notices(ctx context.Context, window forge.Window) (notices []forg
 	list, answer, err := forge.List(ctx, s.api, query)
 	switch {
 	case wire.Is(err, chat.Refused):
-		return nil, fmt.Errorf("list notifications: %w; %s", err, makeToken)
+		return nil, fmt.Errorf("list notifications: %w; %s", err, tokenRemedy(s.api.Base))
 	case err != nil:
 		return nil, fmt.Errorf("list notifications: %w", err)
 	case answer.Status == http.StatusNotModified:
@@ -67,7 +69,7 @@ func (s *site) Notices(ctx context.Context, window forge.Window) (notices []forg
 			Key: key, At: n.Updated, Unsettled: unsettled(n.Updated),
 			Read: func(ctx context.Context) ([]forge.Mention, error) { return s.mentions(ctx, window, at) },
 			Dismiss: func(ctx context.Context) error {
-				_, err := s.api.Do(ctx, wire.Request{Method: http.MethodPatch, URL: "/notifications/threads/" + url.PathEscape(n.ID)}, nil)
+				_, err := s.api.Do(ctx, wire.Request{Method: http.MethodPatch, URL: "/notifications/threads/" + n.ID.String()}, nil)
 				return err
 			},
 		})
