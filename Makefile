@@ -7,11 +7,11 @@ export CGO_ENABLED := $(if $(RACE),1,0)
 # gRPC's trace page links html/template, which keeps every unused method in a binary.
 BUILD := go build -tags=grpcnotrace -ldflags='-s -w' $(if $(RACE),-race)
 TEST := CHANFLEET_TEST_BIN='$(CURDIR)/bin/test' go test -count=1 -timeout=30m $(if $(RACE),-race)
-TAGS := browser,interop,bench,install
+TAGS := browser,interop,bench,install,gitea,vendorsdk
 GOLANGCI_LINT ?= $(if $(shell command -v golangci-lint),golangci-lint,go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
 MODULES := $(dir $(wildcard test/vendorsdk/*/go.mod))
 
-.PHONY: build run test test-binaries lint proto check-proto check-mod chaos bench browser interop agents record-agents vendorsdk test-install install dist clean
+.PHONY: build run test test-binaries lint proto check-proto check-mod chaos bench browser interop agents record-agents vendorsdk gitea test-install install dist clean
 
 build:
 	$(BUILD) -o bin/ ./cmd/...
@@ -69,8 +69,13 @@ agents: test-binaries
 record-agents: test-binaries
 	for agent in $(AGENTS); do test/agents/run record $$agent bin/test test/recorded/testdata || exit 1; done
 
-# Runs the vendors' own SDKs against the fake platforms.
-vendorsdk:
+# Needs gitea on PATH.
+gitea: test-binaries
+	$(TEST) -tags=gitea ./test/gitea
+
+# Runs the vendors' own SDKs against the fake platforms. Needs npm and Node 24.
+vendorsdk: test-binaries
+	$(TEST) -tags=vendorsdk ./test/vendorsdk/npm
 	for module in $(MODULES); do go -C $$module test ./... || exit 1; done
 
 # Installs in each documented way, and chats through the result. On Linux it needs systemd-analyze.
