@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/chanfleet/chanfleet/test/fake/telegram"
+	"github.com/chanfleet/chanfleet/test/rig"
 )
 
 func TestChannelForms(t *testing.T) {
@@ -44,11 +45,14 @@ func TestChannelForms(t *testing.T) {
 	p.fill("[name=name]", "web") // It is in the user-level file.
 	p.click("dialog button", "Save")
 	p.see("dialog .notice", "named web already")
+	p.fill("[name=name]", "..")
+	p.click("dialog button", "Save")
+	p.see("dialog .notice", "must not be")
 	p.fill("[name=name]", "ops")
 	p.click("dialog button", "Save")
 	p.see("dialog .notice", "baseUrl")
 	p.fill("[name=baseUrl]", platform.URL())
-	p.click("dialog label", "Start with the daemon")
+
 	p.click("dialog button", "Save")
 	p.see(".row", "starts with the daemon")
 
@@ -69,7 +73,7 @@ func TestChannelForms(t *testing.T) {
 	p.choose("[name=approvalMode]", "plan")
 	p.click("dialog button", "Save")
 	p.seeNo("dialog", "")
-	holds("// kept", `"agent": "practice"`, "123456789012345678901", `"plan"`, `"turnsPerHour": 20`)
+	holds("// kept", `"agent": "practice"`, "123456789012345678901", `"plan"`, `"turnsPerHour": 20`, `"approvals": "operators"`)
 
 	p.click("button", "Stop ops")
 	p.see(".row[data-key=ops]", "stopped")
@@ -108,4 +112,69 @@ func TestUserLevelChannelsAreEditedAndQwensAreNot(t *testing.T) {
 	p.click("dialog button", "Remove")
 	p.seeNo(".row[data-key=ops]", "")
 	p.see(".row[data-key=web]", "connected")
+}
+
+func TestAFormSavesWhatItShowsOrNothing(t *testing.T) {
+	f := newFleet(t)
+	bot := f.Telegram("ops", rig.Keys{"senderPolicy": "allowlist", "allowedUsers": []int{7}})
+	p := start(t, f)
+	saved := func() string {
+		text, err := os.ReadFile(f.Home.Settings())
+		f.Must(err)
+		return strings.Join(strings.Fields(string(text)), "")
+	}
+	before := saved()
+	p.visit("Channels")
+	p.click("button", "Edit ops")
+	p.choose("[name=senderPolicy]", "open")
+	p.fill("[name=token]", "1:wrong-token")
+	p.click("dialog button", "Save")
+	p.see("dialog .notice", "token was rejected")
+	if saved() != before {
+		t.Errorf("the refused save left %s", saved())
+	}
+	p.choose("[name=senderPolicy]", "allowlist")
+	p.fill("[name=token]", bot.Settings()["token"].(string))
+	p.fill("[name=allowedUsers]", "42, 43\n7")
+	p.click("dialog button", "Save")
+	p.see(".toast", "ops is saved")
+	if !strings.Contains(saved(), `"senderPolicy":"allowlist"`) || !strings.Contains(saved(), `[7,"42","43"]`) {
+		t.Errorf("the file holds %s", saved())
+	}
+	p.seeNo(".notice", "")
+
+	byHand := func(id int) {
+		f.Channels["ops"]["allowedUsers"] = []int{id}
+		f.Save()
+	}
+	p.click("button", "Edit ops")
+	p.fill("[name=allowedUsers]", "44")
+	byHand(8)
+	p.click("dialog button", "Save")
+	p.see("dialog .notice", "allowedUsers of ops meanwhile")
+	p.until("history.back() ?? true")
+	p.seeNo("dialog", "")
+	p.see("h1", "Channels")
+
+	p.click("button", "Remove ops")
+	p.see("dialog", "deleted from")
+	byHand(9)
+	p.click("dialog button", "Remove")
+	p.see("dialog .notice", "Press Remove again")
+	p.click("dialog button", "Remove")
+	p.seeNo(".row[data-key=ops]", "")
+}
+
+func TestStoppingAChannelWarnsOfItsTurns(t *testing.T) {
+	f := newFleet(t)
+	person := f.Telegram("ops", nil).Person(1)
+	p := start(t, f)
+	person.Say("@@wait(never)")
+	person.Await("the preview", rig.IsPreview)
+	p.visit("Channels")
+	p.click("button", "Stop ops")
+	p.see("dialog", "cancels 1 running turn")
+	p.click("dialog button", "Stop")
+	p.see(".row[data-key=ops]", "stopped")
+	f.Eventually("the preview to go", func() bool { return !strings.Contains(person.Transcript(), "Working") })
 }

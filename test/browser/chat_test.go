@@ -23,55 +23,6 @@ import (
 // hostile would make an element, and run a script, if it were ever taken for HTML.
 const hostile = `"><img id=hostile src=x onerror=alert(1)><script>alert(2)</script>`
 
-func TestPracticeAgentAsksPermission(t *testing.T) {
-	f := newFleet(t)
-	f.Settings["agent"] = "practice"
-	f.Must(os.WriteFile(filepath.Join(f.Workspaces[0], "notes.txt"), nil, 0o600))
-	p := start(t, f)
-	p.click(".empty button", "What can you do?")
-	p.see(".log .agent strong", "practice agent")
-	p.say("files")
-	p.see(".log .agent pre", f.Workspaces[0])
-	p.screenshot("practice-asking")
-	p.click(".log button", "Allow")
-	p.see(".log .agent pre", "notes.txt")
-	p.see(".log .agent p:first-child", "Thank you")
-	p.screenshot("practice")
-
-	p.do(chromedp.Reload())
-	p.see(".log .agent pre", "notes.txt")
-	p.see(".log [aria-pressed]", "Allow")
-	p.see(".log [aria-disabled]", "Deny")
-	p.wantCount(".own", "", 2)
-}
-
-// This test's picture is the one in the manual.
-func TestOpenQuestionStaysBelowTheText(t *testing.T) {
-	const findings = "The rounding is the cause. `Total` rounds **each line** before it adds them, so three items lose a cent:\n\n" +
-		"| Cart | Expected | Got |\n|---|--:|--:|\n| 1 × 3.333 | 3.33 | 3.33 |\n| 3 × 3.333 | 10.00 | 9.99 |\n\n" +
-		"It now rounds once, at the end:\n\n```go\nfor _, line := range cart.Lines {\n    sum = sum.Add(line.Price)\n}\nreturn sum.Round(2)\n```\n"
-	f := newFleet(t)
-	shop := f.AddWorkspace("shop")
-	f.Channels["web"]["cwd"] = shop
-	f.Channels["web"]["instructions"] = scripted.Do("say", findings) + scripted.Do("ask", "go test ./checkout/...")
-	f.Telegram("ops", nil)
-	stranger := f.Telegram("support", rig.Keys{"senderPolicy": "pairing"}).Person(1)
-	p := start(t, f)
-	stranger.Say("hello")
-	p.scheme("light")
-	p.do(chromedp.EmulateViewport(1200, 860, chromedp.EmulateScale(1.5)))
-	p.say("Why does the checkout test fail?")
-	p.see(".tail table", "9.99")
-	p.see(".open button", "Allow")
-	p.until("document.querySelector('.open')?.offsetTop > document.querySelector('.tail .agent')?.offsetTop")
-	p.until("document.querySelectorAll('nav .count').length === 2")
-	p.screenshot("console")
-
-	p.say(eval[string](p, matches(".open code", "/deny")+"[0].innerText"))
-	p.see(".log [aria-pressed]", "Deny")
-	p.see(".log .agent", "denied")
-}
-
 func TestTextStreamsAndStops(t *testing.T) {
 	p := start(t, newFleet(t))
 	p.say(scripted.Do("say", "**first** words ") + "@@wait(never)")
@@ -121,7 +72,7 @@ func TestMessageWaitsForItsChannel(t *testing.T) {
 	p.click(".tail button", "Take back")
 	p.until("document.querySelector('textarea')?.value === 'never mind'")
 	p.say("@@say(patient)")
-	p.see(".tail .own", "Trying again")
+	p.see(".tail .own", "Take back")
 	p.visit("Fleet") // The page goes on trying from any view.
 	f.HTTP(http.MethodPut, "/workspace/channel", `{"selection":{"mode":"names","names":["web"]}}`)
 	f.Agent.Await("patient")
@@ -186,7 +137,8 @@ func TestTwoReadersShareTheTranscript(t *testing.T) {
 	asked := owner.Ask("@@ask(ls)", "asks permission")
 	p.see(".log button", "Allow")
 	owner.Press(asked, "Deny")
-	p.see(".log [aria-pressed]", "Deny")
+	p.see(".log .agent strong", "Denied")
+	p.wantCount(".log .answers", "", 0)
 	p.say("@@say(shared)")
 	owner.Sees("shared")
 }
@@ -264,4 +216,101 @@ func TestKeyboardAlone(t *testing.T) {
 	p.enter(0)
 	p.seeNo(".card-foot", before)
 	p.see("button:focus:not([aria-busy])", "Reload")
+}
+
+func TestAttachmentsStayWithTheirText(t *testing.T) {
+	f := newFleet(t)
+	p := start(t, f)
+	path := filepath.Join(t.TempDir(), "notes.txt")
+	f.Must(os.WriteFile(path, []byte("notes"), 0o600))
+	p.do(chromedp.SetUploadFiles(chromedp.CSS("input[type=file]"), []string{path}))
+	p.see(".attachments", "5 B")
+	p.visit("Fleet")
+	p.visit("Chat")
+	p.see(".attachments", "notes.txt")
+	p.do(chromedp.Reload())
+	p.see(".attachments", "notes.txt")
+	p.say("look")
+	f.Agent.Await("notes.txt")
+}
+
+func TestAMessageThatMayHaveArrivedCannotBeTakenBack(t *testing.T) {
+	f := newFleet(t)
+	p := start(t, f)
+	p.until(`(real => window.fetch = (url, options) => url.endsWith('/messages') ? Promise.reject(new TypeError('cut')) : real(url, options))(fetch) && true`)
+	p.say("@@say(unsure)")
+	p.see(".tail .own", "Trying again")
+	p.wantCount("button", "Take back", 0)
+	p.do(chromedp.Reload())
+	p.see(".log .agent", "unsure")
+}
+
+func TestAFollowUpKeepsTheTextSoFar(t *testing.T) {
+	f := newFleet(t)
+	f.Channels["web"]["dispatchMode"] = "steer"
+	p := start(t, f)
+	p.say(scripted.Do("say", "half an answer ") + "@@wait(never)")
+	p.see(".tail .agent", "half an answer")
+	p.say("@@say(second)")
+	p.see(".log .agent", "second")
+	p.see(".log .agent", "half an answer")
+}
+
+func TestCodeIsWholeInColourAndCopiedExactly(t *testing.T) {
+	p := start(t, newFleet(t))
+	code := strings.Repeat("if a < b && b > c { return \"a line of some length, to pass any limit\" }\n", 700)
+	p.do(chromedp.EmulateViewport(360, 780))
+	p.say(scripted.Do("say", "```go\n"+code+"```"))
+	p.see(".log .keyword", "return")
+	p.wantCount(".log .code", "", 1)
+	p.until("(navigator.clipboard.writeText = async (text) => { window.copied = text; }) && true")
+	p.until("document.querySelector('.viewport').scrollTo(0, 0) ?? true")
+	p.until("(b => getComputedStyle(b).opacity === '1' && b.getBoundingClientRect().bottom <= document.querySelector('.code pre').getBoundingClientRect().top)(document.querySelector('.copy'))")
+	p.click(".log button", "Copy")
+	p.see(".toast", "Copied")
+	if got := eval[string](p, "copied"); got != code {
+		t.Errorf("%d bytes were copied, ending in %q; want %d", len(got), got[len(got)-5:], len(code))
+	}
+	p.until("document.querySelector('.toast').getBoundingClientRect().bottom < document.querySelector('.composer').getBoundingClientRect().top")
+}
+
+func TestTablesGiveTextRoom(t *testing.T) {
+	p := start(t, newFleet(t))
+	p.do(chromedp.EmulateViewport(360, 780))
+	p.say(scripted.Do("say", "|Package|Version|Licence|Status|Why|\n|-|-|-|-|-|\n|checkout/rounding|v1.12.104|Apache-2.0|outdated|It rounds each line<br>before it adds them up, `<br>` aside|"))
+	p.see(".log td", "each line\nbefore it adds them up, <br> aside")
+	p.until("document.querySelector('td:last-child').offsetWidth > 200")
+}
+
+func TestTextStaysUnderAReaderWhoScrolledUp(t *testing.T) {
+	f := newFleet(t)
+	other := web.Start()
+	reader := f.Add("web", other, nil).Person(1)
+	p := start(t, f)
+	other.Visit(f.URL+"/chat/web", rig.Token)
+	lines := func(word string, n int) string {
+		return scripted.Do("say", strings.Repeat(word+" paragraph of the answer.\n\n", n))
+	}
+	p.say(scripted.Do("say", "Opening.\n\n") + lines("First", 100) + "@@wait(more)" + "@@list(40000)" + scripted.Do("say", "\n\nClosing. ") + "@@tool(last)@@wait(never)")
+	p.see(".tail .agent", "First")
+	p.until("document.querySelector('.viewport').scrollBy(0, -500) ?? true")
+	p.see("button", "newest message")
+	f.Agent.Open("more")
+	p.see(".tail .steps", "last")
+	f.Eventually("the preview to move on", func() bool { return strings.Contains(reader.Transcript(), "Closing.") })
+	p.see(".tail .agent p:first-child", "Opening.")
+	p.click("button", "newest message")
+	p.see(".tail .agent", "Closing.")
+}
+
+func TestCommandsAreCompleted(t *testing.T) {
+	p := start(t, newFleet(t))
+	p.fill(".composer textarea", "/stat")
+	p.see(".completions [aria-selected=true]", "/status")
+	p.screenshot("completion")
+	p.press(kb.Tab)
+	p.until("document.querySelector('textarea').value === '/status '")
+	p.enter(0)
+	p.see(".log .own", "/status")
+	p.seeNo(".completions", "")
 }

@@ -38,6 +38,7 @@ func TestEveryViewFitsInLightAndDark(t *testing.T) {
 		backgrounds[eval[string](p, "getComputedStyle(document.body).backgroundColor")] = true
 		for view, content := range map[string]string{
 			"Chat": ".log button", "Fleet": ".row", "Channels": ".row", "Turns": ".row", "Pairing": ".row", "Replies": ".empty",
+			"Audit": ".results > *", "Usage": ".results > *",
 		} {
 			p.visit(view)
 			p.see(content, "")

@@ -81,16 +81,36 @@ func TestMessageOutlastsADaemonRestart(t *testing.T) {
 	p := start(t, f)
 	f.Stop()
 	p.see(".offline", "Reconnecting")
+	p.click("button", "Log out")
+	p.see(".toast", "still logged in")
 	p.say("@@say(back)")
 	p.see(".tail .own", "Trying again")
 	p.screenshot("offline")
 
+	// A new tab has nothing of the old one's but what is in localStorage.
+	p.until("sessionStorage.clear() ?? true")
+	p.do(chromedp.Navigate("about:blank"))
 	bootOnTheSamePort(t, f)
-	p.see(".notice", "session has ended")
-	p.fill("[name=token]", rig.Token)
-	p.enter(0)
+	p.do(chromedp.Navigate(f.URL + "/#/fleet"))
+	f.Agent.Await("@@say(back)")
+	p.visit("Chat")
 	p.see(".log .agent", "back")
 	if got := len(f.Agent.Prompts("@@say(back)")); got != 1 {
 		t.Errorf("the message ran %d times", got)
 	}
+}
+
+func TestANewTokenEndsALoginAndTakesNoKeystroke(t *testing.T) {
+	f := newFleet(t)
+	p := start(t, f)
+	p.fill(".composer textarea", "half a sen")
+	f.Stop()
+	f.Env = append(f.Env, "CHANFLEET_TOKEN=another-"+rig.Token)
+	bootOnTheSamePort(t, f)
+	p.see(".notice", "session has ended")
+	p.wantCount("input:focus", "", 0)
+	p.see("small", "make run")
+	p.fill("[name=token]", "another-"+rig.Token)
+	p.enter(0)
+	p.until("document.querySelector('textarea')?.value === 'half a sen'")
 }

@@ -3,6 +3,7 @@
 package browser
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -19,8 +20,11 @@ import (
 	"github.com/chromedp/chromedp/kb"
 )
 
-// patience bounds each wait; only a failing test takes that long.
-const patience = 45 * time.Second
+// patience bounds each wait. Only a failing test spends it, so CHANFLEET_TEST_PATIENCE can shorten it.
+var patience = func() time.Duration {
+	chosen, _ := time.ParseDuration(os.Getenv("CHANFLEET_TEST_PATIENCE"))
+	return cmp.Or(chosen, 45*time.Second)
+}()
 
 // page is a tab in a browser of its own. Its test fails on any uncaught exception,
 // and on anything that the content security policy had to block.
@@ -142,17 +146,30 @@ func (p *page) wantCount(selector, text string, want int) {
 // click uses the mouse on the last match, once nothing covers or moves it.
 func (p *page) click(selector, text string) {
 	p.t.Helper()
+	p.clickAt(p.aim(selector, text), 1)
+}
+
+// clickAt presses whatever is at a point. A count of 2 makes it the second half of a double click.
+func (p *page) clickAt(at [2]float64, count int) {
+	p.t.Helper()
+	p.do(chromedp.MouseClickXY(at[0], at[1], chromedp.ClickCount(count)))
+}
+
+// aim returns the middle of the last match, once it takes a press there.
+func (p *page) aim(selector, text string) [2]float64 {
+	p.t.Helper()
 	p.until(`(async e => {
-		for (let before; e?.checkVisibility() && !e.ariaBusy; before = String(aim)) {
+		for (let before, still = 0; e?.checkVisibility() && !e.ariaBusy; before = String(aim)) {
 			e.scrollIntoView({ block: 'nearest' });
 			const { x, y, width, height } = e.getBoundingClientRect();
 			window.aim = [x + width / 2, y + height / 2];
-			if (String(aim) === before && e.contains(document.elementFromPoint(...aim))) return true;
+			const ready = !e.matches(':disabled, [data-settling]') && e.contains(document.elementFromPoint(...aim));
+			still = ready && String(aim) === before ? still + 1 : 0;
+			if (still === 3) return true;
 			await new Promise(requestAnimationFrame);
 		}
 	})(` + matches(selector, text) + `.at(-1))`)
-	at := eval[[2]float64](p, "aim")
-	p.do(chromedp.MouseClickXY(at[0], at[1]))
+	return eval[[2]float64](p, "aim")
 }
 
 // fill replaces the text of a field.
@@ -199,6 +216,20 @@ func (p *page) say(text string) {
 	p.t.Helper()
 	p.fill(".composer textarea", text)
 	p.enter(0)
+}
+
+// pressOnArrival makes a pointer's click hit the button with that label as soon as a new one is
+// drawn inside selector. From outside, a test could not be sure to come that early.
+func (p *page) pressOnArrival(selector, label string) {
+	p.t.Helper()
+	p.until(fmt.Sprintf(`(known => {
+		const watch = () => {
+			const button = %[1]s.find(e => !known.includes(e));
+			if (!button) return requestAnimationFrame(watch);
+			window.swallowed = !button.dispatchEvent(new MouseEvent('click', { bubbles: true, cancelable: true, detail: 1 }));
+		};
+		return watch();
+	})(%[1]s)`, matches(selector+" button", label)))
 }
 
 func (p *page) visit(view string) {

@@ -48,4 +48,8 @@ func bootOnTheSamePort(t *testing.T, f *rig.Fleet) {
 		f.Must(serve.Process.Signal(syscall.SIGTERM))
 		f.Must(serve.Wait())
 	})
+	f.Eventually("the daemon", func() bool {
+		response, err := http.Get(f.URL + "/ready")
+		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+	})
 }

@@ -112,7 +112,8 @@ func TestStoppedChannelsKeepTheirRepliesAndPairingInView(t *testing.T) {
 
 func TestPairing(t *testing.T) {
 	f := newFleet(t)
-	stranger := f.Telegram("ops", rig.Keys{"senderPolicy": "pairing"}).Person(1)
+	bot := f.Telegram("ops", rig.Keys{"senderPolicy": "pairing"})
+	stranger := bot.Person(1)
 	stranger.User.Name = `<img id=hostile src=x>`
 	p := start(t, f)
 	stranger.Say("hello")
@@ -122,10 +123,23 @@ func TestPairing(t *testing.T) {
 	p.wantCount("#hostile", "", 0)
 	stranger.Sees(eval[string](p, "document.querySelector('.pairing-code').innerText"))
 	p.screenshot("pairing")
-	p.click("button", "Approve")
-	p.see(".row", "Paired user")
+	code := eval[string](p, "document.querySelector('.pairing-code').innerText")
+	bot.Person(2).Say("me too")
+	p.see("nav a[href$=pairing] .count", "2")
+	approve := p.aim("button", "Approve "+code)
+	p.clickAt(approve, 1)
+	p.until(matches(".row", "Paired user") + ".some(e => e.innerText.includes('img id=hostile'))")
+	p.clickAt(approve, 2)
+	p.click("button", "Deny")
+	p.see(".card-note", "Nobody is waiting")
+	p.wantCount(".row", "Paired user", 1)
 	stranger.Ask("@@say(welcome)", "welcome")
+
+	f.Channels["ops"]["allowedUsers"] = []string{string(stranger.User.ID)}
+	f.Save()
+	p.see(".row", "also in allowedUsers")
 	p.click("button", "Revoke")
+	p.see(".toast", "still let in by allowedUsers")
 	p.seeNo(".row", "")
 }
 
@@ -135,8 +149,10 @@ func TestStoppingATurn(t *testing.T) {
 	p := start(t, f)
 	p.visit("Turns")
 	p.see(".empty", "No turn is running")
-	person.Say("@@wait(never)")
-	p.see(".row", string(person.User.ID))
+	person.Say("tidy up @@ask(make%20clean)")
+	p.see(".row", person.User.Name)
+	p.see(".row", "tidy up")
+	p.see(".row", "Waits for: make clean")
 	p.screenshot("turns")
 	p.click("button", "Stop")
 	p.see(".empty", "No turn is running")
@@ -154,6 +170,8 @@ func TestRetryingAndDroppingReplies(t *testing.T) {
 	p.visit("Replies")
 	p.until(matches(".row", "bot was blocked") + ".length === 2")
 	p.see("nav a[href$=replies] .count", "2")
+	p.see(".row", kept.User.Name)
+	p.see(".row .excerpt", "kept")
 	p.screenshot("replies")
 	lift()
 

@@ -47,6 +47,8 @@ type Activity struct {
 	Steps    []Step      `json:"steps,omitempty"`
 	// Earlier counts the steps before Steps, which were left out.
 	Earlier int `json:"earlier,omitempty"`
+	// Notice says why nothing happens just now, if the agent has said so.
+	Notice string `json:"notice,omitempty"`
 	// Waiting has the IDs of the requests that a person has yet to answer.
 	Waiting []string `json:"waiting,omitempty"`
 	// Ended is "" while the turn runs.

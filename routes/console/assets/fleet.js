@@ -22,6 +22,8 @@ export class Fleet extends EventTarget {
   stores = new Stores();
 
   #survey = serial(() => this.#ask());
+  // All that a hidden tab needs, to call its reader back.
+  #askForTurns = serial(async () => this.#set(await request('GET', '/daemon/turns')));
   // Apart from the survey, since a store may have to wait for a change of the fleet.
   #readStores = serial(() => this.stores.read(this).then(() => this.#set({})));
 
@@ -43,6 +45,11 @@ export class Fleet extends EventTarget {
   /** The selected web channels. */
   get chats() {
     return this.configured.filter((channel) => channel.type === 'web' && this.runs(channel.workspaceId, channel.name));
+  }
+
+  /** The turns that wait for an answer which this page can give. */
+  get waitingTurns() {
+    return this.turns.filter((turn) => turn.awaitsPermission && this.chats.some(({ name }) => name === turn.channelName));
   }
 
   /** Whether a workspace's channel is selected. */
@@ -73,7 +80,7 @@ export class Fleet extends EventTarget {
       },
       lost: () => this.#set({ online: false }),
     });
-    const timer = setInterval(() => this.state && this.online && !document.hidden && this.refresh(), SURVEY_MS);
+    const timer = setInterval(() => this.state && this.online && (document.hidden ? this.#askForTurns() : this.refresh()), SURVEY_MS);
     signal.addEventListener('abort', () => clearInterval(timer));
   }
 

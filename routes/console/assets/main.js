@@ -1,6 +1,7 @@
 // Starts the console: the login form until there is a session, and then the shell.
 
 import { logIn, logOut, onLoggedOut, request } from './lib/api.js';
+import { guardPresses } from './lib/steady.js';
 import { Fleet } from './fleet.js';
 import { shell } from './shell.js';
 import { loginView } from './views/login.js';
@@ -13,19 +14,26 @@ function show(build) {
   screen.abort();
   screen = new AbortController();
   app.replaceChildren(build(screen.signal));
-  app.querySelector('[autofocus]')?.focus();
+
 }
 
 function askToLogIn(reason) {
+  // What someone is typing must not go on into the token's field.
+  const typing = document.activeElement.matches('textarea, input');
   document.title = 'Log in · Chanfleet';
-  show(() => loginView(reason, enter));
+  show((signal) => {
+    // A login in another tab counts here too.
+    addEventListener('storage', ({ key, newValue }) => key === 'session' && newValue && start(), { signal });
+    return loginView(reason, enter);
+  });
+  if (!typing) app.querySelector('input').focus();
 }
 
 async function enter() {
   const capabilities = await request('GET', '/capabilities');
   show((signal) => {
     const fleet = new Fleet(capabilities);
-    onLoggedOut(signal, () => askToLogIn('Your session has ended, as it does when the daemon restarts.'));
+    onLoggedOut(signal, () => askToLogIn('Your session has ended. It does so at a logout, after 7 days, and when the daemon’s token changes.'));
     fleet.follow(signal);
     return shell(fleet, signal, leave);
   });
@@ -33,7 +41,7 @@ async function enter() {
 
 async function leave() {
   await logOut();
-  sessionStorage.clear();
+
   askToLogIn();
 }
 
@@ -63,4 +71,5 @@ addEventListener('hashchange', () => {
   const code = takeCode();
   if (code) start(code);
 });
+guardPresses();
 start(takeCode());

@@ -1,24 +1,29 @@
 // The frame around the views: navigation, the connection's state, and routing.
 
-import { senders } from './chat/sender.js';
+import { callAttention } from './attention.js';
+import { outgoing } from './chat/outgoing.js';
 import { h, paint } from './lib/dom.js';
 import { icon } from './lib/icons.js';
 import { action } from './lib/ui.js';
+import { auditView } from './views/audit.js';
 import { channelsView } from './views/channels.js';
 import { chatView } from './views/chat.js';
 import { fleetView } from './views/fleet.js';
 import { pairingView } from './views/pairing.js';
 import { repliesView } from './views/replies.js';
 import { turnsView } from './views/turns.js';
+import { usageView } from './views/usage.js';
 
-/** A view is mount(element, { fleet, signal, argument, senderOf }), and ends when signal aborts. */
+/** A view is mount(element, { fleet, signal, argument, outgoingOf }), and ends when signal aborts. */
 const views = [
-  { id: 'chat', title: 'Chat', mount: chatView },
+  { id: 'chat', title: 'Chat', mount: chatView, tone: 'warn', count: (fleet) => fleet.waitingTurns.length },
   { id: 'fleet', title: 'Fleet', mount: fleetView, tone: 'bad', count: (fleet) => fleet.issues.length },
   { id: 'channels', title: 'Channels', mount: channelsView },
   { id: 'turns', title: 'Turns', mount: turnsView, tone: 'good', count: (fleet) => fleet.turns.length },
   { id: 'pairing', title: 'Pairing', mount: pairingView, tone: 'warn', count: (fleet) => fleet.stores.pairings.flatMap((p) => p.requests).length },
   { id: 'replies', title: 'Replies', mount: repliesView, tone: 'warn', count: (fleet) => fleet.heldReplies.length },
+  { id: 'audit', title: 'Audit', mount: auditView },
+  { id: 'usage', title: 'Usage', mount: usageView },
 ];
 
 export function shell(fleet, signal, logOut) {
@@ -26,7 +31,8 @@ export function shell(fleet, signal, logOut) {
   const running = h('div.running');
   const offline = h('div.offline', { role: 'alert' });
   const main = h('main', { tabindex: -1 }, h('p.loading', null, 'Connecting…'));
-  const senderOf = senders(signal);
+  const outgoingOf = outgoing(fleet, signal);
+  const setTitle = callAttention(fleet, signal);
   let current;
 
   function route() {
@@ -36,11 +42,11 @@ export function shell(fleet, signal, logOut) {
     if (view.id !== id) history.replaceState(null, '', `#/${view.id}`);
     current?.stop.abort();
     current = { view, stop: new AbortController() };
-    document.title = `${view.title} · Chanfleet`;
+    setTitle(`${view.title} · Chanfleet`);
     const element = h('div.view');
     main.replaceChildren(element);
     main.focus();
-    view.mount(element, { fleet, argument, senderOf, signal: AbortSignal.any([signal, current.stop.signal]) });
+    view.mount(element, { fleet, argument, outgoingOf, signal: AbortSignal.any([signal, current.stop.signal]) });
     draw();
   }
 

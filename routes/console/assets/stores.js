@@ -4,7 +4,7 @@
 import { path, request } from './lib/api.js';
 
 export class Stores {
-  /** By workspace ID: { outbox, pairings }. A part that could not be read has an error. */
+  /** By workspace ID: { outbox, contacts, pairings }. A part that could not be read has an error. */
   #read = new Map();
   /** By the ID of a workspace with no worker: which pairings were read there. */
   #resting = new Map();
@@ -18,9 +18,15 @@ export class Stores {
     return [...this.#read].flatMap(([workspaceId, { outbox }]) => outbox.replies.map((reply) => ({ ...reply, workspaceId })));
   }
 
-  /** Each is { name, workspaceId, url, requests, senderIds, groupIds, error }. */
+  /** Each is { name, workspaceId, url, requests, senderIds, groupIds, names, error }. */
   get pairings() {
     return [...this.#read.values()].flatMap(({ pairings }) => pairings).sort((a, b) => a.name.localeCompare(b.name));
+  }
+
+  /** The name under which a channel last saw a user or a group, if any. */
+  nameOf(workspaceId, channel, id) {
+    const { users = [], groups = [] } = this.#read.get(workspaceId)?.contacts ?? {};
+    return [...users, ...groups].find((contact) => contact.channelName === channel && contact.id === id)?.label;
   }
 
   expire(workspaceId) {
@@ -44,13 +50,14 @@ export class Stores {
     const last = this.#read.get(workspaceId);
     const url = path`/workspaces/${workspaceId}/channel/outbox`;
     const outbox = await gather({ url, replies: [] }, [url], last?.outbox);
+    const contacts = await gather({}, outbox.replies.length ? [path`/workspaces/${workspaceId}/channel/observed-contacts`] : [], last?.contacts);
     const pairings = [];
     for (const name of names) {
       const url = path`/workspaces/${workspaceId}/channels/${name}`;
-      const blank = { name, workspaceId, url, requests: [], senderIds: [], groupIds: [] };
+      const blank = { name, workspaceId, url, requests: [], senderIds: [], groupIds: [], names: {} };
       pairings.push(await gather(blank, [`${url}/pairing-requests`, `${url}/pairing-approvals`], last?.pairings.find((p) => p.name === name)));
     }
-    return { outbox, pairings };
+    return { outbox, contacts, pairings };
   }
 }
 

@@ -246,3 +246,21 @@ func TestStalledUploadDoesNotHoldUpAStop(t *testing.T) {
 		t.Errorf("a stopped channel answers %d", status)
 	}
 }
+
+func TestAnEditReachesAReaderWhoWasAwayAndOutlivesTheWorker(t *testing.T) {
+	r := start(t)
+	card, err := r.Send(r.to, chat.Part{Text: "May I?", Buttons: []chat.Button{{Label: "Allow", Command: "/approve 1"}}})
+	r.Must(err)
+	last := r.send("meanwhile")
+	r.Must(r.Adapter.(chat.Editor).Edit(r.Ctx, r.to, card, chat.Part{Text: "Allowed"}))
+	for range 2 {
+		if _, got := r.backlog(last); len(got) != 1 || got[0].ID != card || got[0].HTML != "Allowed" || len(got[0].Buttons) > 0 {
+			t.Errorf("a reader that has the card gets %+v", got)
+		}
+		if _, got := r.backlog(""); len(got) != 2 || got[0].HTML != "Allowed" {
+			t.Errorf("a new reader gets %+v", got)
+		}
+		r.Stop()
+		r.Start()
+	}
+}

@@ -221,8 +221,8 @@ func (t *transcript) file(ref string) (File, bool) {
 
 // index looks from the end, where the ID usually is.
 func (t *transcript) index(id chat.MessageID) int {
-	for i := len(t.records) - 1; i >= 0; i-- {
-		if t.records[i].ID == id {
+	for i, r := range slices.Backward(t.records) {
+		if r.ID == id {
 			return i
 		}
 	}

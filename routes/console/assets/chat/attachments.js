@@ -7,7 +7,7 @@ import { icon } from '../lib/icons.js';
 import { iconButton, toast } from '../lib/ui.js';
 import { isFinal } from './sender.js';
 
-export function attachments(url, limits, signal) {
+export function attachments(url, signal) {
   const element = h('ul.attachments');
   /** Each is { name, mime, size }, and has a ref once it is uploaded. */
   let list = [];
@@ -15,6 +15,7 @@ export function attachments(url, limits, signal) {
 
   function set(next) {
     list = next;
+    sessionStorage.setItem(`${url}/files`, JSON.stringify(list));
     paint(element, list.map((file) => h('li.file-name', null,
       icon('file'), h('span', null, file.name), h('small', null, file.ref ? bytes(file.size) : 'uploading…'),
       iconButton('close', `Remove ${file.name}`, () => drop(file)))));
@@ -36,7 +37,7 @@ export function attachments(url, limits, signal) {
     }
   }
 
-  function add(blob) {
+  function add(blob, limits) {
     const file = { name: blob.name, mime: blob.type, size: blob.size };
     if (file.size > limits.fileBytes) {
       refuse(file.name, `it is over ${bytes(limits.fileBytes)}. Put it in the workspace and name it instead`);
@@ -51,9 +52,15 @@ export function attachments(url, limits, signal) {
     }
   }
 
+  const earlier = JSON.parse(sessionStorage.getItem(`${url}/files`) ?? '[]');
+  set(earlier.filter((file) => file.ref));
+  for (const file of earlier.filter((file) => !file.ref)) refuse(file.name, 'the page was left during its upload. Attach it again');
+
   return {
     element,
-    add: (blobs) => [...blobs].forEach(add),
+    add(blobs, limits) {
+      for (const blob of blobs) add(blob, limits);
+    },
     restore: (files) => set([...files, ...list]),
     /** Waits for the uploads and hands the files over; null if one was lost meanwhile. */
     async take() {

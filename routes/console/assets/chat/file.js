@@ -4,20 +4,44 @@ import { call, path } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { bytes } from '../lib/format.js';
 import { icon } from '../lib/icons.js';
-import { busy, toast } from '../lib/ui.js';
+import { busy, fault, toast } from '../lib/ui.js';
+import { codeBlock } from './code.js';
 
 const PICTURES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
 
 /** How long a download has to begin before its bytes are let go. */
 const HANDOVER_MS = 60_000;
 
+/** A larger diff is only a download. */
+const MAX_SHOWN_DIFF = 1 << 20;
+
 /** Without the chat's url, the file is only named. */
-export function fileElement({ ref, name, mime, size }, url) {
+export function fileElement({ ref, name = 'file', mime, size }, url) {
   const label = h('span.file-name', null, icon('file'), h('span', null, name), h('small', null, bytes(size)));
   if (!url) return h('span.file', null, label);
   const source = url + path`/files/${ref}`;
   const onclick = (event) => busy(event.currentTarget, () => download(source, name)).catch((error) => toast(error.message, 'bad'));
-  return h('button.file', { type: 'button', 'aria-label': `Download ${name}`, onclick }, PICTURES.includes(mime) && picture(source, mime), label);
+  return [
+    /\.(?:diff|patch)$/.test(name) && size <= MAX_SHOWN_DIFF && diff(source),
+    h('button.file', { type: 'button', 'aria-label': `Download ${name}`, onclick }, PICTURES.includes(mime) && picture(source, mime), label),
+  ];
+}
+
+function diff(source) {
+  const box = h('div.attached-diff');
+  return onceInView(box, async () => {
+    box.append(await call(source).then(async (response) => codeBlock(await response.text(), 'diff'), (error) => fault(error.message)));
+  });
+}
+
+function onceInView(element, load) {
+  const view = new IntersectionObserver((entries) => {
+    if (!entries.some((entry) => entry.isIntersecting)) return;
+    view.disconnect();
+    load();
+  });
+  view.observe(element);
+  return element;
 }
 
 /** An object URL has the console's origin, so its type must be one that runs no script. */
@@ -32,12 +56,10 @@ async function download(source, name) {
   setTimeout(() => URL.revokeObjectURL(href), HANDOVER_MS);
 }
 
-/** Is fetched once it comes into view. One that is gone or damaged leaves only its name. */
+/** One that is gone or damaged leaves only its name. */
 function picture(source, mime) {
   const image = h('img', { alt: '' });
-  const view = new IntersectionObserver(async (entries) => {
-    if (!entries.some((entry) => entry.isIntersecting)) return;
-    view.disconnect();
+  return onceInView(image, async () => {
     try {
       image.src = await objectUrl(source, mime);
       await image.decode();
@@ -46,6 +68,5 @@ function picture(source, mime) {
     }
     URL.revokeObjectURL(image.src);
   });
-  view.observe(image);
-  return image;
+
 }

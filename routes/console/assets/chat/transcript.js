@@ -1,117 +1,109 @@
-// Shows a channel's messages as they come, and below them what is under way.
+// Shows one thread's messages, and below them what is under way.
 
 import { h, paint } from '../lib/dom.js';
-import { follow } from '../lib/stream.js';
-import { empty, iconButton, sentence } from '../lib/ui.js';
-import { messageElement, settle } from './message.js';
+import { empty, sentence } from '../lib/ui.js';
+import { activityElement } from './activity.js';
+import { asks, isQuestion, requestOf } from './choices.js';
+import { messageElement } from './message.js';
+import { scroller } from './scroller.js';
 
-/** How near the end, in pixels, a reader counts as following it. */
-const NEAR_END = 48;
+/** A preview whose first characters differ from the last one's has lost its beginning. */
+const BEGINNING = 200;
 
-export function transcript({ url, limits, sender, signal, onLink, onEdit }) {
-  const log = h('div.log', { role: 'log', 'aria-label': 'Messages', 'aria-busy': 'true' });
+/** Returns { element, show }. show(thread) draws what has changed. */
+export function transcript({ url, chat, sender, signal, onEdit }) {
+  const log = h('div.log', { role: 'log', 'aria-label': 'Messages' });
   const tail = h('div.tail');
-  const { element, toEnd } = scroller(h('div.column', null, log, tail), signal);
-  /** By ID: { message, element, chosen }, oldest first. */
-  const shown = new Map();
-  let live = null;
+  const { element, toEnd, isFollowing } = scroller(h('div.column', null, log, tail), signal, drawTail);
+  /** By message: its elements. They last, with what the reader has unfolded or typed. */
+  const drawn = new WeakMap();
+  let thread;
+  let previews = [];
   let typingTimer;
+  let typing = false;
+  let pending = sender.pending.length;
 
-  function onPress(under, { command }) {
-    if (!sender.pending.some(({ post }) => post.under === under)) sender.send({ text: command, under });
-  }
-
-  function add(message) {
-    sender.forget(message.id);
-    // A typed command settles its button just as a press does.
-    const offers = (entry) => entry.message.buttons?.some(({ command }) => command === message.text);
-    const asked = shown.get(message.under) ?? (message.own && [...shown.values()].findLast(offers));
-    if (asked) {
-      asked.chosen = message.text;
-      settle(asked.element, asked.message, asked.chosen);
-      if (message.under) return;
+  function elementsOf(message) {
+    if (!drawn.has(message)) {
+      // A press shows by what came of it.
+      const parts = [!message.under && messageElement(message, { url, sender, task: thread.task }), message.activity && activityElement(message.activity)];
+      drawn.set(message, (message.own ? parts : parts.reverse()).filter(Boolean));
     }
-    shown.set(message.id, { message, element: log.appendChild(messageElement(message, { url, onPress })) });
-    if (shown.size > limits.messages) remove(shown.keys().next().value);
+    return drawn.get(message);
   }
 
-  function remove(id) {
-    shown.get(id).element.remove();
-    shown.delete(id);
+  function drawLog() {
+    const wanted = new Set(thread.messages.flatMap(elementsOf));
+    for (const old of [...log.children]) if (!wanted.has(old)) old.remove();
+    let place = log.firstElementChild;
+    for (const next of wanted) {
+      if (next === place) place = place.nextElementSibling;
+      else log.insertBefore(next, place);
+    }
+    const { waiting } = chat;
+    for (const message of thread.messages.filter(requestOf)) {
+      // An open request stays below the turn's text, however long that is.
+      const card = elementsOf(message).find((part) => part.matches('.request'));
+      const open = card.classList.toggle('open', asks(message, waiting));
+      // A question can outlast its turn. Its answer then starts another.
+      card.querySelector('.answers').disabled = !open && !isQuestion(message);
+    }
+  }
+
+  /** Text does not slide away under a reader who has scrolled up. */
+  function steady(preview) {
+    const last = previews.find(({ id }) => id === preview.id);
+    return last?.html?.length > 2 * BEGINNING && !isFollowing() && !preview.html?.startsWith(last.html.slice(0, BEGINNING)) ? last : preview;
   }
 
   function drawTail() {
-    const previews = live?.previews ?? [];
-    // A running turn's open question stays below its text, however long that is.
-    for (const { message, element, chosen } of shown.values()) {
-      if (message.buttons) element.classList.toggle('open', !chosen && previews.some(({ replyTo }) => replyTo === message.replyTo));
-    }
+    if (!thread) return;
+    const here = (ids) => thread.current && chat.taskOf(ids) === thread.task;
+    const running = chat.running.filter((turn) => here(turn.messages));
+    const unsent = thread.current ? sender.pending : [];
+    previews = (chat.live?.previews ?? []).filter(({ replyTo }) => here([replyTo])).map(steady);
+    const waiting = running.some((turn) => turn.waiting?.length);
     paint(tail,
-      live && !shown.size && !sender.pending.length && welcome(sender),
-      previews.map((preview) => messageElement(preview, { onPress, footer: dots('Working') })),
-      sender.pending.filter(({ post, error }) => !post.under || error).map((item) => pendingElement(item, sender, onEdit)),
-      live?.typingMs > 0 && !previews.length && h('div.typing', { 'data-key': 'typing' }, dots('The agent is working')));
+      chat.live && !log.children.length && !unsent.length && !running.length && welcome(sender),
+      running.map(activityElement),
+      previews.map((preview) => messageElement(preview, { sender, task: thread.task, footer: waiting ? 'Waits for you' : dots('Working') })),
+      unsent.map((item) => pendingElement(item, sender, onEdit)),
+      typing && running.length > 0 && !previews.length && h('div.typing', { 'data-key': 'typing' }, dots('The agent is working')));
   }
 
-  function setLive(next) {
-    live = next;
+  function setTyping(ms) {
+    typing = ms > 0;
     clearTimeout(typingTimer);
-    if (live.typingMs) typingTimer = setTimeout(() => setLive({ previews: live.previews }), live.typingMs);
+    if (typing) typingTimer = setTimeout(setTyping, ms);
     drawTail();
   }
 
-  follow(`${url}/events`, signal, {
-    message: add,
-    reset: () => [...shown.keys()].forEach(remove),
-    live: (next) => {
-      log.removeAttribute('aria-busy');
-      onLink('connected');
-      setLive(next);
-    },
-    lost: () => onLink('starting'),
-  });
-  let pending = sender.pending.length;
   sender.addEventListener('change', () => {
     drawTail();
     if (sender.pending.length > pending) toEnd();
     pending = sender.pending.length;
   }, { signal });
-  drawTail();
-  return element;
+
+  function show(next) {
+    const switched = next.key !== thread?.key;
+    thread = next;
+    log.ariaBusy = chat.live ? null : 'true';
+    drawLog();
+    setTyping(chat.live?.typingMs);
+    if (switched) toEnd();
+  }
+
+  return { element, show };
 }
 
-/** Keeps the end in view as the content grows, unless the reader has scrolled up. */
-function scroller(content, signal) {
-  let following = true;
-  let lastTop = 0;
-  const toEnd = () => {
-    following = true;
-    viewport.scrollTop = viewport.scrollHeight;
-    // Scroll events come once a frame, so this jump may share one with the reader's scroll up.
-    lastTop = viewport.scrollTop;
-  };
-  const onscroll = () => {
-    const atEnd = viewport.scrollHeight - viewport.scrollTop - viewport.clientHeight < NEAR_END;
-    following = atEnd || (following && viewport.scrollTop >= lastTop);
-    lastTop = viewport.scrollTop;
-    jump.hidden = following;
-  };
-  const viewport = h('div.viewport', { onscroll }, content);
-  const jump = Object.assign(iconButton('down', 'Go to the newest message', toEnd), { hidden: true });
-  const sizes = new ResizeObserver(() => following && toEnd());
-  sizes.observe(content);
-  sizes.observe(viewport);
-  signal.addEventListener('abort', () => sizes.disconnect());
-  return { element: h('div.transcript', null, viewport, jump), toEnd };
-}
-
-function pendingElement({ post, error, refused }, sender, onEdit) {
+function pendingElement({ post, error, refused, tried }, sender, onEdit) {
   const takeBack = () => {
     sender.forget(post.id);
     onEdit(post);
   };
   const footer = error
-    ? h('span.fault', null, sentence(`${error}. `), refused ? '' : 'Trying again… ', h('button.link', { type: 'button', onclick: takeBack }, 'Take back'))
+    ? h('span.fault', null, sentence(`${error}. `), !refused && 'Trying again… ',
+      (refused || !tried) && h('button.link', { type: 'button', onclick: takeBack }, 'Take back'))
     : 'Sending…';
   return messageElement({ ...post, own: true }, { footer });
 }

@@ -8,7 +8,7 @@ const session = new EventTarget();
 export class ApiError extends Error {
   constructor(status, body = {}) {
     const summary = [body.error ?? `the daemon answered ${status}`, body.hint].filter(Boolean).join(': ');
-    const failures = (body.startupFailures ?? []).map((failure) => `${failure.channel}: ${failure.message}`);
+    const failures = (body.startupFailures ?? []).filter((failure) => !summary.includes(failure.message)).map((failure) => `${failure.channel}: ${failure.message}`);
     super([summary, ...failures, body.rollbackError].filter(Boolean).join('\n'));
     this.status = status;
     this.code = body.code;
@@ -21,9 +21,11 @@ export async function logIn(proof) {
 }
 
 export async function logOut() {
-  // If the daemon is away, forgetting the session leaves nobody who could use it.
-  await request('POST', '/auth/logout').catch(() => {});
-  localStorage.removeItem(SESSION_KEY);
+  await request('POST', '/auth/logout').catch((error) => {
+    throw new Error(`You are still logged in: ${error.message}.`);
+  });
+  localStorage.clear();
+  sessionStorage.clear();
 }
 
 export function onLoggedOut(signal, listener) {

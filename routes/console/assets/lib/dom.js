@@ -1,13 +1,18 @@
 // Builds and updates elements. A string only ever becomes a text node.
 
+const SVG_TAGS = ['svg', 'g', 'path', 'rect', 'title'];
+
+/** The attributes that belong to the reader or to a running action, which paint leaves alone. */
+const KEPT = ['aria-busy', 'data-settling', 'open'];
+
 /**
  * h('a.button', { href, onclick }, 'Open') makes an element. Attributes and
  * children that are false, null or undefined are left out.
  */
 export function h(selector, attributes, ...children) {
   const [tag, ...classes] = selector.split('.');
-  const element = document.createElement(tag);
-  if (classes.length) element.className = classes.join(' ');
+  const element = SVG_TAGS.includes(tag) ? document.createElementNS('http://www.w3.org/2000/svg', tag) : document.createElement(tag);
+  if (classes.length) element.setAttribute('class', classes.join(' '));
   for (const [name, value] of Object.entries(attributes ?? {})) {
     if (name.startsWith('on')) element[name] = value;
     else if (present(value)) element.setAttribute(name, value === true ? '' : value);
@@ -49,11 +54,10 @@ function update(old, next) {
     return old;
   }
   for (const name of old.getAttributeNames()) {
-    // A running action owns aria-busy.
-    if (!next.hasAttribute(name) && name !== 'aria-busy') old.removeAttribute(name);
+    if (!next.hasAttribute(name) && !KEPT.includes(name)) old.removeAttribute(name);
   }
   for (const { name, value } of next.attributes) {
-    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+    if (old.getAttribute(name) !== value && !KEPT.includes(name)) old.setAttribute(name, value);
   }
   old.onclick = next.onclick;
   paint(old, [...next.childNodes]);

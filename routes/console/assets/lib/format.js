@@ -9,6 +9,16 @@ export function bytes(n) {
   return n < 1024 ** 2 ? `${Math.round(n / 1024)} KiB` : `${+(n / 1024 ** 2).toFixed(1)} MiB`;
 }
 
+/** A number at a glance, such as "1.2M". */
+export function compact(n) {
+  return n.toLocaleString('en', { notation: 'compact', maximumFractionDigits: 1 });
+}
+
+/** A name with its ID, since anyone can choose any name. The name cannot reorder what follows it. */
+export function person(name, id) {
+  return name && name !== id ? `\u2068${name}\u2069 (${id})` : id;
+}
+
 /** How long ago a time was, such as "4 min". */
 export function elapsed(time) {
   const seconds = Math.max(0, (Date.now() - new Date(time)) / 1000);

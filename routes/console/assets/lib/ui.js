@@ -12,7 +12,8 @@ const tones = {
 
 /** Sets one of the daemon's messages as a sentence, with its `commands` as code. */
 export function sentence(text) {
-  const capitalized = text.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());
+  // A message may as well begin with a channel's name, or a key.
+  const capitalized = text.replace(/^(?=(?:an?|channel|invalid|it|no|nothing|only|saved|that|the|there|this) )./, (letter) => letter.toUpperCase());
   return capitalized.split(/`([^`]+)`/).map((part, i) => (i % 2 ? h('code', null, part) : part));
 }
 
@@ -45,6 +46,11 @@ export function facts(...parts) {
   return h('p.facts', null, parts.filter(Boolean).join(' · '));
 }
 
+/** The beginning of something that a person or an agent wrote. */
+export function excerpt(text) {
+  return text ? h('p.excerpt', { dir: 'auto' }, text) : null;
+}
+
 export function fault(text) {
   return text ? h('p.fault', null, sentence(text)) : null;
 }
@@ -58,10 +64,13 @@ export function workspaceCard(workspace, ends, ...content) {
     content);
 }
 
-/** A button that is busy while run works, and shows its error or its returned words. */
-export function action(label, run, { kind = 'plain', glyph, about, key = label } = {}) {
+/**
+ * A button that is busy while run works, and shows its error or its returned words.
+ * One that is about a row must be steady, since rows come and go.
+ */
+export function action(label, run, { kind = 'plain', glyph, about, key = label, steady = Boolean(about) } = {}) {
   const onclick = (event) => busy(event.currentTarget, run).then((done) => done && toast(done), (error) => toast(error.message, 'bad'));
-  return h(`button.button.${kind}`, { type: 'button', onclick, 'data-key': key, 'aria-label': about && `${label} ${about}` },
+  return h(`button.button.${kind}`, { type: 'button', onclick, 'data-key': key, 'data-steady': steady, 'aria-label': about && `${label} ${about}` },
     glyph && icon(glyph), h('span', null, label));
 }
 
@@ -109,11 +118,16 @@ export function dialog({ title, content, verb, kind = 'primary', submit }) {
     h('footer.actions', null, h('button.button', { type: 'button', onclick: () => box.close() }, 'Cancel'), confirm)));
   document.getElementById('app').append(box);
   box.showModal();
+  // With an entry of its own in the history, Back closes the dialog and leaves the view.
+  history.pushState('dialog', '');
   return new Promise((resolve) => {
-    box.onclose = () => {
+    box.onclose = () => history.state === 'dialog' && history.back();
+    addEventListener('popstate', () => {
+      box.onclose = null;
+      box.close();
       box.remove();
       resolve(box.returnValue === 'done');
-    };
+    }, { once: true });
   });
 }
 

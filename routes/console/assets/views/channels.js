@@ -2,8 +2,10 @@
 
 import { path, request } from '../lib/api.js';
 import { h, paint } from '../lib/dom.js';
+import { count } from '../lib/format.js';
 import { action, badge, confirmThen, facts, fault, notice, page, row, workspaceCard } from '../lib/ui.js';
 import { addChannel, editChannel } from './channel-form.js';
+import { openEntry } from './entry.js';
 
 export function channelsView(element, { fleet, signal }) {
   /** Makes a button that asks the daemon again afterwards, whatever came of it. */
@@ -30,7 +32,7 @@ function fileUrl({ source, workspaceId }) {
 }
 
 function ownerCard(workspace, fleet, change) {
-  const rows = fleet.configured.filter((channel) => channel.workspaceId === workspace.id).map((channel) => channelRow(channel, change));
+  const rows = fleet.configured.filter((channel) => channel.workspaceId === workspace.id).map((channel) => channelRow(channel, fleet, change));
   const add = () => addChannel(fileUrl({ source: 'workspace', workspaceId: workspace.id }), workspace.id);
   const none = workspace.trusted ? 'This workspace has no channel yet.' : ['Its settings are not read until you run ', h('code', null, 'channel trust'), ' in this folder.'];
   return workspaceCard(workspace,
@@ -44,7 +46,7 @@ function ownerlessCard(channels) {
     h('ul', null, channels.map(({ name, error }) => row(name, name, fault(error)))));
 }
 
-function channelRow(channel, change) {
+function channelRow(channel, fleet, change) {
   const { name, type, file, source, runtime, startsWithServe, error } = channel;
   const url = fileUrl(channel);
   // Start and Restart share a key, so that the focus stays as one becomes the other.
@@ -55,16 +57,29 @@ function channelRow(channel, change) {
       source === 'qwen' && facts(`Read-only: Chanfleet never writes Qwen Code’s files. Edit it in ${file}`),
       fault(runtime.lastError), fault(error),
     ],
-    runtime.state === 'stopped' ? button('Start', 'start') : [button('Restart', 'restart'), button('Stop', 'stop')],
+    runtime.state === 'stopped' ? button('Start', 'start') : [button('Restart', 'restart'), change('Stop', () => stop(channel, fleet), { about: name })],
     url && [
       change('Edit', () => editChannel(url, channel), { about: name }),
-      change('Remove', () => remove(url, channel), { kind: 'quiet', about: name }),
+      change('Remove', () => remove(url, channel, fleet), { kind: 'quiet', about: name }),
     ]);
 }
 
-async function remove(url, { name, file }) {
-  const { revision } = await request('GET', url);
-  const removed = await confirmThen(`Remove ${name}?`, `It is stopped, and deleted from ${file} along with its stored secrets.`, 'Remove',
-    () => request('DELETE', url + path`/${name}`, { expectedRevision: revision }));
+/** Resolves to a sentence on the turns that stopping a channel would end, or "". */
+async function turnsAtStake(name, fleet) {
+  await fleet.refresh();
+  const running = fleet.turns.filter((turn) => turn.channelName === name).length;
+  return running ? `This cancels ${count(running, 'running turn')}.` : '';
+}
+
+async function stop(channel, fleet) {
+  const warning = await turnsAtStake(channel.name, fleet);
+  if (!warning) return operate(channel, 'stop');
+  return (await confirmThen(`Stop ${channel.name}?`, warning, 'Stop', () => operate(channel, 'stop'))) && `${channel.name} is stopped.`;
+}
+
+async function remove(url, { name, file }, fleet) {
+  const entry = await openEntry(url, name);
+  const text = `It is stopped, and deleted from ${file} along with its stored secrets. ${await turnsAtStake(name, fleet)}`;
+  const removed = await confirmThen(`Remove ${name}?`, text, 'Remove', entry.remove);
   return removed && `${name} is removed.`;
 }

@@ -1,14 +1,12 @@
-// The web chat: picks a channel, and joins its transcript, composer and sender.
+// The web chat: picks a channel, and opens it.
 
-import { composer } from '../chat/composer.js';
-import { transcript } from '../chat/transcript.js';
+import { chatScreen } from '../chat/screen.js';
 import { path, request } from '../lib/api.js';
 import { h, paint } from '../lib/dom.js';
-import { folderName } from '../lib/format.js';
-import { action, badge, empty } from '../lib/ui.js';
+import { action, empty } from '../lib/ui.js';
 import { operate } from './channels.js';
 
-export function chatView(element, { fleet, signal, argument, senderOf }) {
+export function chatView(element, { fleet, signal, argument, outgoingOf }) {
   const wanted = ({ name, type }) => type === 'web' && (!argument || encodeURIComponent(name) === argument);
   let open = false;
   fleet.watch(signal, async () => {
@@ -24,7 +22,7 @@ export function chatView(element, { fleet, signal, argument, senderOf }) {
       open = false; // The next survey tries again.
       paint(element, empty('chat', `${chat.name} does not answer`, error.message));
     });
-    if (limits && !signal.aborted) mount(element, { name: chat.name, limits }, { fleet, signal, senderOf });
+    if (limits && !signal.aborted) chatScreen(element, { name: chat.name, limits, fleet, signal, ...outgoingOf(chat.name) });
   });
 }
 
@@ -36,34 +34,4 @@ function noChat(named, stopped) {
   }
   return empty('chat', title, 'Add a channel of the type “Web chat” and start it, to talk to your agent from here.',
     h('a.button.primary', { href: '#/channels' }, 'Go to channels'));
-}
-
-function mount(element, { name, limits }, { fleet, signal, senderOf }) {
-  const url = path`/chat/${name}`;
-  const sender = senderOf(url);
-  const head = h('header.chat-head');
-  let link = 'starting';
-
-  function drawHead() {
-    const worker = fleet.channels.find((channel) => channel.name === name)?.worker;
-    const state = worker || fleet.state.transition !== 'idle' ? link : 'stopped';
-    paint(head,
-      h('h1', null, name),
-      worker && h('span.facts', null, `in ${folderName(worker.workspaceCwd)}`),
-      h('div.actions', null,
-        fleet.chats.filter((other) => other.name !== name).map((other) => h('a.button.quiet', { href: path`#/chat/${other.name}` }, other.name)),
-        h('span', { role: 'status' }, badge(state, state === 'starting' ? 'connecting' : state))));
-  }
-
-  function onLink(state) {
-    if (state === link) return;
-    link = state;
-    drawHead();
-  }
-
-  const input = composer({ url, limits, sender, signal });
-  const log = transcript({ url, limits, sender, signal, onLink, onEdit: input.restore });
-  element.replaceChildren(h('div.chat', { ondragover: input.ondragover, ondrop: input.ondrop }, head, log, input.element));
-  fleet.watch(signal, drawHead);
-  input.ready();
 }

@@ -13,6 +13,19 @@ const codecs = {
   record: { show: (value) => JSON.stringify(value, null, 2), read: parse, hint: 'A JSON object.' },
 };
 
+/** The lists of senders. An ID holds no comma, and their order means nothing. */
+const SENDER_LISTS = ['allowedUsers', 'deniedUsers', 'operators'];
+
+/** Those that stay keep their place and their type, and so their comments in the file. */
+function senderList(before) {
+  const read = (text) => {
+    const typed = text.split(/[\n,，]/).map((id) => id.trim()).filter(Boolean);
+    const kept = [before ?? []].flat().filter((id) => typed.includes(String(id)));
+    return [...kept, ...new Set(typed.filter((id) => !kept.map(String).includes(id)))];
+  };
+  return { ...codecs['string-list'], read, hint: 'One on each line, or with commas between.' };
+}
+
 /**
  * Returns { element, apply }. apply(config, secrets) writes what was changed, and
  * leaves an untouched value as the file has it. states is undefined for a new channel.
@@ -22,10 +35,10 @@ export function control(field, value, states, parents = []) {
   if (field.kind === 'object') return group(field, value, states, [...parents, field.key]);
   if (field.kind === 'secret' || states?.[key]?.present) return secret(field, key, states);
 
-  const codec = codecs[field.kind] ?? codecs.string;
+  const codec = SENDER_LISTS.includes(key) ? senderList(value) : (codecs[field.kind] ?? codecs.string);
   const input = inputFor(field, value === undefined || value === null ? '' : codec.show(value));
   input.name = key;
-  input.required = Boolean(field.required) && !states;
+  input.required = isRequired(field, key, states);
   const before = input.value;
   return {
     element: labelled(field, input, codec.hint),
@@ -37,6 +50,11 @@ export function control(field, value, states, parents = []) {
       else if (text) config[field.key] = read(field, codec, text);
     },
   };
+}
+
+/** A key inside an object is needed only if that is used, which the daemon checks. */
+function isRequired(field, key, states) {
+  return Boolean(field.required) && key === field.key && !states;
 }
 
 function read(field, codec, text) {
@@ -62,7 +80,7 @@ function inputFor(field, text) {
 function secret(field, key, states) {
   const stored = states?.[key]?.present;
   const input = h('input', {
-    type: 'password', name: key, autocomplete: 'new-password', required: field.required && !states,
+    type: 'password', name: key, autocomplete: 'new-password', required: isRequired(field, key, states),
     placeholder: stored ? 'Stored. Leave empty to keep it.' : 'The value, or $VARIABLE',
   });
   const clear = h('input', { type: 'checkbox' });

@@ -6,7 +6,7 @@ import { busy, notice } from '../lib/ui.js';
 
 export function loginView(reason, enter) {
   const problem = h('div', null, reason && notice('warn', reason));
-  const token = h('input', { type: 'password', name: 'token', required: true, autofocus: true, autocomplete: 'current-password' });
+  const token = h('input', { type: 'password', name: 'token', required: true, autocomplete: 'current-password' });
   const submit = h('button.button.primary', null, 'Log in');
 
   function onsubmit(event) {
@@ -23,6 +23,6 @@ export function loginView(reason, enter) {
     h('p.facts', null, 'Open the login link that the daemon printed, or enter its token.'),
     problem,
     h('label.field', null, h('span', null, 'Token'), token,
-      h('small', null, 'Unless you set one, it is in ', h('code', null, '~/.chanfleet/token'), '.')),
+      h('small', null, 'Unless you set one, it is in ', h('code', null, '~/.chanfleet/token'), '. Under ', h('code', null, 'make run'), ', it is in the file that was printed.')),
     submit));
 }

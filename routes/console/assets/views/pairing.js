@@ -2,7 +2,7 @@
 
 import { request } from '../lib/api.js';
 import { h, paint } from '../lib/dom.js';
-import { elapsed } from '../lib/format.js';
+import { elapsed, person } from '../lib/format.js';
 import { action, badge, empty, facts, fault, page, row } from '../lib/ui.js';
 
 export function pairingView(element, { fleet, signal }) {
@@ -13,18 +13,24 @@ export function pairingView(element, { fleet, signal }) {
   fleet.reread();
 }
 
-function channelCard({ name, workspaceId, url, requests, senderIds, groupIds, error }, fleet) {
+function channelCard({ name, workspaceId, url, requests, senderIds, groupIds, names, error }, fleet) {
+  const listed = fleet.configured.find((channel) => channel.name === name && channel.workspaceId === workspaceId)?.allowedUsers ?? [];
   const change = (method, route, body, done) => () => request(method, url + route, body).finally(() => fleet.reread(workspaceId)).then(() => done);
 
   const waiting = requests.map(({ subject, senderName, senderId, code, createdAt }) =>
     row(code, h('bdi', null, subject.name || subject.id),
       facts(`${subject.type === 'group' ? 'Group' : 'User'} ${subject.id}`, `${elapsed(createdAt)} ago`, subject.type === 'group' && `asked by ${senderName || senderId}`),
       h('code.pairing-code', null, code),
-      action('Approve', change('POST', '/pairing-requests/approve', { code }, `${subject.id} is let in.`), { kind: 'primary', about: code })));
+      action('Approve', change('POST', '/pairing-requests/approve', { code }, `${person(subject.name, subject.id)} is let in.`), { kind: 'primary', about: code }),
+      action('Deny', change('POST', '/pairing-requests/deny', { code }, `${person(subject.name, subject.id)} is turned away.`), { about: code })));
 
-  const admitted = (kind, field) => (id) =>
-    row(`${field} ${id}`, id, facts(`Paired ${kind}`),
-      action('Revoke', change('DELETE', '/pairing-approvals', { [field]: id }, `${id} is no longer let in.`), { about: id }));
+  const admitted = (kind, field) => (id) => {
+    const who = person(Object.hasOwn(names, id) && names[id], id);
+    const stays = kind === 'user' && listed.includes(id);
+    const done = stays ? `${who} is no longer paired, but is still let in by allowedUsers. Edit the channel to change that.` : `${who} is no longer let in.`;
+    return row(`${field} ${id}`, who, facts(`Paired ${kind}`, stays && 'also in allowedUsers'),
+      action('Revoke', change('DELETE', '/pairing-approvals', { [field]: id }, done), { about: id }));
+  };
 
   return h('section.card', { 'data-key': url },
     h('header.card-head', null, h('h2', null, name), !fleet.runs(workspaceId, name) && badge('stopped')),

@@ -2,8 +2,8 @@
 
 import { request } from '../lib/api.js';
 import { h, paint } from '../lib/dom.js';
-import { count, elapsed } from '../lib/format.js';
-import { action, badge, confirmThen, empty, facts, fault, page, row, workspaceCard } from '../lib/ui.js';
+import { count, elapsed, person } from '../lib/format.js';
+import { action, badge, confirmThen, empty, excerpt, facts, fault, page, row, workspaceCard } from '../lib/ui.js';
 
 const meanings = {
   waiting: 'It is tried again by itself.',
@@ -26,19 +26,22 @@ function outboxCard(workspace, fleet) {
   const { url, replies, error } = fleet.stores.outbox(workspace.id) ?? {};
   if (error) return workspaceCard(workspace, null, h('div.card-note', null, fault(error)));
   if (!replies?.length) return null;
-  return workspaceCard(workspace, null, h('ul', null, replies.map((reply) =>
-    replyRow(reply, `${url}/${reply.id}`, fleet.runs(workspace.id, reply.channelName), () => fleet.reread(workspace.id)))));
+  return workspaceCard(workspace, null, h('ul', null, replies.map((reply) => replyRow(reply, `${url}/${reply.id}`, workspace.id, fleet))));
 }
 
-function replyRow(reply, url, runs, reload) {
+function replyRow(reply, url, workspaceId, fleet) {
+  const runs = fleet.runs(workspaceId, reply.channelName);
+  const reload = () => fleet.reread(workspaceId);
+  const to = person(fleet.stores.nameOf(workspaceId, reply.channelName, reply.chatId), reply.chatId);
   const about = `reply ${reply.id}`;
   const retry = () => request('POST', `${url}/retry`).finally(reload)
-    .then(() => (runs ? 'The reply is being sent again.' : `The reply goes out when ${reply.channelName} is started.`));
-  const drop = async () => (await confirmThen('Drop this reply?', 'It is deleted, and the chat never gets the rest of it.', 'Drop',
+    .then(() => (runs ? 'The reply is in line again, and stays here until the platform takes it.' : `The reply goes out when ${reply.channelName} is started.`));
+  const drop = async () => (await confirmThen('Drop this reply?', `It is deleted, and ${to} never gets the rest of it.`, 'Drop',
     () => request('DELETE', url).finally(reload))) && 'The reply is dropped.';
-  return row(reply.id, [reply.channelName, badge(reply.state), !runs && badge('stopped', 'channel stopped')],
+  return row(reply.id, [`To ${to}`, badge(reply.state), !runs && badge('stopped', 'channel stopped')],
     [
-      facts(`Chat ${reply.chatId}`, reply.threadId && `thread ${reply.threadId}`, `${reply.sent} of ${count(reply.parts, 'part')} sent`,
+      excerpt(reply.text),
+      facts(reply.channelName, reply.threadId && `thread ${reply.threadId}`, `${reply.sent} of ${count(reply.parts, 'part')} sent`,
         `${elapsed(reply.createdAt)} old`, !runs && reply.state === 'waiting' ? 'It goes out when its channel is started.' : meanings[reply.state]),
       fault(reply.error),
     ],

@@ -2,8 +2,8 @@
 
 import { path, request } from '../lib/api.js';
 import { h, paint } from '../lib/dom.js';
-import { elapsed, folderName } from '../lib/format.js';
-import { action, badge, empty, facts, page, row } from '../lib/ui.js';
+import { elapsed, folderName, person } from '../lib/format.js';
+import { action, badge, empty, excerpt, facts, page, row } from '../lib/ui.js';
 
 export function turnsView(element, { fleet, signal }) {
   const draw = () => paint(element, page('Turns', 'What the agents are working on, in every chat.', null,
@@ -22,7 +22,10 @@ function turnRow(turn, fleet) {
     return 'The turn was told to stop.';
   }
   return row(`${turn.channelName} ${turn.id}`,
-    [turn.channelName, turn.awaitsPermission ? badge('asking', 'awaits permission') : badge('running')],
-    facts(`From ${turn.senderId}`, `chat ${turn.chatId}`, `in ${folderName(turn.workspaceCwd)}`, `for ${elapsed(turn.startedAt)}`),
+    [person(turn.senderName, turn.senderId), turn.awaitsPermission ? badge('asking', 'waits for an answer') : badge('running')],
+    [
+      excerpt(turn.text), excerpt(turn.waitsFor && `Waits for: ${turn.waitsFor}`),
+      facts(turn.channelName, turn.chatId !== turn.senderId && `chat ${turn.chatId}`, `in ${folderName(turn.workspaceCwd)}`, `for ${elapsed(turn.startedAt)}`),
+    ],
     action('Stop', stop, { kind: 'danger', about: `the turn of ${turn.senderId}` }));
 }
