@@ -11,7 +11,7 @@ TAGS := browser,interop,bench,install,gitea,vendorsdk
 GOLANGCI_LINT ?= $(if $(shell command -v golangci-lint),golangci-lint,go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
 MODULES := $(dir $(wildcard test/vendorsdk/*/go.mod))
 
-.PHONY: build run test test-binaries lint proto check-proto check-mod chaos bench browser interop agents record-agents vendorsdk gitea test-install install dist clean
+.PHONY: build run test test-binaries lint lint-console proto check-proto check-mod chaos bench browser interop agents record-agents vendorsdk gitea test-install install dist clean
 
 build:
 	$(BUILD) -o bin/ ./cmd/...
@@ -52,9 +52,15 @@ bench: test-binaries
 	$(TEST) -tags=bench -run='^$$' -bench=. -p=1 ./test/bench ./worker/render
 	$(if $(shell command -v chromium),$(TEST) -tags=browser -run='^$$' -bench=. ./test/browser,@echo 'The console is not timed: Chromium is not on PATH.')
 
-# Needs Chromium on PATH.
+# Needs Chromium on PATH, and for its test with a real agent what `make agents` needs.
 browser: test-binaries
 	$(TEST) -tags=browser ./test/browser
+	go test -c -tags=browser -o bin/test/browser.test ./test/browser
+	test/agents/run console bin/test
+
+# Lints the console's JavaScript and CSS. Needs npm.
+lint-console:
+	cd routes/console && npm install --no-package-lock --no-fund --no-audit && npm run lint
 
 # Needs Linux, npm, and Node 22 or later.
 interop: test-binaries

@@ -1052,7 +1052,7 @@ components:
         senderId: { type: string }
         startedAt: { type: string, format: date-time }
         awaitsPermission: { type: boolean }
-        waitsFor: { type: string, description: The title of the oldest open request. }
+        waitsFor: { type: string, description: How the oldest open request begins. }
         senderName: { type: string }
         text: { type: string, description: How the message begins. }
     LifecycleEvent:

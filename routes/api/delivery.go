@@ -129,7 +129,7 @@ type Turn struct {
 	StartedAt    time.Time `json:"startedAt"`
 	// AwaitsPermission is true while a permission request is pending.
 	AwaitsPermission bool `json:"awaitsPermission"`
-	// WaitsFor is the title of that request.
+	// WaitsFor is how that request begins.
 	WaitsFor   string `json:"waitsFor,omitempty"`
 	SenderName string `json:"senderName,omitempty"`
 	// Text is how the message begins.

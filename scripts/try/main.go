@@ -72,7 +72,7 @@ func furnish(scratch home.Home, workspace, agent string, user home.Home) error {
 	type object = map[string]any
 	settings, err := json.Marshal(object{
 		"agent":    object{"preset": agent, "env": object{home.QwenEnv: user.Qwen}},
-		"channels": object{"web": object{"type": "web"}},
+		"channels": object{"web": object{"type": "web", "multiSession": true}},
 	})
 	return errors.Join(err,
 		os.Mkdir(scratch.Dir, 0o700), os.WriteFile(scratch.Settings(), settings, 0o600),

@@ -14,6 +14,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/feature/activity"
 	"github.com/chanfleet/chanfleet/worker/feature/btw"
 	"github.com/chanfleet/chanfleet/worker/feature/budget"
 	"github.com/chanfleet/chanfleet/worker/feature/changes"
@@ -145,6 +146,12 @@ func New(c Config) *Channel {
 	if can.CommandPrefix != "" {
 		out.Respell = func(markdown string) string { return table.Respell(markdown, can.CommandPrefix) }
 	}
+
+	lister := activity.Lister{Env: s, Commands: table, Route: route, Ordinary: binder.Route}
+	if settings.MultiSession {
+		lister.Tasks = tasks.Open
+	}
+	feedViewer(c.Adapter, hooks, lister)
 
 	return &Channel{
 		Outbox: out, Turns: turns, Webhooks: &webhook.Intake{Env: s, Turns: turns, Bind: binder.ByPlace},

@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"log/slog"
 	"path/filepath"
 	"sync"
@@ -181,7 +182,7 @@ type TurnInfo struct {
 	Started               time.Time
 	// SenderName and Excerpt, the beginning of the message, are for people to read.
 	SenderName, Excerpt string
-	// Waiting says that an interaction is pending, and WaitsFor is the title of the oldest.
+	// Waiting says that an interaction is pending, and WaitsFor is how the oldest begins.
 	Waiting  bool
 	WaitsFor string
 }
@@ -193,7 +194,7 @@ func (r *Runtime) Turns() []TurnInfo {
 	for i, t := range turns {
 		infos[i] = t.info
 		if pending := t.pending.List(); len(pending) > 0 {
-			infos[i].Waiting, infos[i].WaitsFor = true, pending[0].GetTitle()
+			infos[i].Waiting, infos[i].WaitsFor = true, fmt.Sprintf("%.200s", cmp.Or(pending[0].GetDetail(), pending[0].GetTitle()))
 		}
 	}
 	return infos
