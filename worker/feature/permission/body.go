@@ -80,7 +80,7 @@ func (c cards) about(asked *agentpb.Interaction) string {
 	for _, change := range asked.GetChanges() {
 		files, changed[change.GetPath()] = append(files, c.change(change)), true
 	}
-	if len(files) > 0 {
+	if len(files) > 0 && asked.GetTool().GetKind() != "execute" {
 		title = ""
 		detail = strings.Join(slices.DeleteFunc(strings.Split(detail, "\n"), func(line string) bool { return changed[line] }), "\n")
 	}

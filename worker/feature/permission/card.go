@@ -163,7 +163,7 @@ func (c cards) offerWaiting(m *outbox.Message, r *request) {
 	case r.NoOperator:
 		m.Footer = c.T("Only an operator can approve this, and the channel's `operators` setting lists none. %s refuses it.", deny)
 	case len(r.Relayed) > 0:
-		m.Footer = c.T("This waits for an operator, who has been asked. %s refuses it.", deny)
+		m.Footer = c.T("This waits for an operator. %s refuses it.", deny)
 	default:
 		m.Footer = c.T("This waits for an operator, who can reply %s or %s.", approve, deny)
 	}

@@ -44,7 +44,7 @@ func (p *Prompter) about(handle handler) command.Handler {
 		switch {
 		case err != nil:
 			return command.Reply{}, err
-		case r == nil && call.Message.Pressed, r != nil && (r.Asked == nil || !r.For.InChatOf(&call.Message) && !r.relayedTo(&call.Message, call.Operator)):
+		case r == nil && call.Message.Pressed, r != nil && !r.canBeNamed(call):
 			return expired(call)
 		case r == nil:
 			meant := p.unnamed(call)
@@ -58,6 +58,11 @@ func (p *Prompter) about(handle handler) command.Handler {
 		}
 		return handle(ctx, call, r, text)
 	}
+}
+
+// canBeNamed reports whether the request takes an answer by its ID from where a call was made.
+func (r *request) canBeNamed(call command.Call) bool {
+	return r.Asked != nil && (r.For.InChatOf(&call.Message) || r.Member && call.Operator && !call.Message.Reply.Group)
 }
 
 func (p *Prompter) named(id string) (*request, error) {
@@ -77,7 +82,7 @@ func (p *Prompter) unnamed(call command.Call) []*request {
 		return selected
 	}
 	return p.matching(func(r *request) bool {
-		return unattended(&r.For) && r.For.InPlaceOf(&call.Message) || r.relayedTo(&call.Message, call.Operator)
+		return r.For.Origin != turn.FromChat && r.For.InPlaceOf(&call.Message) || r.relayedTo(&call.Message, call.Operator)
 	})
 }
 
@@ -156,7 +161,8 @@ func (p *Prompter) deny(ctx context.Context, call command.Call, r *request, reas
 // conversation it runs as that person's, so that it brings no operator's rights along.
 func followUp(call command.Call, r *request, text string) turn.Request {
 	next := r.For
-	if next.Hold = 0; unattended(&next) || next.Message.Sender.ID != call.Message.Sender.ID || !next.InPlaceOf(&call.Message) {
+	next.Hold, next.Quiet, next.Unprompted = 0, false, nil
+	if unattended(&next) || next.Message.Sender.ID != call.Message.Sender.ID || !next.InPlaceOf(&call.Message) {
 		next.Message.Text = prompttext.Name(call.Message.Sender) + ", who supervises this conversation, says: " + prompttext.Defuse(text)
 	} else {
 		next.Message = call.Message

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/config"
@@ -39,6 +41,8 @@ type Prompter struct {
 	Config
 	cards  cards
 	grants grants
+	// lag is how far the platform's clock seemed to be behind ours at the latest message.
+	lag atomic.Int64
 
 	// mu is never held while the store is used, since commit effects take it.
 	mu   sync.Mutex
@@ -75,6 +79,7 @@ func (p *Prompter) show(t *turn.Turn, asked *agentpb.Interaction) {
 		return
 	}
 	r := newRequest(t, asked)
+	r.Lag = time.Duration(p.lag.Load())
 	if p.grants.operatorsOnly && !r.isQuestion() && (t.Origin == turn.FromWebhook || !p.Operator(t.Message.Sender.ID)) {
 		r.Member, r.NoOperator, r.Relayed = true, len(p.Access.Operators) == 0, p.operatorChats(t.Message.Reply)
 	}

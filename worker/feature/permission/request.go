@@ -30,6 +30,8 @@ type request struct {
 	NoOperator bool `json:"noOperator,omitempty"`
 	// Relayed are the operators' chats that have a copy.
 	Relayed []chat.Target `json:"relayed,omitempty"`
+	// Lag is Prompter.lag as it was shown.
+	Lag time.Duration `json:"lag,omitempty"`
 
 	turn string
 	at   int64
@@ -77,7 +79,7 @@ func (r *request) reaches(message *chat.Envelope, operator bool) bool {
 // precedes reports whether a message can have been written with the request in sight. The
 // margin is for platforms that count whole seconds.
 func (r *request) precedes(message *chat.Envelope) bool {
-	return message.Sent.IsZero() || message.Sent.Add(2*time.Second).After(time.UnixMilli(r.at))
+	return message.Sent.IsZero() || message.Sent.Add(r.Lag+2*time.Second).After(time.UnixMilli(r.at))
 }
 
 func unattended(r *turn.Request) bool {
@@ -87,7 +89,7 @@ func unattended(r *turn.Request) bool {
 // Load reads the requests that an earlier worker left open.
 func (p *Prompter) Load(tx *store.Tx) error {
 	open, err := store.All(tx, func(slot **request) []any {
-		*slot = &request{}
+		*slot = &request{buried: true} // What has been said since is not known.
 		return []any{&(*slot).turn, &(*slot).at, store.AsJSON(*slot)}
 	}, "SELECT turn, at, shown FROM permissions WHERE channel = ? AND open ORDER BY at", p.Env.Channel)
 	p.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/text/width"
 
@@ -14,6 +15,9 @@ import (
 	"github.com/chanfleet/chanfleet/worker/flow/turn"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
+
+// maxLag is the most that is put down to a clock. A message that is older has waited.
+const maxLag = time.Minute
 
 var (
 	yesWords = []string{
@@ -50,6 +54,9 @@ func verdict(text string) string {
 func (p *Prompter) Interpret(message *chat.Envelope, route func(*store.Tx, *chat.Envelope) (conversation.Conversation, error)) error {
 	if message.Pressed || message.Partial || message.Replaces != "" || len(message.Forwarded)+len(message.Attachments) > 0 {
 		return nil
+	}
+	if !message.Sent.IsZero() {
+		p.lag.Store(int64(min(max(time.Since(message.Sent), 0), maxLag)))
 	}
 	actor := turn.Actor{ID: message.Sender.ID, Operator: p.Operator(message.Sender.ID)}
 	inSight := func(r *request) bool {

@@ -183,14 +183,14 @@ func (p Policy) absolute(path string) string {
 	return p.Dir + "/" + path // Join would cancel "link/.." before the link is followed.
 }
 
-// relative shortens a path inside the workspace. One that a link leads out of it is spelled out.
+// relative shortens a path inside the workspace. For one that a link leads out of it, it
+// returns where that leads.
 func (p Policy) relative(path string) string {
-	inner, inside := strings.CutPrefix(path, p.Dir+"/")
-	if !inside {
-		return path
+	if _, err := confine.Resolve(p.Home, p.Dir, path); !errors.Is(err, confine.ErrOutside) {
+		return strings.TrimPrefix(path, p.Dir+"/")
 	}
-	if _, err := confine.Resolve(p.Home, p.Dir, path); errors.Is(err, confine.ErrOutside) {
-		return path
+	if target, err := filepath.EvalSymlinks(p.absolute(path)); err == nil {
+		return target
 	}
-	return inner
+	return p.absolute(path)
 }

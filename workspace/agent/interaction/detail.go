@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
+	"github.com/chanfleet/chanfleet/workspace/agent/preset"
 )
 
 // The arguments that are understood. Any other may change what a call does or where.
@@ -53,6 +54,8 @@ func (p Policy) detail(tool acp.Tool) string {
 		for _, path := range tool.Paths {
 			lines = append(lines, p.relative(path))
 		}
+	case len(tool.Arguments) == 0 && preset.RunsIn(tool, p.Dir):
+		lines = []string{tool.Title}
 	case len(tool.Arguments) == 0 || tool.Kind == "execute":
 		// An agent that sends no input has the command in the title, and the folder in its prose.
 		lines = append([]string{tool.Title, tool.Description}, tool.Paths...)

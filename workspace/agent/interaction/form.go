@@ -60,7 +60,13 @@ func (*form) Decided() (string, bool) { return "", false }
 func (f *form) Resolve(outcome *agentpb.Outcome) (json.RawMessage, error) {
 	switch current := f.fields[f.next]; outcome.GetChoice() {
 	case "":
-		return f.result(cancel)
+		if !current.question.GetAsync() || outcome.GetBy() != agentpb.SettledBy_SETTLED_BY_TURN_END {
+			return f.result(cancel)
+		}
+		// Its answer can still come as a message, so the other questions are shown as well.
+		if f.next+1 == len(f.fields) && !slices.ContainsFunc(f.fields, (*field).answered) {
+			return f.result(cancel)
+		}
 	case bridge.Deny:
 		return f.finish()
 	case bridge.Skip:

@@ -233,8 +233,8 @@ func (p *Pending) List() (open []*agentpb.Interaction) {
 func (p *Pending) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, w := range slices.Clone(p.open) {
-		_ = p.settleLocked(w, &agentpb.Outcome{By: agentpb.SettledBy_SETTLED_BY_TURN_END}) // Having no choice is always valid.
+	for len(p.open) > 0 {
+		_ = p.settleLocked(p.open[0], &agentpb.Outcome{By: agentpb.SettledBy_SETTLED_BY_TURN_END}) // Having no choice is always valid.
 	}
 	p.closed = true
 }
