@@ -54,7 +54,7 @@ func TestReplacingTheWorkerLosesNothing(t *testing.T) {
 			f.Agent.Open("running")
 			busy.Sees("queued")
 			equal(t, "chat", busy.Transcript(), "running\nqueued\n")
-			shown(t, asking, "asks permission", 1)
+			shown(t, asking, "deploy", 1)
 			ran(f, "@@", 3)
 		})
 	}

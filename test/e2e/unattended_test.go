@@ -50,7 +50,7 @@ func TestWebhookAsksAnOperatorAndWorksBesideTasks(t *testing.T) {
 	operator, member := bot.PersonIn(1, bot.Group(1)), bot.PersonIn(2, bot.Group(1))
 	equal(t, "wrong secret", hook(f, "forged", "x-qwen-webhook-secret", "wrong"), http.StatusUnauthorized)
 	equal(t, "status", hook(f, "@@ask(deploy)"), http.StatusAccepted)
-	member.Sees("An operator can reply")
+	member.Sees("For the webhook ci")
 	member.Ask("/session new mine", "Started")
 	own := turn(f, member, "chatting")
 	member.Ask("/approve", "Only the turn's sender or an operator")
