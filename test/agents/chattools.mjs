@@ -5,18 +5,32 @@ import { codexTool } from "./agents.mjs";
 import { until } from "./rig.mjs";
 
 // What each agent calls a tool of that server, towards its model.
-const prefixes = { claude: "mcp__chanfleet__", gemini: "mcp_chanfleet_", opencode: "chanfleet_", copilot: "chanfleet-", qwen: "mcp__chanfleet__" };
+const prefixes = {
+  claude: "mcp__chanfleet__",
+  codex: "mcp__chanfleet__",
+  gemini: "mcp_chanfleet_",
+  opencode: "chanfleet_",
+  copilot: "chanfleet-",
+  qwen: "mcp__chanfleet__",
+};
 
 export const chattools = (name, check) => [
   { channels: { web: {}, plan: { approvalMode: "plan" } } },
   async (r) => {
-    const tool = (tool, args) => (name === "codex" ? codexTool(`mcp__chanfleet__${tool}`, args) : { name: prefixes[name] + tool, args });
+    function tool(tool, args) {
+      if (name === "codex") return codexTool(prefixes[name] + tool, args);
+      if (name !== "qwen") return { name: prefixes[name] + tool, args };
+      return [
+        { name: "tool_search", args: { query: `select:${prefixes[name]}${tool}` } },
+        { name: "tool_call", args: { name: prefixes[name] + tool, arguments: args } },
+      ];
+    }
     const texts = (channel, from = 0) => r.replies(channel).slice(from).map((m) => m.text).join("\n");
     let count = 0;
     // use has the model make the calls, and returns all that the chat shows until it has answered.
     async function use(calls, channel = "web", meanwhile) {
       const from = r.replies(channel).length;
-      r.scripts[`t${++count}`] = calls;
+      r.scripts[`t${++count}`] = calls.flat();
       await r.post(`@@run t${count}`, channel);
       await meanwhile?.(() => texts(channel, from));
       await until(() => /tool said|\/deny|\/retry/.test(JSON.stringify(r.replies(channel).slice(from))), 120000);
@@ -29,6 +43,8 @@ export const chattools = (name, check) => [
 
     let t = await use([tool("schedule", { prompt: "@@say tea is ready", in: "2s" })]);
     check("a first turn can set a reminder, unasked", !t.asked && /Added the schedule/.test(t.text), t.text);
+    const first = r.requests.find(({ q }) => q.tools.length).q;
+    check("the model is told of the tool at once", JSON.stringify(first).includes(`${prefixes[name]}schedule`), first.tools);
     check("the reminder comes", await until(() => /\[loop \w+\]\s+tea is ready/.test(texts("web"))), texts("web"));
 
     t = await use([tool("send_message", { text: "from the plan channel" })], "plan");
@@ -51,8 +67,8 @@ export const chattools = (name, check) => [
     const id = t.text.match(/schedule (\w{8})/)?.[1];
 
     t = await use([tool("ask_user", { question: "Which database?", options: ["Postgres", "SQLite"] })], "web", async (shown) => {
-      if (await until(() => shown().includes("Which database?"), 15000)) await r.post("SQLite");
-      await until(() => shown().includes("tool said"), 15000);
+      if (await until(() => shown().includes("Which database?"))) await r.post("SQLite");
+      await until(() => shown().includes("tool said"));
     });
     check("ask_user returns the answer", /tool said.*answered: SQLite/s.test(t.text), t.text);
 

@@ -132,3 +132,15 @@ func TestScheduledRunIsSilentUnlessItFails(t *testing.T) {
 	})
 	lacks(t, p.Transcript(), "[loop "+quiet+"]")
 }
+
+func TestAskUserWaitsAcrossAReload(t *testing.T) {
+	f, bot := start(t, nil)
+	p := bot.Person(1)
+	question := p.Ask(scripted.Use("ask_user", `{"question":"Which database?","options":["Postgres","SQLite"]}`), "Which database?")
+	f.Reload()
+	p.Press(question, "SQLite")
+	p.Sees("done: The user answered: SQLite")
+
+	p.Ask(scripted.Use("ask_user", `{"question":"Which port?"}`), "Which port?")
+	p.Ask("5433", "done: The user answered: 5433")
+}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/chanfleet/chanfleet/test/fake"
+	"github.com/chanfleet/chanfleet/test/fake/wecom"
 	"github.com/chanfleet/chanfleet/test/rig"
 )
 
@@ -74,4 +75,16 @@ func TestVoiceNoteGoesAsAudioToAnAgentThatTakesIt(t *testing.T) {
 	prompt := f.Agent.Await("voice note")
 	equal(t, "recordings", len(prompt.Images), 1)
 	equal(t, "recording", prompt.Images[0].Mime+" "+string(prompt.Images[0].Data), "audio/ogg OggShello")
+}
+
+func TestPlatformsTranscriptIsShown(t *testing.T) {
+	t.Parallel()
+	f, platform := rig.New(t), wecom.Start(wecom.Options{})
+	bot := f.Add("bot", platform, nil)
+	f.Start()
+	bot.AwaitListening()
+	p := bot.Person(1)
+	platform.SayWith(p.Inbound(""), wecom.Fields{"msgtype": "voice", "text": nil, "voice": wecom.Fields{"content": "跑一下测试"}})
+	p.Sees("I heard: 跑一下测试")
+	contains(t, f.Agent.Await("跑一下测试").Text, "dictated")
 }

@@ -2,8 +2,10 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -32,6 +34,20 @@ func (e *engine) withTools(s setup, c *channel, conversation string) setup {
 		s.toolUser, s.ref.Servers = user, func() []acp.MCPServer { return e.tools.Offer(user.scope()) }
 	}
 	return s
+}
+
+// withToolHint adds a note on the chat tools to a session's first prompt, for an agent that
+// would not tell its model of them. One of the agent's own commands has to stand alone.
+func (t *turn) withToolHint(agent *acp.Agent, blocks json.RawMessage) json.RawMessage {
+	if t.toolUser == (toolUser{}) || !agent.Capabilities.MCP.HTTP || !preset.HidesMCPTools(agent.Info) || t.session.hinted.Load() {
+		return blocks
+	}
+	var prompt []acp.Block
+	if json.Unmarshal(blocks, &prompt) != nil || len(prompt) == 0 || strings.HasPrefix(prompt[0].Text, "/") {
+		return blocks
+	}
+	t.session.hinted.Store(true)
+	return acp.Blocks(append(prompt, acp.Text(tools.Hint()))...)
 }
 
 // announceWait is how far an agent's word of a call may lag behind the call.

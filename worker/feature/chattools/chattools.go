@@ -131,6 +131,7 @@ func (r *Runner) change(t *turn.Turn, as command.Call, call *agentpb.ChatCall) (
 
 func (r *Runner) send(ctx context.Context, key string, message outbox.Message) (string, error) {
 	const waiting = "It is stored, and will be delivered as soon as the platform takes it. Do not send it again."
+	message.Verbatim = true
 	reply := r.Outbox.Render(message)
 	if reply.Empty() {
 		return "", turn.Refusal("The text has nothing to show.")

@@ -2,13 +2,13 @@
 package media
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -72,7 +72,7 @@ func (r *Receiver) Prefetch(message *chat.Envelope) {
 func (r *Receiver) Prepare(ctx context.Context, t *turn.Turn, draft *turn.Draft) error {
 	for _, message := range t.Messages() {
 		for i, attachment := range message.Attachments {
-			if isVoice(attachment) {
+			if attachment.Voice {
 				continue
 			}
 			file, err := r.File(ctx, message, i)
@@ -136,7 +136,7 @@ func (r *Receiver) fetch(ctx context.Context, message *chat.Envelope, i int) (st
 	path := r.files.Path(attachment.Name,
 		r.env.Channel, string(message.Reply.Chat), string(message.ID), strconv.Itoa(i), attachment.Ref)
 	_, err, _ := r.flights.Do(path, func() (any, error) {
-		if _, err := os.Stat(path); err == nil {
+		if _, saved := filestore.Find(path); saved {
 			return nil, nil
 		}
 		release, err := r.slots.Acquire(ctx, message.Reply.Chat)
@@ -146,7 +146,8 @@ func (r *Receiver) fetch(ctx context.Context, message *chat.Envelope, i int) (st
 		defer release()
 		return nil, r.download(ctx, attachment, path)
 	})
-	return path, err
+	saved, _ := filestore.Find(path)
+	return cmp.Or(saved, path), err
 }
 
 func (r *Receiver) download(ctx context.Context, attachment chat.Attachment, path string) error {
@@ -161,6 +162,9 @@ func (r *Receiver) download(ctx context.Context, attachment chat.Attachment, pat
 		content, err := r.downloader.Download(ctx, attachment)
 		if err == nil {
 			defer content.Close()
+			if named, ok := content.(chat.NamedFile); ok && attachment.Name == "" {
+				path = filepath.Join(filepath.Dir(path), filestore.SafeName(named.Name))
+			}
 			err = r.files.Save(path, content, r.limit)
 		}
 		if _, final := errors.AsType[filestore.TooLarge](err); final || err != nil && chat.Classify(err).Fault == chat.Refused {
@@ -170,6 +174,3 @@ func (r *Receiver) download(ctx context.Context, attachment chat.Attachment, pat
 	}, backoff.WithMaxTries(3))
 	return err
 }
-
-// isVoice goes by the name that the adapters give a voice note.
-func isVoice(a chat.Attachment) bool { return strings.HasPrefix(a.Name, "voice.") }

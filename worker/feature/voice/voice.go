@@ -42,7 +42,7 @@ func (l Listener) Prepare(ctx context.Context, t *turn.Turn, draft *turn.Draft) 
 			l.show(t, draft, message.Text)
 		}
 		for i, attachment := range message.Attachments {
-			if !isVoice(attachment) {
+			if !attachment.Voice {
 				continue
 			}
 			if err := l.hear(ctx, t, draft, message, i); err != nil {
@@ -111,9 +111,8 @@ func (l Listener) passOn(ctx context.Context, t *turn.Turn, draft *turn.Draft, m
 
 // show tells the chat what was heard, as the turn starts.
 func (l Listener) show(t *turn.Turn, draft *turn.Draft, text string) {
-	heard := l.Outbox.Render(t.Answer(l.Env.T("I heard: %s", render.Escape(text))))
+	message := t.Answer(l.Env.T("I heard: %s", render.Escape(text)))
+	message.Verbatim = true
+	heard := l.Outbox.Render(message)
 	draft.Commit = append(draft.Commit, func(tx *store.Tx) error { return l.Outbox.Post(tx, heard) })
 }
-
-// isVoice goes by the name that the adapters give a voice note.
-func isVoice(a chat.Attachment) bool { return strings.HasPrefix(a.Name, "voice.") }

@@ -55,6 +55,17 @@ func (s *Store) Path(name string, key ...string) string {
 	return filepath.Join(s.dir, hex.EncodeToString(sum[:8]), SafeName(name))
 }
 
+// Find returns the file that was saved under the same key as path, whatever its name.
+func Find(path string) (found string, ok bool) {
+	entries, _ := os.ReadDir(filepath.Dir(path)) // There is no folder until something is saved.
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), ".") { // Those are half written.
+			return filepath.Join(filepath.Dir(path), entry.Name()), true
+		}
+	}
+	return "", false
+}
+
 // SafeName keeps what is harmless in a path, a prompt and a shell.
 func SafeName(name string) string {
 	name = strings.Map(func(r rune) rune {

@@ -24,6 +24,10 @@ func IsChatTool(call string) bool {
 	return false
 }
 
+// HidesMCPTools is true of an agent whose model learns of a session's MCP tools only by searching.
+// Qwen's would then set a reminder with its own timer, which ends with the process.
+func HidesMCPTools(agent acp.Implementation) bool { return containsAny(agent.Name, "qwen", "codex") }
+
 // SharesMCPServers is true of an agent that keeps one server of a name for all its sessions in a folder.
 func SharesMCPServers(agent acp.Implementation) bool {
 	return strings.EqualFold(agent.Name, "OpenCode")

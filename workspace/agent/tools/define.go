@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -13,6 +14,12 @@ import (
 
 const instructions = "The user reads your answers in a chat app, and cannot see your files. These tools act in that chat. " +
 	"For reminders and anything else that is to happen later, use `schedule`: other timers do not survive a restart."
+
+// Hint is the instructions as a note in a prompt, with the names to look up.
+func Hint() string {
+	prefix := "mcp__" + Name + "__"
+	return "\n\n[You have these tools, which you may need to look up first: " + prefix + strings.Join(Names(), ", "+prefix) + ". " + instructions + "]"
+}
 
 // Names lists the tools.
 func Names() []string {
