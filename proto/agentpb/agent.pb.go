@@ -2400,7 +2400,9 @@ type Failure struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Kind  FailureKind            `protobuf:"varint,1,opt,name=kind,proto3,enum=chanfleet.agent.FailureKind" json:"kind,omitempty"`
 	// A sentence that a chat may see: cause and remedy, with no secret or path.
-	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	Message string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`
+	// The same in the channel's language, if that is not English.
+	Translated    string `protobuf:"bytes,3,opt,name=translated,proto3" json:"translated,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2445,6 +2447,13 @@ func (x *Failure) GetKind() FailureKind {
 func (x *Failure) GetMessage() string {
 	if x != nil {
 		return x.Message
+	}
+	return ""
+}
+
+func (x *Failure) GetTranslated() string {
+	if x != nil {
+		return x.Translated
 	}
 	return ""
 }
@@ -3013,10 +3022,13 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\finput_tokens\x18\x01 \x01(\x03R\vinputTokens\x12#\n" +
 	"\routput_tokens\x18\x02 \x01(\x03R\foutputTokens\x12!\n" +
 	"\fcontext_used\x18\x03 \x01(\x03R\vcontextUsed\x12!\n" +
-	"\fcontext_size\x18\x04 \x01(\x03R\vcontextSize\"U\n" +
+	"\fcontext_size\x18\x04 \x01(\x03R\vcontextSize\"u\n" +
 	"\aFailure\x120\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1c.chanfleet.agent.FailureKindR\x04kind\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\tR\amessage\"t\n" +
+	"\amessage\x18\x02 \x01(\tR\amessage\x12\x1e\n" +
+	"\n" +
+	"translated\x18\x03 \x01(\tR\n" +
+	"translated\"t\n" +
 	"\rCancelRequest\x12\x18\n" +
 	"\achannel\x18\x01 \x01(\tR\achannel\x12\x12\n" +
 	"\x04turn\x18\x02 \x01(\tR\x04turn\x125\n" +

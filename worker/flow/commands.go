@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/internal/trail"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/feature/identity"
@@ -18,7 +19,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
-const staleCommand = "A command came while I was away, too long ago to run. Send it again if you still want it."
+const staleCommand = lang.Text("A command came while I was away, too long ago to run. Send it again if you still want it.")
 
 var commandsTable = store.Table{Name: "commands", Keep: 7 * store.Day, PerBot: true}
 
@@ -39,7 +40,7 @@ type storedCommand struct {
 
 func withHelp(resident identity.Resident, table command.Table) command.Table {
 	help := func(_ context.Context, call command.Call) (command.Reply, error) {
-		return command.Say("I am %s. Write to me, and a coding agent answers.\n\n%s\nOther commands go to the agent.",
+		return call.Say("I am %s. Write to me, and a coding agent answers.\n\n%s\nOther commands go to the agent.",
 			render.Escape(resident.Identity.DisplayName), table.Help(call))
 	}
 	table = append(table, command.Spec{Name: "help", Aliases: []string{"start"}, Help: "Show this list", Run: help})
@@ -69,7 +70,7 @@ func (c commands) recover(ctx context.Context, maxAge time.Duration) error {
 		case refusal != "" || !c.match(&stored.message):
 			c.finish(ctx, &stored, command.Reply{}, nil)
 		case maxAge > 0 && time.Since(time.UnixMilli(stored.at)) > maxAge:
-			c.finish(ctx, &stored, command.Reply{Text: staleCommand}, nil)
+			c.finish(ctx, &stored, command.Reply{Text: c.env.Of(staleCommand)}, nil)
 		default:
 			c.run(ctx, &stored)
 		}
@@ -105,7 +106,7 @@ func (c commands) finish(ctx context.Context, stored *storedCommand, reply comma
 	}
 	if failure != nil {
 		c.env.Log.Error("a command failed", "error", failure)
-		reply = command.Reply{Text: "That command failed. The operator's log has the cause."}
+		reply = command.Reply{Text: c.env.T("That command failed. The operator's log has the cause.")}
 	}
 	if c.outbox.Full(stored.message.Reply.Chat) {
 		c.env.Trace(&stored.message, trail.Refused, "the command ran, but too many replies wait for this chat to add its own")

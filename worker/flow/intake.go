@@ -3,10 +3,10 @@ package flow
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/internal/trail"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/feature/contacts"
@@ -25,7 +25,7 @@ import (
 
 const (
 	maxText = 1 << 20
-	tooLong = "That is longer than 1 MiB, so I did not take it. Send it as a file."
+	tooLong = lang.Text("That is longer than 1 MiB, so I did not take it. Send it as a file.")
 	// partialHold is how long the rest of an album or a cut-up text may take.
 	partialHold = time.Second
 )
@@ -187,18 +187,18 @@ func (s *batchTx) take(a *arrival) error {
 	stale := !message.Sent.IsZero() && !message.Pressed && s.settings.MaxMessageAge > 0 && time.Since(message.Sent) > s.settings.MaxMessageAge
 	switch isCommand := s.commands.match(message); {
 	case turn.Size(message) > maxText:
-		return s.refuse(message, "too long", tooLong)
+		return s.refuse(message, "too long", s.env.Of(tooLong))
 	case isCommand && stale:
-		return s.refuse(message, "older than maxMessageAgeMs", staleCommand)
+		return s.refuse(message, "older than maxMessageAgeMs", s.env.Of(staleCommand))
 	case isCommand:
 		s.command = &storedCommand{id: s.env.DB.NextID(), message: *message}
 		return s.commands.save(s.tx, s.command)
 	case message.Pressed:
-		return s.refuse(message, "an unknown button", "That button no longer works.")
+		return s.refuse(message, "an unknown button", s.env.T("That button no longer works."))
 	case len(message.Unread) > 0:
 		return s.partlyRead(message, stale)
 	case turn.Size(message) == 0 && message.Quote == nil && len(message.Earlier) == 0 && len(message.Attachments) == 0:
-		return s.refuse(message, "empty", "There was nothing in that message that I can read. /help shows what I can do.")
+		return s.refuse(message, "empty", s.env.T("There was nothing in that message that I can read. /help shows what I can do."))
 	default:
 		return s.request(message, stale)
 	}
@@ -208,7 +208,7 @@ func (s *batchTx) take(a *arrival) error {
 func (s *batchTx) edit(a *arrival) error {
 	edit := &a.Envelope
 	if turn.Size(edit) > maxText {
-		return s.refuse(edit, "too long", tooLong)
+		return s.refuse(edit, "too long", s.env.Of(tooLong))
 	}
 	for i := range s.requests {
 		if s.requests[i].Apply(edit) {
@@ -219,7 +219,7 @@ func (s *batchTx) edit(a *arrival) error {
 		return err
 	}
 	return s.refuse(edit, "an edit that came too late",
-		"That edit came too late: I only take it while the message still waits. Send the new text as a message.")
+		s.env.T("That edit came too late: I only take it while the message still waits. Send the new text as a message."))
 }
 
 func (s *batchTx) request(message *chat.Envelope, stale bool) error {
@@ -244,7 +244,7 @@ func (s *batchTx) request(message *chat.Envelope, stale bool) error {
 		}
 	}
 	if room <= 0 {
-		return s.refuse(message, "the queue is full", fmt.Sprintf(
+		return s.refuse(message, "the queue is full", s.env.T(
 			"Too many messages are waiting (a conversation takes %d), so I did not take this one. Send it again when some have run.", turn.MaxWaiting))
 	}
 	s.requests = append(s.requests, request)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
@@ -62,17 +63,18 @@ func (b *workerBridge) channel(name string) (*channel, error) {
 func (b *workerBridge) setup(c *channel, s *agentpb.Session) (setup, error) {
 	target, listed := c.targets[s.GetWorkspace()]
 	if !listed {
-		return setup{}, &acp.Problem{Message: fmt.Sprintf("This channel may not use a workspace named %q. `/workspace list` shows those that it may.", s.GetWorkspace())}
+		return setup{}, refused(lang.M("This channel may not use a workspace named %q. `/workspace list` shows those that it may.", s.GetWorkspace()))
 	}
 	dir, inside := folderIn(target.Root, s.GetDir())
 	if !inside {
-		return setup{}, &acp.Problem{Message: "This conversation's folder is gone, or is not inside its workspace.", Detail: s.GetDir()}
+		return setup{}, acp.NewProblem(acp.Refused, lang.M("This conversation's folder is gone, or is not inside its workspace."), s.GetDir())
 	}
 	return b.engine.withTools(setup{
-		ref:    pool.Ref{Target: target, Dir: dir, ID: s.GetId()},
-		policy: interaction.Policy{Mode: c.ApprovalMode, Home: b.engine.config.Home, Dir: dir},
-		mode:   s.GetMode(),
-		model:  cmp.Or(s.GetModel(), c.Model),
+		ref:      pool.Ref{Target: target, Dir: dir, ID: s.GetId()},
+		policy:   interaction.Policy{Mode: c.ApprovalMode, Home: b.engine.config.Home, Dir: dir},
+		language: c.Language,
+		mode:     s.GetMode(),
+		model:    cmp.Or(s.GetModel(), c.Model),
 	}, c, s.GetConversation()), nil
 }
 
@@ -105,7 +107,7 @@ func (b *workerBridge) Open(ctx context.Context, in *agentpb.Session) (*agentpb.
 	if err != nil && ctx.Err() != nil {
 		return nil, ctx.Err()
 	} else if err != nil {
-		return &agentpb.Opened{Failure: failure(err)}, nil
+		return &agentpb.Opened{Failure: failureIn(c.Language, err)}, nil
 	}
 	return &agentpb.Opened{Id: s.ref.ID}, nil
 }
@@ -132,7 +134,7 @@ func (b *workerBridge) Options(ctx context.Context, in *agentpb.Session) (*agent
 		options, err = b.engine.options(ctx, s)
 	}
 	if err != nil {
-		return &agentpb.SessionOptions{Failure: failure(err)}, ctx.Err()
+		return &agentpb.SessionOptions{Failure: failureIn(c.Language, err)}, ctx.Err()
 	}
 	return options, nil
 }
@@ -149,10 +151,10 @@ func (b *workerBridge) Run(ctx context.Context, in *agentpb.Turn, progress func(
 	s.policy.ReadOnly = in.GetReadOnly()
 	kept, err := b.turns.obtain(c.key, in.GetId(), func() chatTurn {
 		if refusal != nil {
-			return chatTurn{result: &agentpb.Result{Failure: failure(refusal)}}
+			return chatTurn{result: &agentpb.Result{Failure: failureIn(c.Language, refusal)}}
 		}
 		if in.GetUnprompted() {
-			return chatTurn{result: &agentpb.Result{Failure: &agentpb.Failure{Message: "The agent was working by itself, and a restart has interrupted it."}}}
+			return chatTurn{result: &agentpb.Result{Failure: failureIn(c.Language, refused(lang.M("The agent was working by itself, and a restart has interrupted it.")))}}
 		}
 		t := b.engine.newTurn(turnSpec{
 			setup: s, timeout: c.TurnTimeout, reportDeath: true,
@@ -166,7 +168,7 @@ func (b *workerBridge) Run(ctx context.Context, in *agentpb.Turn, progress func(
 		return chatTurn{turn: t}
 	})
 	if kept.turn == nil {
-		return progress(&agentpb.Progress{Result: cmp.Or(kept.result, &agentpb.Result{Failure: failure(err)})})
+		return progress(&agentpb.Progress{Result: cmp.Or(kept.result, &agentpb.Result{Failure: failureIn(c.Language, err)})})
 	}
 	if kept.unprompted != nil {
 		if b.turns.claim(c.key, in.GetId()); refusal != nil {

@@ -1,13 +1,12 @@
 package agent
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
-	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 )
 
 // MaxTurns bounds a channel's turns that are running or not yet released. Past it
@@ -43,7 +42,7 @@ func (c *chatTurns) obtain(key channelKey, id string, create func() chatTurn) (c
 		return known, nil
 	}
 	if len(turns) >= MaxTurns {
-		return chatTurn{}, &acp.Problem{Message: fmt.Sprintf("This channel has %d turns under way, which is the limit. Try again in a moment.", MaxTurns)}
+		return chatTurn{}, refused(lang.M("This channel has %d turns under way, which is the limit. Try again in a moment.", MaxTurns))
 	}
 	if turns == nil {
 		turns = map[string]chatTurn{}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
@@ -29,16 +30,23 @@ type engine struct {
 	busy        busyCount
 }
 
-// failure is an error as a chat may see it; nil stays nil.
-func failure(err error) *agentpb.Failure {
+func refused(message lang.Message) *acp.Problem { return acp.NewProblem(acp.Refused, message, "") }
+
+func failure(err error) *agentpb.Failure { return failureIn(lang.English, err) }
+
+// failureIn is an error as a chat in that language may see it; nil stays nil.
+func failureIn(l lang.Language, err error) *agentpb.Failure {
 	if err == nil {
 		return nil
 	}
 	problem, ok := errors.AsType[*acp.Problem](err)
 	if !ok {
-		return &agentpb.Failure{Message: "The agent could not be reached. The daemon's log says why."}
+		problem = refused(lang.M("The agent could not be reached. The daemon's log says why."))
 	}
 	f := &agentpb.Failure{Message: problem.Message}
+	if translated := problem.In(l); translated != problem.Message {
+		f.Translated = translated
+	}
 	switch problem.Kind {
 	case acp.Died:
 		f.Kind = agentpb.FailureKind_FAILURE_KIND_AGENT_DIED

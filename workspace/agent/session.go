@@ -20,6 +20,8 @@ type session struct {
 	turn atomic.Pointer[turn]
 	// later takes what the agent does between a chat's turns.
 	later afterTurn
+	// hinted is true once the model has been told of the chat tools.
+	hinted atomic.Bool
 }
 
 // Update implements acp.Listener.

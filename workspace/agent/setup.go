@@ -3,10 +3,10 @@ package agent
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
@@ -22,6 +22,8 @@ type setup struct {
 	// mode and model are as a person wrote them, or empty.
 	mode, model string
 	toolUser    toolUser
+	// language is that of the chat, for failures.
+	language lang.Language
 }
 
 // ready loads the leased session and applies the setup.
@@ -30,8 +32,8 @@ func (s setup) ready(ctx context.Context, lease *pool.Lease, listener acp.Listen
 		return err
 	}
 	state := lease.State()
-	model, modelErr := pick("model", s.model, state.Models)
-	mode, modeErr := pick("mode", s.wantedMode(state.Modes), state.Modes)
+	model, modelErr := pick(lang.Text("model"), s.model, state.Models)
+	mode, modeErr := pick(lang.Text("mode"), s.wantedMode(state.Modes), state.Modes)
 	if err := cmp.Or(modelErr, modeErr); err != nil {
 		return err
 	}
@@ -51,17 +53,17 @@ func (s setup) wantedMode(modes acp.Menu) string {
 	return preset.AskingMode(modes)
 }
 
-func pick(what, name string, menu acp.Menu) (string, error) {
+func pick(what lang.Text, name string, menu acp.Menu) (string, error) {
 	const maxListed = 20
 	id, found := menu.Find(name)
 	if found || name == "" {
 		return id, nil
 	}
-	remedy := "It offers no choice, so remove that setting."
+	remedy := lang.M("It offers no choice, so remove that setting.")
 	if ids := menu.IDs(); len(ids) > 0 {
-		remedy = "Choose one of: " + strings.Join(ids[:min(len(ids), maxListed)], ", ") + "."
+		remedy = lang.M("Choose one of: %s.", strings.Join(ids[:min(len(ids), maxListed)], ", "))
 	}
-	return "", &acp.Problem{Message: fmt.Sprintf("The agent has no %s %q. %s", what, name, remedy)}
+	return "", refused(lang.M("The agent has no %s %q. %s", what, name, remedy))
 }
 
 // options lists what a session offers, with the setup's choices as the current ones;

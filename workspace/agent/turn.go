@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp/jsonrpc"
@@ -70,7 +71,7 @@ func (t *turn) run() {
 	t.prompt = nil // A kept result should not keep the prompt.
 	if err != nil && !errors.Is(err, context.Canceled) {
 		t.engine.config.Log.Warn("turn failed", "channel", t.info.Channel, "turn", t.info.ID, "error", err)
-		result.Failure = failure(err)
+		result.Failure = failureIn(t.language, err)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -87,7 +88,7 @@ func (t *turn) execute(result *agentpb.Result) error {
 		return err
 	}
 	if lease.TakeDeath() && t.reportDeath {
-		result.Failure = sessionDied()
+		result.Failure = sessionDied(t.language)
 		return nil
 	}
 	if err := t.ready(t.ctx, lease, t.session, false); err != nil {
@@ -106,7 +107,7 @@ func (t *turn) execute(result *agentpb.Result) error {
 	if errors.Is(err, jsonrpc.ErrClosed) {
 		lease.Crashed()
 		lease.TakeDeath()
-		result.Failure = sessionDied()
+		result.Failure = sessionDied(t.language)
 		return nil
 	} else if err != nil {
 		return err
@@ -136,18 +137,17 @@ func (t *turn) execute(result *agentpb.Result) error {
 	return lease.Check(err)
 }
 
-func sessionDied() *agentpb.Failure {
-	return &agentpb.Failure{
-		Kind:    agentpb.FailureKind_FAILURE_KIND_SESSION_DIED,
-		Message: "The agent has ended since the last message. The next one starts it again.",
-	}
+func sessionDied(l lang.Language) *agentpb.Failure {
+	died := failureIn(l, refused(lang.M("The agent has ended since the last message. The next one starts it again.")))
+	died.Kind = agentpb.FailureKind_FAILURE_KIND_SESSION_DIED
+	return died
 }
 
 // send sends the prompt unless the turn is cancelled. The lock puts any cancel
 // either before the prompt or behind it on the wire.
 func (t *turn) send(lease *pool.Lease) (<-chan jsonrpc.Response, error) {
 	agent, modes := lease.Agent(), lease.State().Modes
-	blocks := t.prompt(agent.Capabilities)
+	blocks := t.withToolHint(agent, t.prompt(agent.Capabilities))
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err := t.ctx.Err(); err != nil {
@@ -209,7 +209,7 @@ func (t *turn) endLocked(result *agentpb.Result) {
 	}
 	result.Cancelled, result.Usage = t.reason, usage
 	if t.parser.failed != acp.Unmarked && result.GetFailure() == nil && t.ctx.Err() == nil {
-		result.Failure = &agentpb.Failure{Message: "The agent's model failed."}
+		result.Failure = failureIn(t.language, refused(lang.M("The agent's model failed.")))
 	}
 	t.engine.running.remove(t)
 	t.log.Add(sessionlog.Entry{Kind: sessionlog.Ended, Result: result})

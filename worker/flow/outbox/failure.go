@@ -43,7 +43,7 @@ func (s *sender) unconfirmed(ctx context.Context, p *part, began time.Time, caus
 	}
 	if p.lost++; p.lost == 2 {
 		s.setAside(p, fmt.Errorf("sent twice with no confirmation: %w", cause))
-		s.notify(p, "The platform did not confirm a part of my message, so it may be missing here. The operator can send it again.", nil)
+		s.notify(p, s.env.T("The platform did not confirm a part of my message, so it may be missing here. The operator can send it again."), nil)
 	}
 }
 
@@ -79,7 +79,7 @@ func (s *sender) refused(ctx context.Context, p *part, cause error) {
 		s.setAside(p, cause)
 	case p.File != nil:
 		s.setAside(p, cause)
-		s.notify(p, "The file "+render.Span(p.File.Name)+" could not be sent.", nil)
+		s.notify(p, s.env.T("The file %s could not be sent.", render.Span(p.File.Name)), nil)
 	case s.replaceByFile(ctx, p), ctx.Err() != nil:
 	default:
 		s.mark(p, Failed, cause)
@@ -87,7 +87,7 @@ func (s *sender) refused(ctx context.Context, p *part, cause error) {
 		s.forget(p.reply)
 		s.advance(s.chatQueue, p)
 		p.settle(errors.New(p.reason))
-		s.notify(p, "The platform refused my message, so it is missing here. The operator can see why with `channel outbox`.", nil)
+		s.notify(p, s.env.T("The platform refused my message, so it is missing here. The operator can see why with `channel outbox`."), nil)
 	}
 }
 
@@ -110,7 +110,7 @@ func (s *sender) replaceByFile(ctx context.Context, p *part) bool {
 	for _, piece := range rest {
 		s.delivered(piece)
 	}
-	s.notify(p, "The platform refused my message as text, so it came as the file above.", rest[len(rest)-1].Buttons)
+	s.notify(p, s.env.T("The platform refused my message as text, so it came as the file above."), rest[len(rest)-1].Buttons)
 	return true
 }
 

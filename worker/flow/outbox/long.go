@@ -2,7 +2,6 @@ package outbox
 
 import (
 	"crypto/rand"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -25,7 +24,7 @@ func (o *Outbox) split(m Message) (pieces []render.Piece, whole []chat.File) {
 	if len(folded)+len(text) > maxInline {
 		if file, ok := o.asFile("message.md", folded+text); ok {
 			beginning := strings.ToValidUTF8(text[:min(len(text), beginningSize)], "")
-			note := fmt.Sprintf("That is only the beginning. The file %s has all %s.", render.Span(file.Name), humanize.IBytes(uint64(file.Size)))
+			note := o.env.T("That is only the beginning. The file %s has all %s.", render.Span(file.Name), humanize.IBytes(uint64(file.Size)))
 			// Rendered apart, so that a code block which the cut left open cannot swallow the note.
 			return slices.Concat(render.Split(beginning, m.Label, o.can.Format), render.Split(note+"\n\n"+m.Footer, m.Label, o.can.Format)), []chat.File{file}
 		}

@@ -45,22 +45,22 @@ func (r *run) ended(result *agentpb.Result) (end ending) {
 	reason := cmp.Or(r.turn.cancelReason(), result.GetCancelled())
 	switch failure := result.GetFailure(); {
 	case !r.admitted():
-		end = cancellation(agentpb.CancelReason_CANCEL_REASON_REVOKED, result)
+		end = r.cancellation(agentpb.CancelReason_CANCEL_REASON_REVOKED, result)
 	case reason != agentpb.CancelReason_CANCEL_REASON_UNSPECIFIED:
-		end = cancellation(reason, result)
+		end = r.cancellation(reason, result)
 	case failure.GetKind() == agentpb.FailureKind_FAILURE_KIND_SESSION_NOT_LOADED:
-		end = failed(failure.GetMessage(), notice.Failure(failure)+"\n\n"+notice.SessionKept)
+		end = failed(failure.GetMessage(), notice.Failure(failure)+"\n\n"+r.env.Of(notice.SessionKept))
 	case failure != nil:
 		end = failed(failure.GetMessage(), notice.Failure(failure))
 	default:
-		end = ending{event: chat.Event{Type: chat.Completed}, answered: true, notice: notice.Completed(result)}
+		end = ending{event: chat.Event{Type: chat.Completed}, answered: true, notice: notice.Completed(r.env.Language, result)}
 	}
 	end.result = result
 	return end
 }
 
-func cancellation(reason agentpb.CancelReason, result *agentpb.Result) ending {
-	end := ending{event: cancelled(reason), answered: true, notice: notice.Cancelled(reason)}
+func (r *run) cancellation(reason agentpb.CancelReason, result *agentpb.Result) ending {
+	end := ending{event: cancelled(reason), answered: true, notice: notice.Cancelled(r.env.Language, reason)}
 	// An agent that finished before the cancel reached it has a whole answer.
 	finished := result.GetStopReason() == "end_turn"
 	switch reason {
@@ -90,7 +90,7 @@ func (r *run) conclude(ctx context.Context, end ending) {
 	replies, err := r.store(end)
 	if err != nil && ctx.Err() == nil {
 		// The next worker would fail on the same answer, and so would every one after it.
-		end = failed(err.Error(), notice.NotStored)
+		end = failed(err.Error(), r.env.Of(notice.NotStored))
 		end.answered = false
 		replies, err = r.store(end)
 	}
@@ -145,13 +145,13 @@ func (r *run) replies(end ending) []*outbox.Reply {
 			amend(t, &answer)
 		}
 		if end.event.Type == chat.Completed && !t.Quiet && end.notice == "" && strings.TrimSpace(answer.Text) == "" && len(answer.Files) == 0 {
-			answer.Text = notice.NoAnswer
+			answer.Text = r.env.Of(notice.NoAnswer)
 		}
 		replies = append(replies, r.outbox.Render(answer))
 	}
 	switch {
 	case end.disposition == parked:
-		replies = append(replies, r.outbox.Render(offerRetry(t.Request, t.ID, end.notice)))
+		replies = append(replies, r.outbox.Render(r.offerRetry(t.Request, t.ID, end.notice)))
 	case end.notice != "":
 		replies = append(replies, r.outbox.Render(t.Answer(end.notice)))
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
-func offerRetry(r *Request, ticket, why string) outbox.Message {
-	return r.Answer(notice.Retry(why, ticket, r.Origin != FromChat || r.Conversation.Task != ""))
+func (e *Engine) offerRetry(r *Request, ticket, why string) outbox.Message {
+	return r.Answer(notice.Retry(e.env.Language, why, ticket, r.Origin != FromChat || r.Conversation.Task != ""))
 }
 
 // Park stores a request that is too old to run unasked, and offers /retry.
@@ -46,7 +46,7 @@ func (e *Engine) parkStale(tx *store.Tx, in *input) error {
 	if err := markParked(tx, []*input{in}, ticket); err != nil || told {
 		return err
 	}
-	return e.outbox.EnqueueTx(tx, offerRetry(&in.Request, ticket, notice.Stale))
+	return e.outbox.EnqueueTx(tx, e.offerRetry(&in.Request, ticket, e.env.Of(notice.Stale)))
 }
 
 // Retry describes a /retry.

@@ -125,7 +125,7 @@ func (e *Engine) interrupted(tx *store.Tx, rows []row) error {
 	if err != nil {
 		return err
 	}
-	return e.outbox.EnqueueTx(tx, offerRetry(last, ticket, notice.Interrupted))
+	return e.outbox.EnqueueTx(tx, e.offerRetry(last, ticket, e.env.Of(notice.Interrupted)))
 }
 
 // filterQueued drops the inputs that the gates now refuse, and parks the stale ones.

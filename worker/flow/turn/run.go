@@ -71,7 +71,7 @@ func (r *run) execute(ctx context.Context) (end ending, ok bool) {
 			return ending{}, false
 		} else if err != nil {
 			r.env.Log.Error("the daemon refused a turn", "error", err)
-			return failed(err.Error(), notice.BrokeOff), true
+			return failed(err.Error(), r.env.Of(notice.BrokeOff)), true
 		}
 		kind := result.GetFailure().GetKind()
 		// Nothing goes with a session that was never prompted, whatever keeps it from loading.
@@ -99,7 +99,7 @@ func (r *run) start() error {
 	if err != nil {
 		return err
 	} else if admission.Refusal != "" {
-		return Refusal(notice.NotAdmitted)
+		return Refusal(r.env.Of(notice.NotAdmitted))
 	}
 	if r.draft == nil {
 		r.draft = &Draft{}
@@ -252,9 +252,9 @@ func (r *run) resetSession(lost bool) error {
 			}
 		})
 		if lost && hadHistory && t.Conversation.Task != "" {
-			refusal = Refusal(notice.TaskSessionLost(t.Conversation.Task))
+			refusal = Refusal(notice.TaskSessionLost(r.env.Language, t.Conversation.Task))
 		} else if lost && hadHistory {
-			err = errors.Join(err, r.outbox.EnqueueTx(tx, t.Answer(notice.SessionReplaced)))
+			err = errors.Join(err, r.outbox.EnqueueTx(tx, t.Answer(r.env.Of(notice.SessionReplaced))))
 		}
 		// The agent never had the prompt, so a stop before the next start interrupts nothing.
 		return errors.Join(err, markQueued(tx, t.inputs))
@@ -273,7 +273,7 @@ func (r *run) notStarted(ctx context.Context, err error) (end ending, ok bool) {
 	refusal, ok := errors.AsType[Refusal](err)
 	if !ok {
 		r.env.Log.Error("a turn could not start", "error", err)
-		refusal = notice.NotStarted
+		refusal = Refusal(r.env.Of(notice.NotStarted))
 	}
 	return failed(string(refusal), string(refusal)), true
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/launch"
@@ -135,7 +136,7 @@ func (p *Pool) Close() error {
 
 // shuttingDown is the problem of whatever a closing pool cuts short.
 func shuttingDown() error {
-	return &acp.Problem{Kind: acp.Died, Message: "The agent was stopped, because Chanfleet is shutting down."}
+	return acp.NewProblem(acp.Died, lang.M("The agent was stopped, because Chanfleet is shutting down."), "")
 }
 
 // enlist returns the target's process, ready or not, which is kept until unuse.

@@ -2,9 +2,9 @@ package pool
 
 import (
 	"context"
-	"fmt"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 )
 
@@ -37,7 +37,7 @@ func (p *Pool) claimLocked(key sessionKey) (*session, error) {
 	s := p.sessions[key]
 	if s == nil {
 		if len(p.sessions) >= p.config.MaxSessions && !p.evictOldestLocked() {
-			return nil, &acp.Problem{Message: fmt.Sprintf("All %d agent sessions are in use. Try again in a moment.", p.config.MaxSessions)}
+			return nil, acp.NewProblem(acp.Refused, lang.M("All %d agent sessions are in use. Try again in a moment.", p.config.MaxSessions), "")
 		}
 		s = &session{key: key, held: make(chan struct{}, 1), prompted: make(chan struct{})}
 		s.idle = time.AfterFunc(p.config.Idle, func() { p.expire(s) })

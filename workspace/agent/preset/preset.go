@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 )
 
@@ -29,38 +30,39 @@ type Preset struct {
 	Args    []string
 	// Env is added to the environment, unless that has the variable already.
 	Env []string
-	// Install and Login complete the sentence "To install it, …" or "To log in, …".
-	Install, Login string
+	// Install is the command that installs it.
+	Install string
+	// Login completes the sentence "To log in, …".
+	Login lang.Text
 }
 
 // Presets lists the presets, in the order in which PATH is searched.
 func Presets() []Preset {
-	npm := func(name string) string { return "run `npm install -g " + name + "`" }
 	return []Preset{{
 		Name: "qwen", Command: "qwen", Args: []string{"--acp"},
-		Install: npm("@qwen-code/qwen-code"), Login: "run `qwen` and enter `/auth`",
+		Install: "npm install -g @qwen-code/qwen-code", Login: lang.Text("run `qwen` and enter `/auth`"),
 	}, {
 		Name: "claude", Command: "claude-agent-acp",
-		Install: npm("@agentclientprotocol/claude-agent-acp"), Login: "run `claude-agent-acp --cli` and enter `/login`",
+		Install: "npm install -g @agentclientprotocol/claude-agent-acp", Login: lang.Text("run `claude-agent-acp --cli` and enter `/login`"),
 	}, {
 		Name: "codex", Command: "codex-acp",
-		Install: npm("@agentclientprotocol/codex-acp"), Login: "run `codex-acp cli login`",
+		Install: "npm install -g @agentclientprotocol/codex-acp", Login: lang.Text("run `codex-acp cli login`"),
 	}, {
 		Name: "gemini", Command: "gemini", Args: []string{"--acp"},
-		Install: npm("@google/gemini-cli"), Login: "run `gemini` and enter `/auth`",
+		Install: "npm install -g @google/gemini-cli", Login: lang.Text("run `gemini` and enter `/auth`"),
 	}, {
 		Name: "opencode", Command: "opencode", Args: []string{"acp"},
 		Env:     []string{"OPENCODE_PERMISSION=" + openCodeRules},
-		Install: npm("opencode-ai"), Login: "run `opencode auth login`",
+		Install: "npm install -g opencode-ai", Login: lang.Text("run `opencode auth login`"),
 	}, {
 		Name: "goose", Command: "goose", Args: []string{"acp"}, Env: []string{"GOOSE_MODE=approve"},
-		Install: "run `brew install block-goose-cli`", Login: "run `goose configure`",
+		Install: "brew install block-goose-cli", Login: lang.Text("run `goose configure`"),
 	}, {
 		Name: "copilot", Command: "copilot", Args: []string{"--acp", "--stdio", "--allow-tool=chanfleet"},
-		Install: npm("@github/copilot"), Login: "run `copilot login`",
+		Install: "npm install -g @github/copilot", Login: lang.Text("run `copilot login`"),
 	}, {
 		Name: "kimi", Command: "kimi", Args: []string{"acp"},
-		Install: "run `uv tool install kimi-cli`", Login: "run `kimi` and enter `/login`",
+		Install: "uv tool install kimi-cli", Login: lang.Text("run `kimi` and enter `/login`"),
 	}, {
 		Name: Practice, Args: []string{PracticeArg},
 	}}
@@ -92,12 +94,12 @@ func Resolve(agent config.Agent, root string, env []string) (Command, error) {
 	}
 	path, err := find(preset, root, env)
 	if err != nil {
-		install := cmp.Or(preset.Install, "follow its own instructions, or correct agent.command in the settings")
-		return Command{}, &acp.Problem{
-			Kind:    acp.Missing,
-			Message: fmt.Sprintf("The agent %s is not installed, or not on the daemon's PATH. To install it, %s.", preset.Name, install),
-			Detail:  err.Error(),
+		install := lang.M("follow its own instructions, or correct agent.command in the settings")
+		if preset.Install != "" {
+			install = lang.M("run `%s`", preset.Install)
 		}
+		return Command{}, acp.NewProblem(acp.Missing,
+			lang.M("The agent %s is not installed, or not on the daemon's PATH. To install it, %s.", preset.Name, install), err.Error())
 	}
 	env = slices.Clone(env)
 	for _, variable := range preset.Env {
@@ -107,7 +109,7 @@ func Resolve(agent config.Agent, root string, env []string) (Command, error) {
 	}
 	return Command{
 		Name: preset.Name, Path: path, Args: slices.Concat(preset.Args, agent.Args), Env: env,
-		Login: cmp.Or(preset.Login, "start it once in a terminal"),
+		Login: string(cmp.Or(preset.Login, lang.Text("start it once in a terminal"))),
 	}, nil
 }
 
@@ -135,12 +137,12 @@ func choose(agent config.Agent, root string, env []string) (Preset, error) {
 		}
 		names = append(names, preset.Name)
 	}
-	message := fmt.Sprintf("No coding agent is installed on the daemon's PATH. To install Qwen Code, %s.", presets[0].Install)
+	message := lang.M("No coding agent is installed on the daemon's PATH. To install Qwen Code, run `%s`.", presets[0].Install)
 	if agent.Preset != "" {
-		message = fmt.Sprintf("There is no agent preset %q.", agent.Preset)
+		message = lang.M("There is no agent preset %q.", agent.Preset)
 	}
-	return Preset{}, &acp.Problem{Kind: acp.Missing, Message: fmt.Sprintf(
-		`%s In the settings, "agent" can be a command or one of: %s.`, message, strings.Join(names, ", "))}
+	return Preset{}, acp.NewProblem(acp.Missing, lang.M(
+		`%s In the settings, "agent" can be a command or one of: %s.`, message, strings.Join(names, ", ")), "")
 }
 
 func find(preset Preset, root string, env []string) (string, error) {
