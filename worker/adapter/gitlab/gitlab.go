@@ -17,7 +17,7 @@ import (
 const (
 	apiRoot   = "/api/v4"
 	maxNote   = 1_000_000
-	makeToken = "create a personal access token with the api scope, under Preferences > Access tokens"
+	makeToken = "generate a token with the api scope, under Edit profile > Access > Personal access tokens"
 )
 
 // site is a forge.Site.

@@ -84,7 +84,7 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 // WeChat allows for a message.
 func (*adapter) Capabilities() chat.Capabilities {
 	return chat.Capabilities{
-		Format:      chat.Format{Markup: chat.PlainText, Limit: maxText, Unit: chat.UTF16},
+		Format:      chat.Format{Markup: chat.WeChatMarkdown, Limit: maxText, Unit: chat.UTF16},
 		Proactive:   true,
 		TypingEvery: 5 * time.Second,
 		MaxDownload: maxDownload,
