@@ -3,7 +3,8 @@ package catalog
 var feishu = Type{
 	Name: "feishu", DisplayName: "Feishu / Lark",
 	Setup: "Create a custom app with the bot feature at open.feishu.cn/app (Lark: open.larksuite.com/app, with the domain \"lark\"). " +
-		"Its App ID and App Secret are under Credentials & Basic Info. It also needs the permissions and events in docs/feishu.md.",
+		"Grant the permissions in docs/feishu.md, and publish a version first. Its App ID and App Secret are under Credentials & Basic Info. " +
+		"Add the events once it is connected.",
 	Fields: []Field{
 		{Key: "clientId", Aliases: []string{"appId"}, Label: "App ID", Kind: String, Required: true, Identity: true},
 		{Key: "clientSecret", Aliases: []string{"appSecret"}, Label: "App Secret", Kind: Secret, Required: true},

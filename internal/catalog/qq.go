@@ -7,7 +7,7 @@ var qq = Type{
 		{Key: "appID", Aliases: []string{"appId"}, Label: "AppID", Kind: String, Required: true, Identity: true},
 		{Key: "appSecret", Aliases: []string{"clientSecret"}, Label: "AppSecret", Kind: Secret, Required: true},
 		{Key: "sandbox", Label: "Sandbox", Kind: Boolean,
-			Description: "Whether to use QQ's sandbox, for a bot that is not published. False unless set."},
+			Description: "Whether to use the address of QQ's former sandbox. False unless set."},
 		{Key: "buttons", Label: "Buttons", Kind: Boolean,
 			Description: "False is for a bot that may not receive button presses. True unless set."},
 		baseURL,

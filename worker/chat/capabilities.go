@@ -57,6 +57,7 @@ const (
 	DiscordMarkdown  Markup = "discord-markdown"
 	DingTalkMarkdown Markup = "dingtalk-markdown"
 	FeishuMarkdown   Markup = "feishu-markdown"
+	WeChatMarkdown   Markup = "wechat-markdown" // code, tables and bold, with no escapes
 	GitHubMarkdown   Markup = "github-markdown" // mentions defused
 	GitLabMarkdown   Markup = "gitlab-markdown" // mentions and quick actions defused
 )

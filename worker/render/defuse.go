@@ -18,7 +18,8 @@ const (
 	tags                            // <@id>, <at …>, <qqbot-…>
 	quickActions                    // /close at the start of a line
 	embeds                          // HTML and images, where even plain text is read as Markdown
-	slackMarks                      // * _ ~ `, for which Slack has no escape
+	slackMarks                      // * _ ~, for which Slack has no escape
+	slackTicks                      // `, likewise
 	fences                          // ``` inside a block that cannot have a longer fence
 )
 
@@ -62,7 +63,7 @@ func (h hazard) find(text []byte, i int) (at int, found bool) {
 	case '/':
 		return i, h&quickActions != 0 && isQuickAction(before, after)
 	case '`':
-		found = h&slackMarks != 0 || h&fences != 0 && firstByte(after) == '`'
+		found = h&slackTicks != 0 || h&fences != 0 && firstByte(after) == '`'
 	case '*', '_', '~':
 		found = h&slackMarks != 0 && !isAlnum(lastByte(before)) && firstByte(after) != ' '
 	}

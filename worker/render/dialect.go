@@ -80,6 +80,9 @@ func dialectsOf(markup chat.Markup) (rich, plain dialect) {
 		rich.maxTables = 0
 	case chat.FeishuMarkdown:
 		rich.escaper, rich.lineBreak, rich.rule, rich.maxTables = references, "", "***", 3
+	case chat.WeChatMarkdown: // It passes on what Tencent's own client does, which escapes nothing.
+		rich.escaper, rich.link, rich.lineBreak, rich.maxHeading = unescaped, linkSpelled, "", 4
+		rich.emphasis[1], rich.emphasis[2] = pair{}, pair{}
 	case chat.GitHubMarkdown:
 		rich.lineBreak, rich.inProse, rich.anywhere = "", mentions, 0
 		rich.foldTags, plain.anywhere = details, mentions|embeds
@@ -92,7 +95,7 @@ func dialectsOf(markup chat.Markup) (rich, plain dialect) {
 		rich.lineBreak, rich.rule, rich.maxHeading, rich.maxTables = "", plain.rule, 3, 0
 	case chat.SlackMrkdwn:
 		rich = dialect{
-			escaper: entities, inProse: mentions | slackMarks,
+			escaper: entities, inProse: mentions | slackMarks | slackTicks,
 			emphasis: [3]pair{{"*", "*"}, {"_", "_"}, {"~", "~"}}, code: codeTicks, link: linkPiped,
 			bareLinks: true, wordMarks: true, noLanguage: true,
 			flatQuotes: true, bullet: plain.bullet, rule: plain.rule,

@@ -18,10 +18,17 @@ const (
 )
 
 // place is where text goes, as far as that changes what must be escaped.
-type place struct{ lineStart, inLink, inCell, inHeading bool }
+type place struct {
+	lineStart, inLink, inCell, inHeading bool
+	// unpaired has the marks that nothing in the line could close.
+	unpaired hazard
+}
 
 func (e escaper) escape(out []byte, s string, at place) []byte {
 	if e == unescaped {
+		if at.inCell {
+			s = strings.ReplaceAll(s, "|", `\|`)
+		}
 		return append(out, s...)
 	}
 	done := 0
@@ -60,7 +67,7 @@ func (e escaper) isSyntax(s string, i int, at place) bool {
 	case '\\', '*', '`', '~', '|':
 		return true
 	case '_':
-		return e == discordBackslashes || !isAlnum(lastByte(before)) || !isAlnum(firstByte(after))
+		return e == discordBackslashes && !at.inLink || !isAlnum(lastByte(before)) || !isAlnum(firstByte(after))
 	case '<':
 		return firstByte(after) != ' '
 	case '&':

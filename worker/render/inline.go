@@ -15,6 +15,9 @@ func (w *writer) line(l line, at place) {
 	s := l.clip(w.part)
 	s.end = s.start + len(strings.TrimRight(w.doc.slice(s), " \t"))
 	runs := within(w.doc.runs[l.runs.start:l.runs.end], s)
+	if w.inProse&slackMarks != 0 && !mayCloseMark(w.doc.slice(s), runs) {
+		at.unpaired = slackMarks
+	}
 	for len(runs) > 0 {
 		group, rest := leading(runs, func(r run) bool { return r.url == runs[0].url })
 		if url := group[0].url; url != "" {
@@ -64,6 +67,11 @@ func (w *writer) linked(url string, runs []run, s span, at place) {
 		return
 	case w.link == linkPiped:
 		tags = pair{"<" + escaped + "|", ">"}
+	case w.link == linkQuiet && len(w.escape(nil, label, place{inLink: true})) > len(label):
+		// Discord shows the backslashes in a label, so this one stands before its link.
+		w.styled(runs, s, at)
+		w.put(" (<", escaped, ">)")
+		return
 	case w.link == linkQuiet:
 		tags = pair{"[", "](<" + inlineURL(url) + ">)"}
 	default:
@@ -200,6 +208,6 @@ func (w *writer) text(s string, at place) {
 	}
 	w.out = w.escape(w.out, s, at)
 	if !at.inLink || w.link != linkAnchor { // nothing is looked for in an anchor's text
-		w.out = defuse(w.out, start, w.inProse)
+		w.out = defuse(w.out, start, w.inProse&^at.unpaired)
 	}
 }

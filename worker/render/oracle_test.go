@@ -53,7 +53,7 @@ func read(t failer, pieces []render.Piece, f chat.Format) (text, plain string) {
 			t.Fatalf("%q would notify someone or run a command", p)
 		}
 		switch f.Markup {
-		case chat.PlainText:
+		case chat.PlainText, chat.WeChatMarkdown:
 			texts.WriteString(p.Text)
 		case chat.TelegramHTML, chat.WebHTML:
 			texts.WriteString(readHTML(t, p.Text, f.Markup == chat.TelegramHTML))

@@ -76,10 +76,13 @@ func TestDialects(t *testing.T) {
 			{table, "'''\n" + grid + "\n'''"},
 			{"<!channel> <@U1> @here", "&lt;!channel&gt; &lt;@°U1&gt; @°here"},
 			{"a**b**c", "a°*b*°c"},
+			{"Copy *.go to ~/bin or ~/src", "Copy *.go to ~/bin or ~/src"},
+			{`\*a\* and \~b`, "*°a* and ~°b"},
 		},
 		chat.DiscordMarkdown: {
 			{inline, "**b** *i* ~~s~~ 'c<' a\\_b\\_c \\<T>\n[l](<https://x.io/?a=1&b>) [p](<https://x.io/p.png>) f (/etc/f)"},
 			{"#### H\nhttps://x.io", "**H**\n\n<https://x.io>"},
+			{"[my_file.go](https://x.io) [a\\*b](https://x.io)", "[my_file.go](<https://x.io>) a\\*b (<https://x.io>)"},
 			{"@everyone <@&1>", "@°everyone \\<°@&1>"},
 			{"~~~\n'''\n~~~", "'''\n'°'°'\n'''"},
 		},
@@ -88,6 +91,10 @@ func TestDialects(t *testing.T) {
 			{blocks, "# H\n\n3. a\n   - b\n4. c\n\n> q\n>\n> > r\n\n'''go\nif a < b {}\n'''"},
 			{"'<@u>' <qqbot-at-everyone />", "'<°@u>' &lt;qqbot-at-everyone />"},
 			{"\\![a](https://x.io)", "!°[a](https://x.io)"},
+		},
+		chat.WeChatMarkdown: {
+			{inline, "**b** i s 'c<' a_b_c <T>\nl (https://x.io/?a=1&b) p (https://x.io/p.png) f (/etc/f)"},
+			{"'''go\nx\n'''\n\n|a|\n|-|\n|b\\|c|", "'''go\nx\n'''\n\n| a |\n| --- |\n| b\\|c |"},
 		},
 		chat.DingTalkMarkdown: {
 			{"a\nb", "a  \nb"},
@@ -229,5 +236,5 @@ func ExampleSplit() {
 
 var markups = []chat.Markup{
 	chat.PlainText, chat.Markdown, chat.TelegramHTML, chat.WebHTML, chat.SlackMrkdwn, chat.DiscordMarkdown,
-	chat.DingTalkMarkdown, chat.FeishuMarkdown, chat.GitHubMarkdown, chat.GitLabMarkdown,
+	chat.DingTalkMarkdown, chat.FeishuMarkdown, chat.WeChatMarkdown, chat.GitHubMarkdown, chat.GitLabMarkdown,
 }
