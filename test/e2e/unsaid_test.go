@@ -41,11 +41,21 @@ func TestALaterRequestGetsThePresentApprovalMode(t *testing.T) {
 	f, bot := start(t, rig.Keys{"approvalMode": "yolo"})
 	p := bot.Person(1)
 	p.Ask(say("started")+"@@later(end)@@ask(make-clean)", "started")
-	f.Channels["bot"]["approvalMode"] = "plan"
+	f.Channels["bot"]["approvalMode"] = "default"
 	f.Save()
 	f.Reload()
 	f.Agent.Open("end")
+	p.Press(p.Sees("make-clean"), "Deny")
 	p.Sees("denied")
+}
+
+func TestLostBackgroundWorkIsReported(t *testing.T) {
+	f, bot := start(t, nil)
+	p := bot.Person(1)
+	p.Ask(update(`{"sessionUpdate":"tool_call","toolCallId":"1","rawInput":{"run_in_background":true}}`)+say("started")+"@@later(end)@@crash", "started")
+	f.Agent.Open("end")
+	lacks(t, p.Sees("background work").Text, "/retry")
+	turn(f, p, "next")
 }
 
 func TestALaterTurnCanBeStopped(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/pool"
@@ -69,7 +70,7 @@ func (a *afterTurn) noteBackground(mark acp.MarkKind) {
 		a.tasks = mark == acp.MarkTasks
 	}
 	if a.origin.agent != nil {
-		a.origin.handle.SetBackground(a.tasks || a.timers)
+		a.origin.handle.SetBackground(a.tasks || a.timers, a.reportLoss)
 	}
 }
 
@@ -109,27 +110,54 @@ func beginsTurn(u acp.Update) bool {
 }
 
 func (a *afterTurn) beginLocked() bool {
-	from, to := a.origin, a.origin.spec.replyTo
-	if len(to.address) == 0 {
+	from := a.origin
+	if len(from.spec.replyTo.address) == 0 {
 		return false
 	}
 	unpin, ok := from.handle.Pin()
 	if !ok {
 		return false
 	}
-	from.spec.info.ID = strings.ToLower(rand.Text()[:12]) // People type it after /cancel.
-	from.spec.info.Excerpt = ""
-	kept, err := to.turns.obtain(to.channel, from.spec.info.ID, func() chatTurn {
+	begun := from.announce(func(id string) chatTurn {
+		from.spec.info.ID, from.spec.info.Excerpt = id, ""
 		u := newUnprompted(from)
 		return chatTurn{turn: u.turn, unprompted: u}
-	})
-	if err != nil {
+	}).unprompted
+	if begun == nil {
 		unpin()
-		from.engine.config.Log.Error("what an agent said after its turn is lost", "channel", to.channel.name, "error", err)
 		return false
 	}
-	a.current = kept.unprompted
-	to.turns.announce(to.channel, &agentpb.Turn{Id: from.spec.info.ID, Session: to.session, Address: to.address, Unprompted: true})
-	go kept.unprompted.run(unpin)
+	a.current = begun
+	go begun.run(unpin)
 	return true
+}
+
+// announce creates a turn that no worker has asked for, and tells the channel's worker of it.
+func (o origin) announce(create func(id string) chatTurn) chatTurn {
+	to, id := o.spec.replyTo, strings.ToLower(rand.Text()[:12]) // People type it after /cancel.
+	kept, err := to.turns.obtain(to.channel, id, func() chatTurn {
+		created := create(id)
+		created.unclaimed = true
+		return created
+	})
+	if err != nil {
+		o.engine.config.Log.Error("what an agent said after its turn is lost", "channel", to.channel.name, "error", err)
+		return chatTurn{}
+	}
+	to.turns.announce(to.channel, &agentpb.Turn{Id: id, Session: to.session, Address: to.address, Unprompted: true})
+	return kept
+}
+
+// reportLoss tells the chat not to wait for background work whose process is gone.
+func (a *afterTurn) reportLoss() {
+	a.mu.Lock()
+	from := a.origin
+	a.mu.Unlock()
+	if len(from.spec.replyTo.address) == 0 {
+		return
+	}
+	loss := lang.M("The agent has ended or was replaced. Any background work or timer that it still had is gone.")
+	from.announce(func(string) chatTurn {
+		return chatTurn{result: &agentpb.Result{Failure: failureIn(from.spec.language, acp.NewProblem(acp.Died, loss, ""))}}
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
@@ -135,7 +136,7 @@ func (u *unprompted) run(unpin func()) {
 	endCheckpoint := t.beginCheckpoint()
 	u.release(func() { u.prepared = true })
 	if !u.await() {
-		result.Failure = failure(&acp.Problem{Kind: acp.Died, Message: "The agent ended while it was working by itself."})
+		result.Failure = failureIn(t.language, acp.NewProblem(acp.Died, lang.M("The agent ended while it was working by itself."), ""))
 	}
 	result.Changes = endCheckpoint()
 	leave()
@@ -213,7 +214,7 @@ func (t *turn) runsCommand() bool {
 	return false
 }
 
-// announcements are a channel's unprompted turns that no worker has attached to.
+// announcements are a channel's unclaimed turns, oldest first.
 type announcements struct {
 	turns []*agentpb.Turn
 	// changed is closed and replaced when a turn is added.
@@ -246,7 +247,7 @@ func (c *chatTurns) claim(key channelKey, id string) {
 	a := c.announcedLocked(key)
 	a.turns = slices.DeleteFunc(a.turns, func(t *agentpb.Turn) bool { return t.GetId() == id })
 	if kept, ok := c.channels[key][id]; ok {
-		kept.claimed = true
+		kept.unclaimed = false
 		c.channels[key][id] = kept
 	}
 }

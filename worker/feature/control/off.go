@@ -12,7 +12,7 @@ import (
 func Off(setting string, commands []command.Spec) []command.Spec {
 	rows := make([]command.Spec, len(commands))
 	for i, spec := range commands {
-		rows[i] = command.Spec{Name: spec.Name, Aliases: spec.Aliases, Hidden: true, Run: func(_ context.Context, call command.Call) (command.Reply, error) {
+		rows[i] = command.Spec{Name: spec.Name, Aliases: spec.Aliases, Help: spec.Help, Hidden: true, Run: func(_ context.Context, call command.Call) (command.Reply, error) {
 			return call.Say("/%s is off in this channel. The setting %s turns it on.", spec.Name, render.Span(setting))
 		}}
 	}

@@ -1,6 +1,7 @@
 package notice
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/chanfleet/chanfleet/proto/agentpb"
@@ -10,9 +11,10 @@ import (
 // Failure shows the daemon's message. It can quote an agent, so all of it is literal
 // text, but for the commands between backticks, which become code.
 func Failure(failure *agentpb.Failure) string {
-	pieces := strings.Split(failure.GetMessage(), "`")
-	if len(pieces)%2 == 0 || strings.Contains(failure.GetMessage(), "``") {
-		return render.Escape(failure.GetMessage())
+	message := cmp.Or(failure.GetTranslated(), failure.GetMessage())
+	pieces := strings.Split(message, "`")
+	if len(pieces)%2 == 0 || strings.Contains(message, "``") {
+		return render.Escape(message)
 	}
 	for i, piece := range pieces {
 		if pieces[i] = render.Escape(piece); i%2 == 1 {

@@ -1,5 +1,7 @@
 package pool
 
+import "time"
+
 // Handle refers to a session for as long as it stays loaded. Unlike a Lease, it keeps nobody out.
 type Handle struct {
 	pool    *Pool
@@ -39,8 +41,8 @@ func (h Handle) Pin() (unpin func(), ok bool) {
 }
 
 // SetBackground says whether the session has work that would end with it. If so, it and its
-// process may be idle for LongIdle.
-func (h Handle) SetBackground(working bool) {
+// process may be idle for LongIdle, and lost is called if the process ends sooner.
+func (h Handle) SetBackground(working bool, lost func()) {
 	unpin, ok := h.Pin()
 	if !ok {
 		return
@@ -50,6 +52,7 @@ func (h Handle) SetBackground(working bool) {
 	defer h.pool.mu.Unlock()
 	if h.loadedLocked() {
 		h.session.setBackgroundLocked(working)
+		h.session.backgroundLost = lost
 	}
 }
 
@@ -61,5 +64,14 @@ func (s *session) setBackgroundLocked(working bool) {
 	default:
 		s.process.background--
 	}
-	s.background = working
+	s.background, s.backgroundLost = working, nil
+}
+
+// loseBackgroundLocked is for a session whose process has ended. After LongIdle the work
+// counts as done, since most agents never say that it is.
+func (s *session) loseBackgroundLocked(p *Pool) {
+	if s.background && !p.closed && time.Since(s.used) < p.config.LongIdle {
+		go s.backgroundLost()
+	}
+	s.background, s.backgroundLost = false, nil
 }
