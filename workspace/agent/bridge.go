@@ -167,11 +167,14 @@ func (b *workerBridge) Run(ctx context.Context, in *agentpb.Turn, progress func(
 		go t.run()
 		return chatTurn{turn: t}
 	})
+	if kept.unclaimed {
+		b.turns.claim(c.key, in.GetId())
+	}
 	if kept.turn == nil {
 		return progress(&agentpb.Progress{Result: cmp.Or(kept.result, &agentpb.Result{Failure: failureIn(c.Language, err)})})
 	}
 	if kept.unprompted != nil {
-		if b.turns.claim(c.key, in.GetId()); refusal != nil {
+		if refusal != nil {
 			kept.turn.cancel(agentpb.CancelReason_CANCEL_REASON_STOPPED)
 		}
 		kept.unprompted.attach(s.policy)

@@ -21,9 +21,9 @@ type channelKey struct{ root, name string }
 type chatTurn struct {
 	turn   *turn
 	result *agentpb.Result
-	// unprompted is set if the agent began the turn, and claimed once a worker has attached to it.
+	// unprompted is set if the agent began the turn. It is unclaimed until a worker has attached to it.
 	unprompted *unprompted
-	claimed    bool
+	unclaimed  bool
 }
 
 // chatTurns holds each channel's turns by ID, until its worker releases them.
@@ -80,7 +80,7 @@ func (c *chatTurns) others(key channelKey, ids []string) []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	rest := maps.Clone(c.channels[key])
-	maps.DeleteFunc(rest, func(_ string, t chatTurn) bool { return t.unprompted != nil && !t.claimed })
+	maps.DeleteFunc(rest, func(_ string, t chatTurn) bool { return t.unclaimed })
 	for _, id := range ids {
 		delete(rest, id)
 	}

@@ -95,7 +95,8 @@ func (proc *process) end() {
 	proc.trim.Stop()
 	delete(p.living, proc)
 	for _, s := range proc.sessions {
-		s.process, s.listener, s.background = nil, nil, false
+		s.process, s.listener = nil, nil
+		s.loseBackgroundLocked(p)
 		s.died = s.died || !proc.stopping
 	}
 	clear(proc.sessions)

@@ -17,19 +17,20 @@ type session struct {
 	held chan struct{}
 
 	// Guarded by Pool.mu.
-	claims     int      // the holder, and those who wait
-	process    *process // nil unless it is loaded
-	dir        string
-	prompted   chan struct{} // closed while its holder has a turn running
-	state      acp.State
-	initial    acp.State
-	listener   acp.Listener
-	died       bool // its process crashed, and nobody has been told
-	loads      int  // counts the times that it was attached
-	background bool // it has work that outlasts its turns
-	unwanted   bool // to be forgotten after the last claim
-	used       time.Time
-	idle       *time.Timer
+	claims         int      // the holder, and those who wait
+	process        *process // nil unless it is loaded
+	dir            string
+	prompted       chan struct{} // closed while its holder has a turn running
+	state          acp.State
+	initial        acp.State
+	listener       acp.Listener
+	died           bool // its process crashed, and nobody has been told
+	loads          int  // counts the times that it was attached
+	background     bool // it has work that outlasts its turns
+	backgroundLost func()
+	unwanted       bool // to be forgotten after the last claim
+	used           time.Time
+	idle           *time.Timer
 }
 
 // claimLocked registers an interest in a session, which unclaimLocked ends.
