@@ -66,7 +66,7 @@ export const chattools = (name, check) => [
     check("list_schedules lists it", /tool said.*Check the build/s.test(t.text), t.text);
     const id = t.text.match(/schedule (\w{8})/)?.[1];
 
-    t = await use([tool("ask_user", { question: "Which database?", options: ["Postgres", "SQLite"] })], "web", async (shown) => {
+    t = await use([tool(name === "gemini" ? "ask_question" : "ask_user", { question: "Which database?", options: ["Postgres", "SQLite"] })], "web", async (shown) => {
       if (await until(() => shown().includes("Which database?"))) await r.post("SQLite");
       await until(() => shown().includes("tool said"));
     });

@@ -122,7 +122,7 @@ func TestReminderSurvivesACrashAndComesOnce(t *testing.T) {
 func TestScheduledRunIsSilentUnlessItFails(t *testing.T) {
 	f, bot := start(t, nil)
 	p := bot.Person(1)
-	quiet := scheduleID.FindString(p.Ask(`/loop add "0 0 29 2 *" `+say("Looking.\n\nNO_REPLY"), "Added").Text)
+	quiet := scheduleID.FindString(p.Ask(`/loop add "0 0 29 2 *" `+say("Looking.")+"@@tool(Read)"+say("NO_REPLY"), "Added").Text)
 	p.Ask(`/loop add "0 0 29 2 *" @@say(NO_REPLY) @@fail(broken)`, "Added")
 	makeDue(f)
 	f.Reload()

@@ -31,7 +31,9 @@ func (u toolUser) scope() tools.Scope {
 func (e *engine) withTools(s setup, c *channel, conversation string) setup {
 	if c.ChatTools && conversation != "" {
 		user := toolUser{c.key, conversation, s.ref.Dir}
-		s.toolUser, s.ref.Servers = user, func() []acp.MCPServer { return e.tools.Offer(user.scope()) }
+		s.toolUser, s.ref.Servers = user, func(agent acp.Implementation) []acp.MCPServer {
+			return e.tools.Offer(user.scope(), preset.QuestionTool(agent))
+		}
 	}
 	return s
 }

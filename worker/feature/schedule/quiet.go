@@ -13,8 +13,8 @@ const silence = "NO_REPLY"
 // Hush empties the answer of a recurring run that has nothing to report. The notice of a
 // failure is no part of the answer, so it still goes out.
 func Hush(t *turn.Turn, answer *outbox.Message) {
-	if t.Quiet && isSilent(answer.Text) {
-		answer.Text = ""
+	if t.Origin == turn.FromSchedule && t.Quiet && isSilent(t.Text()) {
+		answer.Text, answer.Folded = "", ""
 	}
 }
 

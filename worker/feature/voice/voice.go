@@ -96,7 +96,9 @@ func (l Listener) passOn(ctx context.Context, t *turn.Turn, draft *turn.Draft, m
 		return fmt.Errorf("ask whether the agent takes audio: %w", err)
 	}
 	mime, _, _ := strings.Cut(file.MIME, ";")
-	if !offered.GetAudio() || !strings.HasPrefix(mime, "audio/") || mime == "audio/silk" || mime == "audio/amr" { // No model reads those two.
+	// An agent that cannot be asked is left to the turn, which reports or mends that.
+	deaf := offered.GetFailure() == nil && !offered.GetAudio()
+	if deaf || !strings.HasPrefix(mime, "audio/") || mime == "audio/silk" || mime == "audio/amr" { // No model reads those two.
 		return turn.Refusal(l.Env.T("I cannot listen to voice notes yet, so please type it. To turn them on, an operator sets this channel's " +
 			"`transcribe` to a speech-to-text service, such as `{\"url\": \"https://api.openai.com/v1\", \"apiKey\": \"$OPENAI_API_KEY\"}`."))
 	}

@@ -14,7 +14,7 @@ import (
 // word a title. OpenCode and Copilot say nothing there, so their presets allow the tools.
 func IsChatTool(call string) bool {
 	meta := gjson.Get(call, "_meta")
-	for _, name := range tools.Names() {
+	for _, name := range append(tools.Names(), tools.AskQuestion) {
 		qualified := "mcp__" + tools.Name + "__" + name
 		if meta.Get("claudeCode.toolName").Str == qualified || meta.Get("toolName").Str == qualified ||
 			meta.Get("gemini-cli.mcp.server_name").Str == tools.Name && meta.Get("gemini-cli.mcp.tool_name").Str == name {
@@ -22,6 +22,14 @@ func IsChatTool(call string) bool {
 		}
 	}
 	return false
+}
+
+// QuestionTool is the name under which an agent gets ask_user. Under ACP, Gemini drops every tool of that name.
+func QuestionTool(agent acp.Implementation) string {
+	if containsAny(agent.Name, "gemini") {
+		return tools.AskQuestion
+	}
+	return tools.AskUser
 }
 
 // HidesMCPTools is true of an agent whose model learns of a session's MCP tools only by searching.

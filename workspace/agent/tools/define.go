@@ -15,6 +15,12 @@ import (
 const instructions = "The user reads your answers in a chat app, and cannot see your files. These tools act in that chat. " +
 	"For reminders and anything else that is to happen later, use `schedule`: other timers do not survive a restart."
 
+// The two names of the tool that asks. A session has one of them.
+const (
+	AskUser     = "ask_user"
+	AskQuestion = "ask_question"
+)
+
 // Hint is the instructions as a note in a prompt, with the names to look up.
 func Hint() string {
 	prefix := "mcp__" + Name + "__"
@@ -23,7 +29,7 @@ func Hint() string {
 
 // Names lists the tools.
 func Names() []string {
-	return []string{"send_file", "send_message", "ask_user", "schedule", "list_schedules", "cancel_schedule", "remember"}
+	return []string{"send_file", "send_message", AskUser, "schedule", "list_schedules", "cancel_schedule", "remember"}
 }
 
 type sendFile struct {
@@ -79,14 +85,14 @@ func (in remember) do(ctx context.Context, t Turn) (string, error) {
 	return t.call(ctx, &agentpb.ChatCall{Tool: &agentpb.ChatCall_Remember_{Remember: &agentpb.ChatCall_Remember{Note: in.Note}}})
 }
 
-func (s *Server) define() *mcp.Server {
+func (s *Server) define(questionTool string) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: Name, Version: version.String()}, &mcp.ServerOptions{
 		Instructions: instructions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 	})
 	add[sendFile](s, server, "send_file", "Send a file or image to the user's chat now.")
 	add[sendMessage](s, server, "send_message",
 		"Send the user a message now, while you go on working. Your final answer reaches the chat by itself, so do not send that.")
-	add[question](s, server, "ask_user", "Ask the user a question in the chat, and wait for the answer.")
+	add[question](s, server, questionTool, "Ask the user a question in the chat, and wait for the answer.")
 	add[schedule](s, server, "schedule",
 		"Set a reminder, or run a prompt later or repeatedly. The result goes to this chat. Survives restarts, unlike other timers. Give one of in, at and cron.")
 	add[listSchedules](s, server, "list_schedules", "List this chat's reminders and schedules.")

@@ -52,7 +52,7 @@ func (q question) do(ctx context.Context, t Turn) (string, error) {
 		return a.answer, a.err
 	case <-time.After(patience):
 		return fmt.Sprintf("No answer yet. The question stays open while this turn runs. "+
-			"To go on waiting, call ask_user with the same question and attempt=%d.", max(q.Attempt, 1)+1), nil
+			"To go on waiting, call this tool with the same question and attempt=%d.", max(q.Attempt, 1)+1), nil
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}

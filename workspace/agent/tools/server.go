@@ -37,10 +37,11 @@ type Use struct {
 
 // Server serves the tools on loopback. It opens no port until a session needs it.
 type Server struct {
-	log     *slog.Logger
-	find    func(context.Context, Use) (Turn, error)
-	signer  signer
-	handler func() http.Handler
+	log    *slog.Logger
+	find   func(context.Context, Use) (Turn, error)
+	signer signer
+	// handlers are by the name of the question tool, which ends a session's address.
+	handlers map[string]func() http.Handler
 
 	mu     sync.Mutex
 	http   *http.Server
@@ -52,25 +53,29 @@ type Server struct {
 // agent is shown find's error.
 func NewServer(log *slog.Logger, find func(context.Context, Use) (Turn, error)) *Server {
 	s := &Server{log: log, find: find, signer: newSigner()}
-	s.handler = sync.OnceValue(func() http.Handler {
-		server := s.define()
+	s.handlers = map[string]func() http.Handler{AskUser: s.lazyHandler(AskUser), AskQuestion: s.lazyHandler(AskQuestion)}
+	return s
+}
+
+func (s *Server) lazyHandler(questionTool string) func() http.Handler {
+	return sync.OnceValue(func() http.Handler {
+		server := s.define(questionTool)
 		// With no state, a session costs no memory here, and no agent holds a stream open.
 		return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server },
 			&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, MaxRequestBodyBytes: maxRequest})
 	})
-	return s
 }
 
-// Offer returns the server as a session of that scope is given it. If no port can be
-// had, it logs that and returns nothing, since a session is of use without the tools.
-func (s *Server) Offer(scope Scope) []acp.MCPServer {
+// Offer returns the server as a session of that scope is given it, with AskUser or AskQuestion.
+// If no port can be had, it logs that and returns nothing: a session is of use without the tools.
+func (s *Server) Offer(scope Scope, questionTool string) []acp.MCPServer {
 	url, err := s.listen()
 	if err != nil {
 		s.log.Error("the chat tools cannot be served, so this session has none", "error", err)
 		return nil
 	}
 	return []acp.MCPServer{{
-		Type: "http", Name: Name, URL: url,
+		Type: "http", Name: Name, URL: url + questionTool,
 		Headers: []acp.Header{{Name: "Authorization", Value: "Bearer " + s.signer.sign(scope)}},
 	}}
 }
@@ -86,7 +91,7 @@ func (s *Server) listen() (url string, err error) {
 		if err != nil {
 			return "", err
 		}
-		s.url = "http://" + listener.Addr().String() + "/mcp"
+		s.url = "http://" + listener.Addr().String() + "/mcp/"
 		s.http = &http.Server{
 			Handler: http.HandlerFunc(s.serve), ReadHeaderTimeout: idleTimeout, IdleTimeout: idleTimeout,
 			ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
@@ -102,7 +107,12 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "this server needs the credential that came with the session", http.StatusForbidden)
 		return
 	}
-	s.handler().ServeHTTP(w, r)
+	handler := s.handlers[strings.TrimPrefix(r.URL.Path, "/mcp/")]
+	if handler == nil {
+		http.NotFound(w, r)
+		return
+	}
+	handler().ServeHTTP(w, r)
 }
 
 func (s *Server) scopeOf(header http.Header) (Scope, bool) {

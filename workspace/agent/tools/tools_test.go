@@ -32,7 +32,7 @@ func TestClientSeesTheToolsAndCallsInItsScope(t *testing.T) {
 		return Turn{}, errors.New("no turn")
 	})
 	defer server.Close()
-	offer := server.Offer(scope)[0]
+	offer := server.Offer(scope, AskUser)[0]
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(),
 		&mcp.StreamableClientTransport{Endpoint: offer.URL, HTTPClient: &http.Client{Transport: withHeader(offer.Headers[0])}}, nil)
 	if err != nil {
