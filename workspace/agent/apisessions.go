@@ -83,7 +83,7 @@ func (ss *Sessions) Create(ctx context.Context, spec Spec) (s *Session, attached
 	}
 	target := pool.NewTarget(spec.Root, spec.Agent)
 	defer ss.expect(&target)()
-	id, err := ss.engine.pool.Open(ctx, target, spec.Root)
+	id, err := ss.engine.pool.Open(ctx, pool.Ref{Target: target, Dir: spec.Root})
 	if err != nil {
 		return nil, false, err
 	}

@@ -102,7 +102,7 @@ func (b *workerBridge) Open(ctx context.Context, in *agentpb.Session) (*agentpb.
 	}
 	s, err := b.setup(c, in)
 	if err == nil {
-		s.ref.ID, err = b.engine.pool.Open(ctx, s.ref.Target, s.ref.Dir, s.ref.MCPServers()...)
+		s.ref.ID, err = b.engine.pool.Open(ctx, s.ref)
 	}
 	if err != nil && ctx.Err() != nil {
 		return nil, ctx.Err()

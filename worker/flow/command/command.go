@@ -60,11 +60,6 @@ type Reply struct {
 	Then func(ctx context.Context) (Reply, error)
 }
 
-// Say returns a reply. Its arguments are Markdown too: escape what users wrote.
-func Say(format string, args ...any) (Reply, error) {
-	return Reply{Text: fmt.Sprintf(format, args...)}, nil
-}
-
 // Say returns a reply in the channel's language. Its arguments are Markdown too: escape what users wrote.
 func (c Call) Say(format string, args ...any) (Reply, error) {
 	return Reply{Text: c.T(format, args...)}, nil

@@ -13,16 +13,15 @@ type Ref struct {
 	// Dir is the folder that it works in.
 	Dir string
 	ID  string
-	// Servers, if set, makes the session's MCP servers. Only opening and loading need them.
-	Servers func() []acp.MCPServer
+	// Servers, if set, makes the session's MCP servers for an agent. Only opening and loading need them.
+	Servers func(acp.Implementation) []acp.MCPServer
 }
 
-// MCPServers returns the servers that the session is given.
-func (r Ref) MCPServers() []acp.MCPServer {
-	if r.Servers == nil {
+func (r Ref) serversFor(agent *acp.Agent) []acp.MCPServer {
+	if r.Servers == nil || !agent.Capabilities.MCP.HTTP {
 		return nil
 	}
-	return r.Servers()
+	return r.Servers(agent.Info)
 }
 
 // Lease is the sole right to use a session, until Release. It is for one
@@ -36,17 +35,18 @@ type Lease struct {
 	prompted bool
 }
 
-// Open creates a session in dir, and returns its ID.
-func (p *Pool) Open(ctx context.Context, target Target, dir string, servers ...acp.MCPServer) (string, error) {
+// Open creates the session that ref describes, and returns its ID.
+func (p *Pool) Open(ctx context.Context, ref Ref) (string, error) {
+	target, dir := ref.Target, ref.Dir
 	proc, err := p.use(ctx, target)
 	if err != nil {
 		return "", err
 	}
-	l := &Lease{pool: p, ref: Ref{Target: target, Dir: dir}, process: proc}
+	l := &Lease{pool: p, ref: ref, process: proc}
 	defer l.Release()
 	calling, cancel := l.callContext()
 	defer cancel()
-	id, state, err := proc.agent.Open(calling, dir, servers...)
+	id, state, err := proc.agent.Open(calling, dir, ref.serversFor(proc.agent)...)
 	p.note(target, err)
 	if err != nil {
 		return "", l.Check(err)
@@ -166,7 +166,7 @@ func (l *Lease) Load(ctx context.Context, listener acp.Listener, replay bool) er
 	p.mu.Unlock()
 	calling, cancel := l.callContext()
 	defer cancel()
-	state, err := proc.agent.Restore(calling, l.ref.ID, l.ref.Dir, replay, l.ref.MCPServers()...)
+	state, err := proc.agent.Restore(calling, l.ref.ID, l.ref.Dir, replay, l.ref.serversFor(proc.agent)...)
 	if !acp.Is(err, acp.Lost) && !acp.Is(err, acp.NotLoaded) { // Those concern one session, not the agent.
 		p.note(l.ref.Target, err)
 	}

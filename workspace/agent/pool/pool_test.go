@@ -27,7 +27,7 @@ func newPool(t *testing.T, maxSessions int, idle time.Duration) (*Pool, *scripte
 	t.Cleanup(func() { _ = p.Close() })
 	target := NewTarget(agent.Dir, agent.Config())
 	return p, agent, func() Ref {
-		id, err := p.Open(t.Context(), target, agent.Dir)
+		id, err := p.Open(t.Context(), Ref{Target: target, Dir: agent.Dir})
 		if err != nil {
 			t.Fatal(err)
 		}
