@@ -74,12 +74,20 @@ func (c cards) settled(r *request, asked *agentpb.Interaction, outcome *agentpb.
 	headline, body := c.outcome(asked, outcome), c.body(asked, c.outbox.Capabilities().MaxUpload).text
 	for n := range 1 + len(r.Relayed) {
 		note := paragraphs(headline, render.Span(summary(asked)))
-		if n == 0 && outcome.GetBy() == agentpb.SettledBy_SETTLED_BY_TURN_END {
-			note = "" // That chat is told how the turn ended.
+		if n == 0 && !isNews(r, outcome) {
+			note = ""
 		}
 		replies = append(replies, c.outbox.RenderRevision(c.address(r, n, paragraphs(headline, c.source(r, n), body)), note))
 	}
 	return replies
+}
+
+// isNews reports whether an outcome is worth a notification in the request's own chat. That
+// is told how a turn ended, and a person knows what they have just answered.
+func isNews(r *request, outcome *agentpb.Outcome) bool {
+	message := &r.For.Message
+	own := outcome.GetBy() == agentpb.SettledBy_SETTLED_BY_ANSWER && outcome.GetWho() == string(message.Sender.ID)
+	return outcome.GetBy() != agentpb.SettledBy_SETTLED_BY_TURN_END && (!own || message.Reply.Group || outcome.GetGrant() != "")
 }
 
 // decidedPlan renders a plan that the approval mode has decided on.

@@ -55,15 +55,18 @@ func TestAnOutcomeFollowsItsRequestThroughAnOutage(t *testing.T) {
 	})
 }
 
-func TestANoteStandsInForAnEdit(t *testing.T) {
+func TestANoteStandsInForAnEditWhereItIsNews(t *testing.T) {
 	for _, revises := range []bool{false, true} {
 		can := able()
 		can.Revises = revises
 		scenario(t, can, config.Access{}, func(_ *testing.T, r *rig) {
 			r.platform.fail(nil, &chat.Error{Fault: chat.Refused, Err: errors.New("too old")})
-			r.run(r.turnOf("ann"), "make")
+			work := r.turnOf("ann")
+			r.run(work, "make a")
 			r.say("ann", "ok")
-			r.has(r.shown("ann", 2)[1].Text, "Allowed by ann", "make")
+			r.run(work, "make b")
+			time.Sleep(timeout)
+			r.has(r.shown("ann", 3)[2].Text, "Nobody answered in time", "make b")
 		})
 	}
 }

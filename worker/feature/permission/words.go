@@ -122,6 +122,9 @@ func (p *Prompter) Refuse(next *turn.Request) {
 		p.Env.Routines.Go(func(ctx context.Context) {
 			if _, err := p.settle(ctx, r.Asked, refusal); err != nil && ctx.Err() == nil {
 				p.Env.Log.Warn("a request could not be refused", "error", err)
+				p.mu.Lock()
+				defer p.mu.Unlock()
+				r.refusal = nil // It can be answered again.
 			}
 		})
 	}
