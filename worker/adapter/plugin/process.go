@@ -93,7 +93,8 @@ func start(ctx context.Context, command []string, config chat.Config) (*process,
 
 func (p *process) open(ctx context.Context, config chat.Config) error {
 	request := &adapterpb.OpenRequest{
-		Name: config.Name, Options: config.Options, Proxy: config.Proxy, ProxyVariables: map[string]string{}, Host: p.broker.NextId(),
+		Name: config.Name, Language: config.Language, Options: config.Options,
+		Proxy: config.Proxy, ProxyVariables: map[string]string{}, Host: p.broker.NextId(),
 	}
 	if config.Log.Enabled(ctx, slog.LevelDebug) {
 		request.LogLevel = int32(slog.LevelDebug)

@@ -70,7 +70,8 @@ func configure(request *adapterpb.OpenRequest, worker adapterpb.HostClient) (cha
 	client, err := wire.NewClient(request.GetProxy())
 	h := hostProxy{worker}
 	return chat.Config{
-		Name: request.GetName(), Options: request.GetOptions(), HTTP: client, Proxy: request.GetProxy(), State: h, Hide: h.hide,
+		Name: request.GetName(), Language: request.GetLanguage(), Options: request.GetOptions(),
+		HTTP: client, Proxy: request.GetProxy(), State: h, Hide: h.hide,
 		Log: slog.New(slog.NewJSONHandler(h, &slog.HandlerOptions{Level: slog.Level(request.GetLogLevel())})),
 	}, err
 }

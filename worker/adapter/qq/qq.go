@@ -38,7 +38,7 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 	options := struct {
 		AppID   string `json:"appID"`
 		Secret  string `json:"appSecret"`
-		Sandbox bool   `json:"sandbox"`
+		Sandbox bool   `json:"qqSandbox"`
 		Buttons bool   `json:"buttons"`
 		BaseURL string `json:"baseUrl"`
 	}{Buttons: true}
