@@ -6,7 +6,7 @@ var qq = Type{
 	Fields: []Field{
 		{Key: "appID", Aliases: []string{"appId"}, Label: "AppID", Kind: String, Required: true, Identity: true},
 		{Key: "appSecret", Aliases: []string{"clientSecret"}, Label: "AppSecret", Kind: Secret, Required: true},
-		{Key: "sandbox", Label: "Sandbox", Kind: Boolean,
+		{Key: "qqSandbox", Label: "QQ's sandbox", Kind: Boolean,
 			Description: "Whether to use the address of QQ's former sandbox. False unless set."},
 		{Key: "buttons", Label: "Buttons", Kind: Boolean,
 			Description: "False is for a bot that may not receive button presses. True unless set."},

@@ -34,7 +34,8 @@ type OpenRequest struct {
 	// Where go-plugin's broker serves Host.
 	Host uint32 `protobuf:"varint,5,opt,name=host,proto3" json:"host,omitempty"`
 	// The least level of log/slog that the worker wants.
-	LogLevel      int32 `protobuf:"varint,6,opt,name=log_level,json=logLevel,proto3" json:"log_level,omitempty"`
+	LogLevel      int32  `protobuf:"varint,6,opt,name=log_level,json=logLevel,proto3" json:"log_level,omitempty"`
+	Language      string `protobuf:"bytes,7,opt,name=language,proto3" json:"language,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -109,6 +110,13 @@ func (x *OpenRequest) GetLogLevel() int32 {
 		return x.LogLevel
 	}
 	return 0
+}
+
+func (x *OpenRequest) GetLanguage() string {
+	if x != nil {
+		return x.Language
+	}
+	return ""
 }
 
 type Opened struct {
@@ -827,14 +835,15 @@ var File_adapterpb_adapter_proto protoreflect.FileDescriptor
 
 const file_adapterpb_adapter_proto_rawDesc = "" +
 	"\n" +
-	"\x17adapterpb/adapter.proto\x12\x11chanfleet.adapter\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\"\xa2\x02\n" +
+	"\x17adapterpb/adapter.proto\x12\x11chanfleet.adapter\x1a\x1egoogle/protobuf/duration.proto\x1a\x1bgoogle/protobuf/empty.proto\"\xbe\x02\n" +
 	"\vOpenRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aoptions\x18\x02 \x01(\fR\aoptions\x12\x14\n" +
 	"\x05proxy\x18\x03 \x01(\tR\x05proxy\x12[\n" +
 	"\x0fproxy_variables\x18\x04 \x03(\v22.chanfleet.adapter.OpenRequest.ProxyVariablesEntryR\x0eproxyVariables\x12\x12\n" +
 	"\x04host\x18\x05 \x01(\rR\x04host\x12\x1b\n" +
-	"\tlog_level\x18\x06 \x01(\x05R\blogLevel\x1aA\n" +
+	"\tlog_level\x18\x06 \x01(\x05R\blogLevel\x12\x1a\n" +
+	"\blanguage\x18\a \x01(\tR\blanguage\x1aA\n" +
 	"\x13ProxyVariablesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"H\n" +

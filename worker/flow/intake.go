@@ -19,6 +19,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker/flow/env"
 	"github.com/chanfleet/chanfleet/worker/flow/gate"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
+	"github.com/chanfleet/chanfleet/worker/flow/prompttext"
 	"github.com/chanfleet/chanfleet/worker/flow/turn"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
@@ -197,7 +198,7 @@ func (s *batchTx) take(a *arrival) error {
 		return s.refuse(message, "an unknown button", s.env.T("That button no longer works."))
 	case len(message.Unread) > 0:
 		return s.partlyRead(message, stale)
-	case turn.Size(message) == 0 && message.Quote == nil && len(message.Earlier) == 0 && len(message.Attachments) == 0:
+	case turn.Size(message) == 0 && prompttext.Reply(message.Quote) == "" && len(message.Earlier) == 0 && len(message.Attachments) == 0:
 		return s.refuse(message, "empty", s.env.T("There was nothing in that message that I can read. /help shows what I can do."))
 	default:
 		return s.request(message, stale)

@@ -53,7 +53,7 @@ func (s Scope) Channel(e Entry) (ch Channel) {
 		c.errors = append(c.errors, e.Problem("must be "+choices(typeNames())+", or a type declared under plugins", "type"))
 		return ch
 	}
-	written := e.node
+	written := withQQSandbox(typ, e.node)
 	if typ.Login {
 		ch.LoginFile = loginFile(s.Home, e.Name)
 		typ, written = c.withLogin(typ, e, ch.LoginFile)
