@@ -17,7 +17,7 @@ func menuPublisher(c Config, table command.Table) func(context.Context) {
 		}
 		var commands []chat.Command
 		for _, s := range table {
-			if !s.Operators {
+			if !s.Operators && !s.Hidden {
 				commands = append(commands, chat.Command{Name: s.Name, Args: s.Args, Help: c.Env.Of(s.Help)})
 			}
 		}
