@@ -8,7 +8,7 @@ const later = {
 };
 
 export const unsaid = (name, check) => [
-  { channels: { web: {}, yolo: { approvalMode: "yolo" }, overflow: {} } },
+  { channels: { web: {}, yolo: { approvalMode: "yolo" }, error: {} } },
   async (r) => {
     const texts = (channel, from) => r.replies(channel).slice(from).map((m) => m.text);
     if (later[name]) {
@@ -27,8 +27,9 @@ export const unsaid = (name, check) => [
     check("steering keeps the text so far, and the model knows both", /s0 s1 [^]*marks=MARK1,MARK2/.test(said), said);
     check(native ? "steering cancels nothing" : "the chat is told of the interruption", said.includes("Interrupted") !== native, said);
 
-    await r.post("@@fail overflow", "overflow");
-    const failed = await until(() => texts("overflow", 0).some((text) => text.includes("/retry")));
-    check("a model's error is a failure with Retry", failed, texts("overflow", 0));
+    // The others retry a 401 for minutes, and OpenCode answers an overflow by compacting.
+    await r.post(`@@fail ${name === "opencode" ? 401 : "overflow"}`, "error");
+    const failed = await until(() => texts("error", 0).some((text) => text.includes("/retry")));
+    check("a model's error is a failure with Retry", failed, texts("error", 0));
   },
 ];

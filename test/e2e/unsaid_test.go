@@ -94,6 +94,23 @@ func TestSteeringJoinsTheTurnWhereTheAgentOffersIt(t *testing.T) {
 	lacks(t, p.Transcript(), "Interrupted")
 }
 
+func TestATurnThatAMessageHasJoinedIsNotInterrupted(t *testing.T) {
+	f, bot := prepare(t, rig.Keys{"dispatchMode": "steer", "sessionScope": "chat_thread"}, "-steering")
+	f.Channels["bot"]["operators"] = ids(bot, 2)
+	f.Start()
+	p, operator := bot.PersonIn(1, bot.Group(1)), bot.PersonIn(2, bot.Group(1))
+	hold(f, p, "first")
+	p.Say("use tabs")
+	awaitPreview(f, bot, p, "use")
+	operator.Say(say("second"))
+	p.Say(say("third"))
+	contains(t, p.Ask("/status", "Session").Text, "working, 2 waiting")
+	f.Agent.Open("first")
+	p.Sees("third")
+	contains(t, p.Transcript(), "first", "second", "third")
+	ran(f, "use tabs", 0)
+}
+
 func TestASteeringMessageIsParkedWithItsTurn(t *testing.T) {
 	f, bot := start(t, rig.Keys{"dispatchMode": "steer"}, "-steering")
 	p := bot.Person(1)

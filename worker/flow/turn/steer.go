@@ -38,8 +38,7 @@ func (i *interruption) blocks() []string {
 // there, the turn is cancelled, and the message runs next.
 func (e *Engine) steerLocked(q *queue, in *input) {
 	t := q.active
-	// Files and speech need the Prepare hooks, and another sender has other rights.
-	if len(in.Message.Attachments) > 0 || in.Message.Spoken || in.Message.Sender.ID != t.Message.Sender.ID || t.ForAgent() || t.currentCall() == nil {
+	if t.currentCall() == nil {
 		t.Cancel(agentpb.CancelReason_CANCEL_REASON_STEER)
 		return
 	}
@@ -50,14 +49,31 @@ func (e *Engine) steerLocked(q *queue, in *input) {
 		if earlier != nil {
 			<-earlier // Messages reach the agent in order.
 		}
-		alone := &Turn{Request: &in.Request, inputs: []*input{in}}
-		if slices.ContainsFunc(e.hooks.Join, func(join func(*Turn) error) bool { return join(alone) != nil }) {
-			return
-		}
-		if !e.offer(ctx, t, in.id) && ctx.Err() == nil {
-			t.Cancel(agentpb.CancelReason_CANCEL_REASON_STEER)
+		if !t.passedOver {
+			t.passedOver = !e.steer(ctx, t, in)
 		}
 	})
+}
+
+// steer reports whether the input has joined the turn.
+func (e *Engine) steer(ctx context.Context, t *Turn, in *input) bool {
+	// Files and speech need the Prepare hooks, and another sender has other rights.
+	if m := &in.Message; len(m.Attachments) == 0 && !m.Spoken && m.Sender.ID == t.Message.Sender.ID && !t.ForAgent() {
+		alone := &Turn{Request: &in.Request, inputs: []*input{in}}
+		if slices.ContainsFunc(e.hooks.Join, func(join func(*Turn) error) bool { return join(alone) != nil }) {
+			return false
+		}
+		if e.offer(ctx, t, in.id) {
+			t.wasJoined.Store(true)
+			return true
+		}
+	}
+	// A cancel drops what the agent has not read yet, and nothing tells whether it has.
+	// So a turn that a message has joined is left to end.
+	if ctx.Err() == nil && !t.wasJoined.Load() {
+		t.Cancel(agentpb.CancelReason_CANCEL_REASON_STEER)
+	}
+	return false
 }
 
 // offer reports whether the agent took the input. It leaves its queue when the turn's log says so.
@@ -88,6 +104,7 @@ func (e *Engine) offer(ctx context.Context, t *Turn, id int64) (taken bool) {
 
 // absorb moves an input that the agent has taken from its queue into the turn.
 func (r *run) absorb(id int64) {
+	r.turn.wasJoined.Store(true)
 	r.mu.Lock()
 	q := r.queues[r.turn.queueKey()]
 	i := slices.IndexFunc(q.waiting, func(in *input) bool { return in.id == id })
@@ -107,7 +124,7 @@ func (r *run) split(end ending) (settled, again []*input) {
 	switch {
 	case end.disposition == requeued:
 		return nil, slices.Concat(r.turn.inputs, r.joined)
-	case end.interrupted: // A cancel drops what the agent had not read yet.
+	case end.interrupted: // Only a worker that had not read the log yet cancels after a join.
 		return r.turn.inputs, r.joined
 	}
 	return slices.Concat(r.turn.inputs, r.joined), nil
