@@ -101,6 +101,8 @@ func addBots(f *rig.Fleet) (bots []bot) {
 	for i, mode := range []string{"followup", "collect", "steer"} {
 		bots = append(bots, bot{f.Telegram(mode, keys(mode, f.Workspaces[i])), mode, f.Workspaces[i]})
 	}
+	// Its agent takes messages into a running turn. The other bots' groups steer by a cancel.
+	f.Channels["steer"]["agent"] = f.Agent.Setting("-steering")
 	return append(bots, bot{f.Add("keyed", feishu.Start(feishu.Options{}), keys("followup", f.Workspaces[0])), "followup", f.Workspaces[0]})
 }
 
@@ -112,6 +114,9 @@ func seat(f *rig.Fleet, bots []bot, seed uint64) (people []*person) {
 		p := &person{
 			Chat: b.chat(n), bot: b, dice: rand.New(rand.NewPCG(seed, uint64(n))), firstN: n * 1_000_000,
 			users: []fake.User{b.User(n)}, place: b.Direct(n), folder: b.folder, folders: f.Workspaces,
+		}
+		if n%5 == 1 && n < chats/2 {
+			p.agent = f.Agent
 		}
 		if n%5 == 0 {
 			mode := bots[n%3].mode

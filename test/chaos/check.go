@@ -37,6 +37,8 @@ type Verdict struct {
 	// Each message for the agent that is not lost counts in one of these three.
 	Answered, Interrupted, Steered int
 	Commands, Occurrences          int
+	// Joined counts the messages that ran as part of another's turn, and Later the words that came after one.
+	Joined, Later int
 	// Duplicates counts the parts that showed again within a documented window.
 	Duplicates int
 	Breaches   []Breach
@@ -62,6 +64,7 @@ func Check(r Record) Verdict {
 		c.runs(chat)
 		c.answers(chat, shown)
 		c.commands(chat, shown)
+		c.laterWords(chat, shown)
 	}
 	for _, schedule := range r.Schedules {
 		c.schedule(schedule, r.Ran)
@@ -105,6 +108,10 @@ func (c *checker) runs(chat *Chat) {
 		if len(ran) == 0 {
 			continue
 		}
+		if ran[0].Joined { // It may pass what other senders have waiting.
+			c.Joined++
+			continue
+		}
 		if ran[0].rank < latest[m.Folder] || ran[0].Overlap {
 			c.breach(OutOfOrder, chat, "message %d ran before an earlier one had ended", m.N)
 		}
@@ -118,11 +125,16 @@ func (c *checker) answers(chat *Chat, shown []fake.Message) {
 	latest := map[string]int{} // by folder
 	for i, m := range chat.Messages {
 		whole, begin := flatten(m.First()+" "+m.Body+" "+m.Last()), flatten(m.First())
+		// The sender's next message refuses a request that is open just then.
+		if refused := flatten(m.First() + " denied " + m.Last()); m.Body == "allowed" && chat.followed(i) && strings.Contains(first+second, refused) &&
+			!strings.Contains(second, whole) {
+			whole = refused
+		}
 		if strings.Count(first, begin) > 1 || strings.Count(first, flatten(m.Last())) > 1 ||
 			strings.Count(second, begin) > len(c.reran[m.N]) {
 			c.breach(Duplicate, chat, "the answer to message %d came again later", m.N)
 		}
-		if at := strings.Index(first, begin); at >= 0 {
+		if at := strings.Index(first, begin); at >= 0 && !slices.ContainsFunc(c.ran[m.N], func(r run) bool { return r.Joined }) {
 			if at < latest[m.Folder] {
 				c.breach(OutOfOrder, chat, "message %d was answered before an earlier one", m.N)
 			}
@@ -147,8 +159,8 @@ func (c *checker) answers(chat *Chat, shown []fake.Message) {
 // steered reports whether a message's own sender may have cancelled it. Steering
 // drops no input, so the agent must have seen it, unless it died first.
 func (c *checker) steered(chat *Chat, i int) bool {
-	m, later := chat.Messages[i], chat.Messages[i+1:]
-	if !chat.Steers || !slices.ContainsFunc(later, func(next Message) bool { return next.Burst == m.Burst && next.Sender == m.Sender }) {
+	m := chat.Messages[i]
+	if !chat.Steers || !chat.followed(i) {
 		return false
 	}
 	return len(c.ran[m.N]) > 0 || slices.ContainsFunc(c.faults, func(f Fault) bool {
@@ -166,6 +178,21 @@ func (c *checker) caused(chat *Chat, m Message) bool {
 				slices.ContainsFunc(f.Interrupts, func(n Notice) bool { return strings.Contains(shown.Text, string(n)) })
 		})
 	})
+}
+
+// laterWords checks that what the agent said after a turn showed once, unless the agent may have ended first.
+func (c *checker) laterWords(chat *Chat, shown []fake.Message) {
+	for _, m := range chat.Messages {
+		ended := slices.ContainsFunc(c.faults, func(f Fault) bool { return len(f.Interrupts) > 0 && f.strikes(chat, m.Later) })
+		switch times := count(shown, func(s fake.Message) bool { return HasWord(s.Text, m.LaterWord()) }); {
+		case times > 1:
+			c.breach(Duplicate, chat, "the word after message %d showed %d times", m.N, times)
+		case times == 1:
+			c.Later++
+		case m.Later != Span{} && !ended:
+			c.breach(Lost, chat, "the word after message %d never showed", m.N)
+		}
+	}
 }
 
 func (c *checker) commands(chat *Chat, shown []fake.Message) {
@@ -244,7 +271,10 @@ func words(shown []fake.Message) string {
 	for _, m := range shown {
 		all.WriteString(m.Text + " ")
 	}
-	return flatten(all.String())
+	// Where narration is not folded it is a quotation, and a later word may come in another's answer.
+	return flatten(strings.Join(slices.DeleteFunc(strings.Fields(all.String()), func(word string) bool {
+		return word == ">" || strings.HasPrefix(word, "later")
+	}), " "))
 }
 
 func flatten(text string) string { return " " + strings.Join(strings.Fields(text), " ") + " " }

@@ -36,16 +36,21 @@ func addJobs(f *rig.Fleet, bots []bot) (jobs []*job) {
 	return jobs
 }
 
+// outcomes leaves out the confirmation, which quotes the prompt.
+func (j *job) outcomes(all []fake.Message) []fake.Message {
+	return slices.DeleteFunc(slices.Clone(all), fake.Containing("Added the schedule"))
+}
+
 // cancel waits for the occurrences that are due, ends the schedule and returns its record.
 func (j *job) cancel(f *rig.Fleet) *chaos.Schedule {
 	j.Surely.To = time.Now()
 	_ = j.bot.AwaitAll(f.Context(), j.owner.Place, func(all []fake.Message) bool { // The checker reports what is missing.
-		ends := slices.DeleteFunc(slices.Clone(all), func(m fake.Message) bool { return rig.IsPreview(m) || !j.Ends(m) })
+		ends := slices.DeleteFunc(j.outcomes(all), func(m fake.Message) bool { return rig.IsPreview(m) || !j.Ends(m) })
 		return len(ends) >= j.Surely.Minutes()
 	})
 	j.owner.Ask("/loop cancel "+j.id, "Cancelled the schedule")
 	j.Possibly.To = time.Now()
 	awaitIdle(f)
-	j.Shown = shown(j.bot, j.owner.Place)
+	j.Shown = j.outcomes(shown(j.bot, j.owner.Place))
 	return &j.Schedule
 }

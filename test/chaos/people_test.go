@@ -23,6 +23,8 @@ const (
 	patience = 90 * time.Second
 	// longestPause stretches a run, so that a long one meets many faults and some minutes.
 	longestPause = 5 * time.Second
+	// laterPatience is a little more than the silence that ends a turn which the agent began.
+	laterPatience = 3 * time.Second
 )
 
 // person plays everyone in one chat.
@@ -35,6 +37,8 @@ type person struct {
 	firstN  int
 	folder  string
 	folders []string
+	// agent is set for a person to whom it speaks again after each answer.
+	agent *scripted.Agent
 
 	mu   sync.Mutex
 	sent []chat.MessageID
@@ -46,6 +50,9 @@ func (p *person) talk(ctx context.Context, unsent *atomic.Int64, cue <-chan stru
 	burst, answered := 0, true
 	for unsent.Load() > 0 {
 		size := 1 + p.dice.IntN(3)
+		if p.agent != nil {
+			size = 1
+		}
 		routines.Sleep(ctx, time.Duration(p.dice.Float64()*float64(longestPause)))
 		select {
 		case <-cue:
@@ -57,7 +64,7 @@ func (p *person) talk(ctx context.Context, unsent *atomic.Int64, cue <-chan stru
 		}
 		notices := len(slices.DeleteFunc(p.bot.Messages(p.place), func(m fake.Message) bool { return !chaos.OffersRetry(m) }))
 		// A command could cancel or reroute what still runs, so it follows only an answer.
-		if wanted := p.dice.IntN(4) == 0; wanted && answered {
+		if wanted := p.dice.IntN(4) == 0; wanted && answered && p.agent == nil {
 			p.command()
 		}
 		for range size {
@@ -71,7 +78,24 @@ func (p *person) talk(ctx context.Context, unsent *atomic.Int64, cue <-chan stru
 		if answered {
 			burst++
 		}
+		if answered && p.agent != nil {
+			p.hearLater(ctx)
+		}
 	}
+}
+
+// hearLater lets the agent speak again. If no word comes, the receipt of a command shows
+// that the bot has been up, and could have passed it on.
+func (p *person) hearLater(ctx context.Context) {
+	m := &p.Messages[len(p.Messages)-1]
+	p.agent.Open(m.LaterWord())
+	soon, cancel := context.WithTimeout(ctx, laterPatience)
+	defer cancel()
+	if _, err := p.bot.Await(soon, p.place, func(s fake.Message) bool { return chaos.HasWord(s.Text, m.LaterWord()) && !rig.IsPreview(s) }); err != nil {
+		p.Commands = append(p.Commands, "Chat ID:")
+		_ = p.bot.AwaitAck(ctx, p.bot.Say(fake.Inbound{From: p.users[0], In: p.place, Text: "/who"})) // The checker reports a bot that is gone.
+	}
+	m.Later = chaos.Span{From: m.At, To: time.Now()}
 }
 
 func (p *person) await(ctx context.Context, noticesBefore int) (answered, heard bool) {
@@ -109,7 +133,11 @@ func (p *person) message(burst int) {
 		work = fmt.Sprintf("@@sleep(%d)", mostlyShort(p.dice, 300*time.Millisecond).Milliseconds())
 	}
 	p.Messages = append(p.Messages, m)
-	p.say(from, scripted.Do("say", m.First()+" ")+" "+work+" "+scripted.Do("say", " "+m.Last()+" "))
+	text := scripted.Do("say", m.First()+" ") + " " + work + " " + scripted.Do("say", " "+m.Last()+" ")
+	if p.agent != nil {
+		text += scripted.Do("later", m.LaterWord()) + scripted.Do("say", " "+m.LaterWord()+" ")
+	}
+	p.say(from, text)
 }
 
 func (p *person) command() {

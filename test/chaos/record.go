@@ -50,6 +50,12 @@ func (c *Chat) life(m Message) Span {
 	return Span{m.At, m.At.Add(24 * time.Hour)}
 }
 
+// followed reports whether a message's sender sent another without waiting for the answer.
+func (c *Chat) followed(i int) bool {
+	m := c.Messages[i]
+	return slices.ContainsFunc(c.Messages[i+1:], func(next Message) bool { return next.Burst == m.Burst && next.Sender == m.Sender })
+}
+
 // Message is a message for the agent.
 type Message struct {
 	// N is unique in the run, and grows within a chat.
@@ -61,7 +67,13 @@ type Message struct {
 	// Body is what the answer has between its first and last word.
 	Body string
 	At   time.Time
+	// Later is set if the agent was made to speak again after its answer. It lasts until
+	// the bot had proved to be up since.
+	Later Span
 }
+
+// LaterWord is what the agent says then.
+func (m Message) LaterWord() string { return fmt.Sprint("later", m.N) }
 
 // First is the first word of the answer, and stands in the prompt too.
 func (m Message) First() string { return fmt.Sprint("start", m.N) }

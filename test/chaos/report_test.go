@@ -39,6 +39,8 @@ func report(t *testing.T, record chaos.Record, took time.Duration) {
 	row("  commands answered", v.Commands)
 	row("  reported as interrupted", v.Interrupted)
 	row("  steered away by their sender", v.Steered)
+	row("messages that joined a turn", v.Joined)
+	row("words after a turn", v.Later)
 	row("scheduled occurrences", v.Occurrences)
 	row("duplicate parts in a window", v.Duplicates)
 	row("faults", len(record.Faults))

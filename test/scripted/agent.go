@@ -42,7 +42,7 @@ type object = map[string]any
 //	-set-model     offer the models through session/set_model instead
 //	-resume        offer session/resume
 //	-no-load       do not offer session/load
-//	-steering      take messages into a running turn, and say "[took TEXT]"
+//	-steering      take messages into a running turn: act them out at its end, or say "[took TEXT]"
 //	-name NAME     go by that name
 //	-no-images     do not take images
 //	-audio         take audio
@@ -87,7 +87,8 @@ type agent struct {
 type session struct {
 	cwd, mode, model string
 	servers          []acp.MCPServer
-	turns            int // running
+	turns            int      // running
+	joined           []string // messages that the running turn has yet to act out
 }
 
 func (a *agent) Call(method string, params acp.SessionParams, client server.Session) (any, error) {
@@ -113,7 +114,11 @@ func (a *agent) Call(method string, params acp.SessionParams, client server.Sess
 	case method == acp.MethodSteer && s.turns == 0:
 		return acp.Steering{Outcome: "promptRequired"}, nil
 	case method == acp.MethodSteer:
-		client.Say("[took " + gjson.GetBytes(params.Prompt, "0.text").Str + "]")
+		if text := gjson.GetBytes(params.Prompt, "0.text").Str; directive().MatchString(text) {
+			s.joined = append(s.joined, text)
+		} else {
+			client.Say("[took " + text + "]")
+		}
 		return acp.Steering{Outcome: acp.Injected}, nil
 	case method == acp.MethodClose:
 		delete(a.sessions, client.ID)
@@ -219,11 +224,6 @@ func (a *agent) Prompt(ctx context.Context, client server.Session, blocks []acp.
 	prompt := Prompt{PID: os.Getpid(), Session: client.ID, Cwd: s.cwd, Mode: s.mode, Model: s.model, Servers: s.servers, Overlap: s.turns > 0}
 	s.turns++
 	a.mu.Unlock()
-	defer func() {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		s.turns--
-	}()
 
 	var texts []string
 	for _, block := range blocks {
@@ -238,12 +238,27 @@ func (a *agent) Prompt(ctx context.Context, client server.Session, blocks []acp.
 	}
 	prompt.Text = strings.Join(texts, "\n")
 	// The session's file has a byte for each prompt.
-	if err := cmp.Or(appendTo(sessionPath(a.dir, client.ID), []byte{'.'}), a.log(promptLog, prompt)); err != nil {
-		return acp.Stop{}, err
-	}
+	err := appendTo(sessionPath(a.dir, client.ID), []byte{'.'})
 	t := &turn{agent: a, session: s, client: client, prompt: prompt, stop: acp.Stop{Reason: acp.StopEndTurn}}
-	err := t.run(ctx)
+	for more := true; more; more = t.next(err != nil) {
+		if err = cmp.Or(err, a.log(promptLog, t.prompt)); err == nil {
+			err = t.run(ctx)
+		}
+	}
 	return t.stop, err
+}
+
+// next goes on to a message that has joined the turn, or else ends the turn.
+func (t *turn) next(failed bool) bool {
+	t.agent.mu.Lock()
+	defer t.agent.mu.Unlock()
+	s := t.session
+	if failed || len(s.joined) == 0 {
+		s.turns, s.joined = s.turns-1, nil
+		return false
+	}
+	t.prompt.Text, t.prompt.Joined, s.joined = s.joined[0], true, s.joined[1:]
+	return true
 }
 
 func (a *agent) log(name string, entry any) error {

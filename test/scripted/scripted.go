@@ -99,6 +99,8 @@ type Prompt struct {
 	Servers            []acp.MCPServer
 	// Overlap says that the session had a running turn in this process.
 	Overlap bool
+	// Joined says that it is a steering message, which ran as part of another's turn.
+	Joined bool
 }
 
 // Image is an image or a recording in a prompt.
@@ -138,9 +140,9 @@ func (a *Agent) Config() config.Agent {
 }
 
 // Setting is the value of "agent" in a settings file.
-func (a *Agent) Setting() json.RawMessage {
+func (a *Agent) Setting(moreFlags ...string) json.RawMessage {
 	c := a.Config()
-	setting, err := json.Marshal(map[string]any{"command": c.Command, "args": c.Args, "env": c.Env})
+	setting, err := json.Marshal(map[string]any{"command": c.Command, "args": append(c.Args, moreFlags...), "env": c.Env})
 	a.must(err)
 	return setting
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
@@ -22,6 +23,10 @@ type Turn struct {
 	inputs []*input
 	// afterSteer is set if it follows a turn that the agent had begun, and that was cancelled for it.
 	afterSteer *interruption
+	// wasJoined is true once the agent has taken a further message. After one that it has
+	// not, passedOver keeps later ones from overtaking; only the goroutine that steers uses it.
+	wasJoined  atomic.Bool
+	passedOver bool
 	// ctx ends when someone cancels the turn, and when the worker stops.
 	ctx       context.Context
 	cancelCtx context.CancelFunc
