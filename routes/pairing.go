@@ -1,6 +1,7 @@
 package routes
 
 import (
+	"context"
 	"net/http"
 
 	"google.golang.org/grpc/codes"
@@ -26,16 +27,18 @@ func (p pairing) mount(r router) {
 	r.scoped("GET /channels/{channel}/pairing-approvals", p.in(nil, func(w http.ResponseWriter, r *http.Request, c records.Channel) error {
 		return replyWith(w)(c.PairingApprovals(r.Context()))
 	}))
-	r.scoped("POST /channels/{channel}/pairing-requests/approve", p.in(meanings{
+	unknownCode := meanings{
 		codes.NotFound: {api.CodePairingRequestNotFound, "no request has this code; it may have expired, so have the sender write again"},
-	}, approvePairing))
+	}
+	r.scoped("POST /channels/{channel}/pairing-requests/approve", p.in(unknownCode, decidePairing(records.Channel.ApprovePairing)))
+	r.scoped("POST /channels/{channel}/pairing-requests/deny", p.in(unknownCode, decidePairing(records.Channel.DenyPairing)))
 	r.scoped("DELETE /channels/{channel}/pairing-approvals", p.in(meanings{
 		codes.NotFound: {api.CodePairingApprovalNotFound, "this ID was not let in by pairing; see `channel pairing list`"},
 	}, revokePairing))
 }
 
 // in gives a handler the pairing of the request's channel.
-func (p pairing) in(errs meanings, handle func(http.ResponseWriter, *http.Request, records.Channel) error) scopedHandler {
+func (p pairing) in(errs meanings, handle pairingHandler) scopedHandler {
 	return func(w http.ResponseWriter, r *http.Request, root string) error {
 		name := param(r, "channel")
 		if err := p.check(root, name); err != nil {
@@ -45,16 +48,20 @@ func (p pairing) in(errs meanings, handle func(http.ResponseWriter, *http.Reques
 	}
 }
 
-func approvePairing(w http.ResponseWriter, r *http.Request, c records.Channel) error {
-	format := body.Format{Code: api.CodeInvalidManagement, Example: `{"code":"K7M2QX9D"}`}
-	var request api.PairingCode
-	if err := format.Read(w, r, &request); err != nil {
-		return err
+type pairingHandler func(http.ResponseWriter, *http.Request, records.Channel) error
+
+func decidePairing[Result any](decide func(records.Channel, context.Context, string) (Result, error)) pairingHandler {
+	return func(w http.ResponseWriter, r *http.Request, c records.Channel) error {
+		format := body.Format{Code: api.CodeInvalidManagement, Example: `{"code":"K7M2QX9D"}`}
+		var request api.PairingCode
+		if err := format.Read(w, r, &request); err != nil {
+			return err
+		}
+		if blank(request.Code) {
+			return format.Refuse(`"code" is missing`)
+		}
+		return replyWith(w)(decide(c, r.Context(), request.Code))
 	}
-	if blank(request.Code) {
-		return format.Refuse(`"code" is missing`)
-	}
-	return replyWith(w)(c.ApprovePairing(r.Context(), request.Code))
 }
 
 func revokePairing(w http.ResponseWriter, r *http.Request, c records.Channel) error {

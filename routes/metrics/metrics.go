@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/workspace/agent"
 )
@@ -21,6 +22,7 @@ const namespace = "chanfleet"
 type Metrics struct {
 	turns   *prometheus.CounterVec
 	seconds *prometheus.HistogramVec
+	tokens  *prometheus.CounterVec
 }
 
 // New returns Metrics that have counted nothing.
@@ -29,6 +31,9 @@ func New() *Metrics {
 		turns: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Namespace: namespace, Name: "turns_total", Help: "Agent turns that have ended. The session API's have no channel.",
 		}, []string{"channel", "outcome"}),
+		tokens: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Namespace: namespace, Name: "tokens_total", Help: "Tokens that agents have reported.",
+		}, []string{"channel", "direction"}),
 		seconds: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Namespace: namespace, Name: "turn_duration_seconds", Help: "Time from the start of a turn to its result.",
 			Buckets: []float64{0.01, 0.1, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600},
@@ -45,14 +50,18 @@ func (m *Metrics) TurnEnded(turn agent.TurnInfo, result *agentpb.Result) {
 		outcome = "cancelled"
 	}
 	m.turns.WithLabelValues(label(turn.Channel), outcome).Inc()
+	if used := result.GetUsage(); used.GetInputTokens() > 0 || used.GetOutputTokens() > 0 {
+		m.tokens.WithLabelValues(label(turn.Channel), "input").Add(float64(max(used.GetInputTokens(), 0)))
+		m.tokens.WithLabelValues(label(turn.Channel), "output").Add(float64(max(used.GetOutputTokens(), 0)))
+	}
 	m.seconds.WithLabelValues(label(turn.Channel)).Observe(time.Since(turn.Started).Seconds())
 }
 
 // Handler serves the turns so far, the Go runtime's figures, and one view of the
 // fleet. restarts is by workspace root.
-func (m *Metrics) Handler(state api.State, restarts map[string]int) http.Handler {
+func (m *Metrics) Handler(state api.State, restarts map[string]int, today []*workerpb.UsageRow) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(m.turns, m.seconds)
+	registry.MustRegister(m.turns, m.seconds, m.tokens)
 	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
 		vec := prometheus.NewGaugeVec(prometheus.GaugeOpts{Namespace: namespace, Name: name, Help: help}, labels)
 		registry.MustRegister(vec)
@@ -65,7 +74,13 @@ func (m *Metrics) Handler(state api.State, restarts map[string]int) http.Handler
 		queued   = gauge("queue_depth", "Messages that wait for their turn.", "channel")
 		outbox   = gauge("outbox_depth", "Replies that are not yet delivered.", "channel")
 		held     = gauge("outbox_held", "Undelivered replies that are not being tried.", "channel")
+		cost     = gauge("cost_today", "The cost that agents have reported since midnight.", "channel", "currency")
 	)
+	for _, row := range today {
+		if row.GetCurrency() != "" {
+			cost.WithLabelValues(row.GetChannel(), row.GetCurrency()).Add(row.GetCost())
+		}
+	}
 	crashes := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Namespace: namespace, Name: "worker_restarts_total", Help: "Restarts of a workspace's worker after a crash.",
 	}, []string{"workspace"})

@@ -87,13 +87,22 @@ func (c Channel) PairingRequests(ctx context.Context) (requests []api.PairingReq
 // PairingApprovals lists who is paired.
 func (c Channel) PairingApprovals(ctx context.Context) (api.PairingApprovals, error) {
 	pairing, err := call(ctx, c.Workspace, workerpb.AdminClient.GetPairing, &workerpb.ChannelName{Channel: c.Name})
-	return api.PairingApprovals{SenderIDs: pairing.GetSenders(), GroupIDs: pairing.GetGroups()}, err
+	return api.PairingApprovals{SenderIDs: pairing.GetSenders(), GroupIDs: pairing.GetGroups(), Names: pairing.GetNames()}, err
 }
 
 // ApprovePairing lets in whoever was given the code.
 func (c Channel) ApprovePairing(ctx context.Context, code string) (result api.PairingApproved, err error) {
 	approved, err := call(ctx, c.Workspace, workerpb.AdminClient.ApprovePairing, &workerpb.PairingApproval{Channel: c.Name, Code: strings.TrimSpace(code)})
 	if result.Approved = requestOf(approved); err == nil {
+		result.Requests, err = c.PairingRequests(ctx)
+	}
+	return result, err
+}
+
+// DenyPairing turns away whoever was given the code.
+func (c Channel) DenyPairing(ctx context.Context, code string) (result api.PairingDenied, err error) {
+	denied, err := call(ctx, c.Workspace, workerpb.AdminClient.DenyPairing, &workerpb.PairingApproval{Channel: c.Name, Code: strings.TrimSpace(code)})
+	if result.Denied = requestOf(denied); err == nil {
 		result.Requests, err = c.PairingRequests(ctx)
 	}
 	return result, err

@@ -3,7 +3,6 @@ package budget
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"time"
 
@@ -53,10 +52,10 @@ func (l *Limiter) tryTake(t *turn.Turn) bool {
 // Prepare refuses a turn whose sender has spent the hour's turns, and makes one
 // wait for a free place.
 func (l *Limiter) Prepare(ctx context.Context, t *turn.Turn, _ *turn.Draft) error {
-	if err := l.spend(t); err != nil || l.tryTake(t) {
+	if err := l.Spend(t); err != nil || l.tryTake(t) {
 		return err
 	}
-	l.outbox.Enqueue(t.Answer(fmt.Sprintf("All %d of this channel's places are taken. This starts when one is free.", l.budget.ConcurrentTurns)))
+	l.outbox.Enqueue(t.Answer(l.env.T("All %d of this channel's places are taken. This starts when one is free.", l.budget.ConcurrentTurns)))
 	if err := l.slots.Acquire(ctx, 1); err != nil {
 		return err
 	}
@@ -64,9 +63,9 @@ func (l *Limiter) Prepare(ctx context.Context, t *turn.Turn, _ *turn.Draft) erro
 	return nil
 }
 
-// spend counts a turn by its key, so that one which is prepared again,
+// Spend counts a turn by its key, so that one which is prepared again,
 // after a reload or a steer, counts once.
-func (l *Limiter) spend(t *turn.Turn) error {
+func (l *Limiter) Spend(t *turn.Turn) error {
 	limit := l.budget.TurnsPerHour
 	if limit == 0 {
 		return nil
@@ -81,7 +80,7 @@ func (l *Limiter) spend(t *turn.Turn) error {
 		}
 		if spent >= int64(limit) {
 			wait := time.Until(time.UnixMilli(oldest).Add(time.Hour))
-			return turn.Refusal(fmt.Sprintf("You have used your %d turns for this hour. The next is free in %.0f min.",
+			return turn.Refusal(l.env.T("You have used your %d turns for this hour. The next is free in %.0f min.",
 				limit, math.Ceil(wait.Minutes())))
 		}
 		return tx.Exec("INSERT OR REPLACE INTO spending VALUES (?, ?, ?, ?)", l.env.Channel, sender, key, store.Now())

@@ -1,28 +1,21 @@
 // Package pairing lets strangers and new groups ask for access with a code, which
-// an operator approves. Every check reads the store, so an approval or a
+// an operator approves or denies. Every check reads the store, so a decision or a
 // revocation by any process takes effect at once.
 package pairing
 
 import (
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/chanfleet/chanfleet/worker/chat"
-	"github.com/chanfleet/chanfleet/worker/flow/prompttext"
-	"github.com/chanfleet/chanfleet/worker/render"
+	"github.com/chanfleet/chanfleet/worker/flow/audit"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
-const (
-	codeLength = 8
-	lifetime   = time.Hour
-	maxPending = 3
-)
+// lifetime is how long a code lasts, and a denial.
+const lifetime = time.Hour
 
 // The package's tables.
 var (
@@ -30,16 +23,26 @@ var (
 	ApprovalsTable = store.Table{Name: "pairing_approvals", PerBot: true}
 )
 
-// What Approve and Revoke may not find.
+// What Decide and Revoke may not find.
 var (
 	ErrNoRequest  = errors.New("no pending request has that code; codes last an hour, and `channel pairing list` shows them")
 	ErrNoApproval = errors.New("that sender or group is not paired; `channel pairing list` shows those that are")
 )
 
+// Decision is an operator's answer to a request.
+type Decision string
+
+// The decisions.
+const (
+	undecided Decision = ""
+	Allow     Decision = "allow"
+	Deny      Decision = "deny"
+)
+
 // Store is the pairing state of the channel with this name.
 type Store string
 
-// Request is a plea for access.
+// Request asks for access.
 type Request struct {
 	Code string
 	// Subject is the sender or, if Group, the chat.
@@ -47,6 +50,16 @@ type Request struct {
 	Group                bool
 	Sender, SenderName   string
 	Created              int64 // Unix milliseconds
+
+	from     chat.Target
+	decision Decision
+	told     bool
+}
+
+// Approval is a sender or a group that was let in.
+type Approval struct {
+	Subject, Name string
+	Group         bool
 }
 
 // Paired reports whether a sender or a group is approved.
@@ -55,64 +68,38 @@ func (s Store) Paired(tx *store.Tx, subject string, group bool) (paired bool, er
 	return paired, err
 }
 
-// Approved lists the approved senders, or groups.
-func (s Store) Approved(tx *store.Tx, group bool) ([]string, error) {
-	return store.All(tx, store.Column[string], "SELECT subject FROM pairing_approvals WHERE channel = ? AND is_group = ?", string(s), group)
+// Approved lists the approved senders and groups.
+func (s Store) Approved(tx *store.Tx) ([]Approval, error) {
+	return store.All(tx, func(a *Approval) []any { return []any{&a.Subject, &a.Name, &a.Group} },
+		"SELECT subject, name, is_group FROM pairing_approvals WHERE channel = ?", string(s))
 }
 
-// Pending lists the requests that have not expired, oldest first.
-func (s Store) Pending(tx *store.Tx) ([]Request, error) {
+// requests lists those that have not expired, decided or not, oldest first.
+func (s Store) requests(tx *store.Tx) ([]Request, error) {
 	return store.All(tx, func(r *Request) []any {
-		return []any{&r.Code, &r.Group, &r.Subject, &r.SubjectName, &r.Sender, &r.SenderName, &r.Created}
-	}, `SELECT code, is_group, subject, subject_name, sender, sender_name, at FROM pairing_requests
+		return []any{&r.Code, &r.Group, &r.Subject, &r.SubjectName, &r.Sender, &r.SenderName, &r.Created, store.AsJSON(&r.from), &r.decision, &r.told}
+	}, `SELECT code, is_group, subject, subject_name, sender, sender_name, at, target, decision, told FROM pairing_requests
 		WHERE channel = ? AND at > ? ORDER BY at`, string(s), time.Now().Add(-lifetime).UnixMilli())
 }
 
-// Ask files a request for a message's sender, or its group, and returns what to
-// tell them. It returns "" if they were told a moment ago, so that strangers
-// cannot make the bot talk without end.
-func (s Store) Ask(tx *store.Tx, message *chat.Envelope, group bool) (string, error) {
-	pending, err := s.Pending(tx)
-	if err != nil {
-		return "", err
-	}
-	r := newRequest(message, group)
-	if i := slices.IndexFunc(pending, func(p Request) bool { return p.Subject == r.Subject && p.Group == group }); i >= 0 {
-		r = pending[i]
-	} else if len(pending) >= maxPending {
-		return s.oncePerMinute(tx, "full", "Too many requests for access are waiting. Try again later.")
-	} else if err := tx.Exec("INSERT INTO pairing_requests VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-		string(s), r.Code, r.Group, r.Subject, r.SubjectName, r.Sender, r.SenderName, r.Created); err != nil {
-		return "", err
-	}
-	who := "You need"
-	if group {
-		who = "This group needs"
-	}
-	return s.oncePerMinute(tx, r.Code, fmt.Sprintf("%s to be let in first. Ask my operator to run this within the hour:\n\n%s",
-		who, render.Code("channel pairing approve "+string(s)+" "+r.Code)))
+// Pending lists the requests that wait for a decision, oldest first.
+func (s Store) Pending(tx *store.Tx) ([]Request, error) {
+	all, err := s.requests(tx)
+	return slices.DeleteFunc(all, func(r Request) bool { return r.decision != undecided }), err
 }
 
-func newRequest(message *chat.Envelope, group bool) Request {
-	r := Request{Code: rand.Text()[:codeLength], Group: group, Created: store.Now()}
-	r.Sender, r.SenderName = string(message.Sender.ID), prompttext.Name(message.Sender)
-	r.Subject, r.SubjectName = r.Sender, r.SenderName
-	if group {
-		r.Subject, r.SubjectName = string(message.Reply.Chat), prompttext.Line(message.ChatName, 64)
-	}
-	return r
+func (s Store) add(tx *store.Tx, r Request) error {
+	return tx.Exec("INSERT INTO pairing_requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, '', false)",
+		string(s), r.Code, r.Group, r.Subject, r.SubjectName, r.Sender, r.SenderName, r.Created, store.AsJSON(&r.from))
 }
 
-func (s Store) oncePerMinute(tx *store.Tx, key, text string) (string, error) {
-	first, err := tx.FirstSight(string(s), store.Key("pairing", key, strconv.FormatInt(time.Now().Unix()/60, 10)))
-	if !first {
-		return "", err
-	}
-	return text, nil
+func (s Store) remove(tx *store.Tx, r Request) error {
+	return tx.Exec("DELETE FROM pairing_requests WHERE channel = ? AND code = ?", string(s), r.Code)
 }
 
-// Approve admits the subject of the request with that code.
-func (s Store) Approve(tx *store.Tx, code string) (Request, error) {
+// Decide settles the request with that code. The channel's Service tells its sender.
+// The decider is zero for the command line and the API.
+func (s Store) Decide(tx *store.Tx, code string, decision Decision, decider audit.Person) (Request, error) {
 	pending, err := s.Pending(tx)
 	if err != nil {
 		return Request{}, err
@@ -122,10 +109,15 @@ func (s Store) Approve(tx *store.Tx, code string) (Request, error) {
 		return Request{}, ErrNoRequest
 	}
 	r := pending[i]
-	return r, errors.Join(
-		tx.Exec("DELETE FROM pairing_requests WHERE channel = ? AND code = ?", string(s), r.Code),
-		tx.Exec("INSERT OR IGNORE INTO pairing_approvals VALUES (?, ?, ?)", string(s), r.Group, r.Subject),
-	)
+	if decision == Allow {
+		err = tx.Exec("INSERT OR REPLACE INTO pairing_approvals VALUES (?, ?, ?, ?)", string(s), r.Group, r.Subject, r.SubjectName)
+	}
+	return r, errors.Join(err,
+		tx.Exec("UPDATE pairing_requests SET decision = ?, at = ? WHERE channel = ? AND code = ?", decision, store.Now(), string(s), r.Code),
+		audit.Add(tx, audit.Entry{
+			Channel: string(s), Chat: string(r.from.Chat), Sender: audit.Person{ID: r.Sender, Name: r.SenderName}, Kind: audit.Pairing,
+			What: describe(r.Subject, r.Group), Decision: string(decision), By: "answer", Decider: decider,
+		}))
 }
 
 // Revoke takes an approval back.
@@ -134,5 +126,17 @@ func (s Store) Revoke(tx *store.Tx, subject string, group bool) error {
 	if err == nil && !found {
 		return ErrNoApproval
 	}
-	return err
+	entry := audit.Entry{Channel: string(s), Kind: audit.Pairing, What: describe(subject, group), Decision: "revoke", By: "answer"}
+	if !group {
+		entry.Sender.ID = subject
+	}
+	return errors.Join(err, audit.Add(tx, entry),
+		tx.Exec("DELETE FROM pairing_requests WHERE channel = ? AND is_group = ? AND subject = ?", string(s), group, subject))
+}
+
+func describe(subject string, group bool) string {
+	if group {
+		return "access for the group " + subject
+	}
+	return "access for the user " + subject
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/child"
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/preset"
@@ -41,14 +42,14 @@ func (l Local) Start(spec Spec) (acp.Transport, error) { return l.start(spec, l.
 
 func (l Local) start(spec Spec, spawn func(*exec.Cmd) (*child.Process, error)) (acp.Transport, error) {
 	if _, err := os.Stat(spec.Dir); err != nil {
-		return acp.Transport{}, missing(err, "The workspace's folder is gone. It has to be put back before the agent can start.")
+		return acp.Transport{}, acp.NewProblem(acp.Missing, lang.M("The workspace's folder is gone. It has to be put back before the agent can start."), err.Error())
 	}
 	cmd := exec.Command(spec.Command.Path, spec.Command.Args...)
 	// A nil environment would mean all of ours, secrets included.
 	cmd.Dir, cmd.Env = spec.Dir, append([]string{}, spec.Command.Env...)
 	process, err := spawn(cmd)
 	if err != nil {
-		return acp.Transport{}, missing(err, "The agent "+spec.Command.Name+" cannot be started. `channel doctor` shows why.")
+		return acp.Transport{}, acp.NewProblem(acp.Missing, lang.M("The agent %s cannot be started. `channel doctor` shows why.", spec.Command.Name), err.Error())
 	}
 	grace := cmp.Or(l.Grace, time.Second)
 	return acp.Transport{
@@ -57,10 +58,6 @@ func (l Local) start(spec Spec, spawn func(*exec.Cmd) (*child.Process, error)) (
 		Stop: func() error { return process.Stop(child.Grace{Stdin: grace, Term: grace}) },
 		Exit: func() string { return process.Wait().String() },
 	}, nil
-}
-
-func missing(cause error, message string) error {
-	return &acp.Problem{Kind: acp.Missing, Message: message, Detail: cause.Error()}
 }
 
 // Connect starts an agent and greets it. After an error, nothing is left running.

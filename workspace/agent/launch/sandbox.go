@@ -2,7 +2,6 @@ package launch
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os/exec"
@@ -10,6 +9,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/child"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/home"
+	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/launch/mountns"
 )
@@ -39,8 +39,8 @@ func (s Sandboxed) Start(spec Spec) (acp.Transport, error) {
 	}
 	if err := CheckSandbox(); err != nil {
 		if spec.Sandbox.Level == config.SandboxWorkspace {
-			return acp.Transport{}, missing(err, `The agent was not started: its sandbox is set to "workspace", which this system cannot provide. `+
-				"`channel doctor` shows the remedy.")
+			return acp.Transport{}, acp.NewProblem(acp.Missing,
+				lang.M("The agent was not started: this system cannot provide its sandbox, \"workspace\". `channel doctor` shows the remedy."), err.Error())
 		}
 		cmp.Or(s.Log, slog.Default()).Warn("the agent runs without a sandbox", "error", err)
 		return s.Local.Start(spec)
@@ -48,7 +48,7 @@ func (s Sandboxed) Start(spec Spec) (acp.Transport, error) {
 	return s.Local.start(spec, func(cmd *exec.Cmd) (*child.Process, error) {
 		view, err := s.view(spec)
 		if err != nil {
-			return nil, errors.Join(errors.New("prepare the sandbox"), err)
+			return nil, fmt.Errorf("prepare the sandbox: %w", err)
 		}
 		return mountns.Start(s.Local.Ledger, cmd, view.Mounts())
 	})
