@@ -321,6 +321,44 @@ paths:
       - $ref: "#/components/parameters/workspace"
     get: *contacts
 
+  /workspace/channel/audit:
+    get: &audit
+      summary: Who asked for what, who decided, and what changed
+      parameters:
+        - { name: channel, in: query, schema: { type: string } }
+        - { name: sender, in: query, schema: { type: string }, description: "The ID of who asked, or of who decided." }
+        - { name: kind, in: query, schema: { enum: [permission, question, plan, tool, changes, command, pairing] } }
+        - { name: search, in: query, schema: { type: string } }
+        - { name: since, in: query, schema: { type: string, format: date-time } }
+        - { name: before, in: query, schema: { type: integer, minimum: 1 }, description: "The last ID of the page before." }
+        - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
+      responses:
+        "200":
+          description: The newest first
+          content: { application/json: { schema: { $ref: "#/components/schemas/Audit" } } }
+        default: { $ref: "#/components/responses/Refusal" }
+  /workspaces/{workspace}/channel/audit:
+    parameters:
+      - $ref: "#/components/parameters/workspace"
+    get: *audit
+
+  /workspace/channel/usage:
+    get: &usage
+      summary: Turns, tokens and cost by day, channel and person
+      parameters:
+        - { name: channel, in: query, schema: { type: string } }
+        - { name: sender, in: query, schema: { type: string } }
+        - { name: days, in: query, schema: { type: integer, minimum: 1, maximum: 400, default: 30 } }
+      responses:
+        "200":
+          description: The newest day first. More than 50,000 rows are refused.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Usage" } } }
+        default: { $ref: "#/components/responses/Refusal" }
+  /workspaces/{workspace}/channel/usage:
+    parameters:
+      - $ref: "#/components/parameters/workspace"
+    get: *usage
+
   /workspace/channel/outbox:
     get: &outbox
       summary: Undelivered replies
@@ -556,6 +594,27 @@ paths:
       - $ref: "#/components/parameters/workspace"
       - $ref: "#/components/parameters/channel"
     post: *approve
+
+  /workspace/channels/{channel}/pairing-requests/deny:
+    parameters:
+      - $ref: "#/components/parameters/channel"
+    post: &deny
+      summary: Turn a sender or a group away for an hour
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/PairingCode" } } }
+      responses:
+        "200":
+          description: They are told
+          content: { application/json: { schema: { $ref: "#/components/schemas/PairingDenied" } } }
+        "404": { $ref: "#/components/responses/Refusal", description: "`channel_pairing_request_not_found`" }
+        "409": { $ref: "#/components/responses/Refusal", description: "`channel_pairing_not_enabled`" }
+        default: { $ref: "#/components/responses/Refusal" }
+  /workspaces/{workspace}/channels/{channel}/pairing-requests/deny:
+    parameters:
+      - $ref: "#/components/parameters/workspace"
+      - $ref: "#/components/parameters/channel"
+    post: *deny
 
   /workspace/channels/{channel}/pairing-approvals:
     parameters:
@@ -1328,12 +1387,61 @@ components:
       properties:
         approved: { $ref: "#/components/schemas/PairingRequest" }
         requests: { type: array, items: { $ref: "#/components/schemas/PairingRequest" } }
+    PairingDenied:
+      type: object
+      required: [denied, requests]
+      properties:
+        denied: { $ref: "#/components/schemas/PairingRequest" }
+        requests: { type: array, items: { $ref: "#/components/schemas/PairingRequest" } }
+    Audit:
+      type: object
+      required: [entries]
+      properties:
+        entries: { type: array, items: { $ref: "#/components/schemas/AuditEntry" } }
+    AuditEntry:
+      type: object
+      description: record.md describes the values.
+      required: [id, at, channelName, kind, what]
+      properties:
+        id: { type: integer }
+        at: { type: string, format: date-time }
+        channelName: { type: string }
+        chatId: { type: string }
+        senderId: { type: string }
+        senderName: { type: string }
+        turnId: { type: string }
+        kind: { type: string }
+        what: { type: string }
+        decision: { type: string }
+        by: { type: string }
+        deciderId: { type: string }
+        deciderName: { type: string }
+        grant: { type: string }
+    Usage:
+      type: object
+      required: [rows]
+      properties:
+        rows: { type: array, items: { $ref: "#/components/schemas/UsageRow" } }
+    UsageRow:
+      type: object
+      required: [day, channelName, senderId, senderName, turns, inputTokens, outputTokens, cost, currency]
+      properties:
+        day: { type: string, format: date }
+        channelName: { type: string }
+        senderId: { type: string }
+        senderName: { type: string }
+        turns: { type: integer }
+        inputTokens: { type: integer }
+        outputTokens: { type: integer }
+        cost: { type: number }
+        currency: { type: string, description: "Empty if the agent reported no cost." }
     PairingApprovals:
       type: object
       required: [senderIds, groupIds]
       properties:
         senderIds: { type: array, items: { type: string } }
         groupIds: { type: array, items: { type: string } }
+        names: { type: object, additionalProperties: { type: string } }
     PairingRevocation:
       type: object
       properties:
@@ -1346,6 +1454,7 @@ components:
         revoked: { type: string }
         senderIds: { type: array, items: { type: string } }
         groupIds: { type: array, items: { type: string } }
+        names: { type: object, additionalProperties: { type: string } }
     SessionRequest:
       type: object
       properties:

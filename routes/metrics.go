@@ -16,6 +16,6 @@ type gauges struct {
 func (g gauges) mount(r router) { r.handle("GET /metrics", g.serve) }
 
 func (g gauges) serve(w http.ResponseWriter, r *http.Request) error {
-	g.metrics.Handler(stateWithQueues(r.Context(), g.fleet), g.fleet.Restarts()).ServeHTTP(sse.WithWriteDeadline(w), r)
+	g.metrics.Handler(stateWithQueues(r.Context(), g.fleet), g.fleet.Restarts(), usageToday(r.Context(), g.fleet)).ServeHTTP(sse.WithWriteDeadline(w), r)
 	return nil
 }

@@ -74,6 +74,7 @@ func TestOpenAPIHasExactlyTheWireTypes(t *testing.T) {
 		api.Error{}, api.Health{}, api.Capabilities{}, api.Status{}, api.SetRequest{}, api.SetResult{}, api.StopResult{},
 		api.ReloadResult{}, api.Turns{}, api.Webhook{}, api.WebhookResult{}, api.Notification{}, api.Notified{}, api.Contacts{},
 		api.Outbox{}, api.ChannelType{}, api.Mutation{}, api.Upsert{}, api.Removal{}, api.Startup{}, api.PairingRequests{},
+		api.Audit{}, api.Usage{}, api.PairingDenied{},
 		api.PairingCode{}, api.PairingApproved{}, api.PairingApprovals{}, api.PairingRevocation{}, api.PairingRevoked{},
 		api.SessionRequest{}, api.Session{}, api.LoadedSession{}, api.Prompt{}, api.PromptAccepted{}, api.Vote{},
 		api.Restart{}, api.RestartRequest{}, api.AgentCheck{}, api.AgentCheckRequest{},

@@ -154,6 +154,7 @@ func New(c Config) *Handler {
 		gauges{fleet: c.Fleet, metrics: cmp.Or(c.Metrics, metrics.New())},
 		notify{fleet: c.Fleet},
 		contacts{stores: c.Fleet},
+		record{stores: c.Fleet},
 		outbox{stores: c.Fleet, secrets: refuser.secrets},
 		pairing{stores: c.Fleet, fleet: c.Fleet, settings: c.Fleet.Snapshot},
 		channelTypes{},

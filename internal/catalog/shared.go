@@ -85,6 +85,7 @@ func (t Type) turnKeys() []Field {
 			Description: "A message that is older at a start is not run unasked."},
 		{Key: "budget", Label: "Budget", Kind: Object, Description: "Caps the use of the agent.", Fields: []Field{
 			{Key: "turnsPerHour", Kind: Number, Max: 1_000_000, Description: "Turns for each sender in an hour. 0 means no cap."},
+			{Key: "tokensPerDay", Kind: Number, Max: 2_000_000_000, Description: "Tokens for each sender in a day. 0 means no cap."},
 			{Key: "concurrentTurns", Kind: Number, Max: 1_000_000, Description: "Turns of the channel at one time. 0 means no cap."},
 		}},
 		{Key: "language", Label: "Language", Kind: String, Values: names(lang.English, lang.Chinese), Default: string(lang.English),

@@ -40,7 +40,11 @@ func pairingCommand(s *screen.Screen) *cobra.Command {
 	})
 	revoke.Flags().StringVar(&group, "group", "", "the group's `ID`")
 
-	cmd.AddCommand(approve, revoke, pairingSubcommand(s, &cobra.Command{
+	deny := pairingSubcommand(s, &cobra.Command{
+		Use: "deny NAME CODE", Short: "Turn away whoever was given a code", Args: takes(2, 2), Example: "  channel pairing deny ops K7M2QX9D",
+	}, denyPairing)
+
+	cmd.AddCommand(approve, deny, revoke, pairingSubcommand(s, &cobra.Command{
 		Use: "list NAME", Short: "Show who waits, and who is paired", Args: takes(1, 1),
 		Example: "  channel pairing list ops",
 	}, listPairing))
@@ -97,10 +101,10 @@ func listPairing(ctx context.Context, c *call, pairing channelPairing, _ []strin
 			rows = append(rows, []string{"waiting", r.Code, r.Subject.Type, r.Subject.ID, clock(time.UnixMilli(r.CreatedAt)), name})
 		}
 		for _, id := range all.SenderIDs {
-			rows = append(rows, []string{"paired", "", api.SubjectUser, id, "", ""})
+			rows = append(rows, []string{"paired", "", api.SubjectUser, id, "", all.Names[id]})
 		}
 		for _, id := range all.GroupIDs {
-			rows = append(rows, []string{"paired", "", api.SubjectGroup, id, "", ""})
+			rows = append(rows, []string{"paired", "", api.SubjectGroup, id, "", all.Names[id]})
 		}
 		showTable(c.Screen, rows, "Nobody waits, and nobody is paired. Whoever writes to the bot gets a code.")
 	})
@@ -126,6 +130,17 @@ func approvePairing(ctx context.Context, c *call, pairing channelPairing, code s
 		if operator {
 			c.Say("%s is an operator. A daemon takes that up by itself, and `channel start` at its next start.", who.SenderName)
 		}
+	})
+}
+
+func denyPairing(ctx context.Context, c *call, pairing channelPairing, args []string) error {
+	result, err := pairing.DenyPairing(ctx, args[0])
+	if err != nil {
+		return err
+	}
+	who := result.Denied.Subject
+	return c.print(result, func() {
+		c.Say("Turned away the %s %s (ID %s). They cannot ask again for an hour.", who.Type, who.Name, who.ID)
 	})
 }
 

@@ -21,6 +21,8 @@ type workspaceRecords interface {
 	Outbox(context.Context) ([]api.Reply, error)
 	RetryReply(ctx context.Context, id int64) error
 	DropReply(ctx context.Context, id int64) error
+	Audit(context.Context, api.AuditQuery) ([]api.AuditEntry, error)
+	Usage(context.Context, api.UsageQuery) ([]api.UsageRow, error)
 }
 
 // eachWorkspace visits a daemon's trusted workspaces or, with none, each store of the home.
@@ -53,6 +55,7 @@ type channelPairing interface {
 	PairingRequests(context.Context) ([]api.PairingRequest, error)
 	PairingApprovals(context.Context) (api.PairingApprovals, error)
 	ApprovePairing(ctx context.Context, code string) (api.PairingApproved, error)
+	DenyPairing(ctx context.Context, code string) (api.PairingDenied, error)
 	RevokePairing(context.Context, api.PairingRevocation) (api.PairingRevoked, error)
 }
 

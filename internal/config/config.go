@@ -91,6 +91,7 @@ type Workspace struct {
 // Budget caps a channel's use of the agent. Zero means no cap.
 type Budget struct {
 	TurnsPerHour    int // for each sender
+	TokensPerDay    int // for each sender
 	ConcurrentTurns int
 }
 

@@ -2329,11 +2329,14 @@ func (x *Result) GetChanges() *Changes {
 
 // Usage has what the agent reported; the rest is 0.
 type Usage struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	InputTokens   int64                  `protobuf:"varint,1,opt,name=input_tokens,json=inputTokens,proto3" json:"input_tokens,omitempty"`
-	OutputTokens  int64                  `protobuf:"varint,2,opt,name=output_tokens,json=outputTokens,proto3" json:"output_tokens,omitempty"`
-	ContextUsed   int64                  `protobuf:"varint,3,opt,name=context_used,json=contextUsed,proto3" json:"context_used,omitempty"`
-	ContextSize   int64                  `protobuf:"varint,4,opt,name=context_size,json=contextSize,proto3" json:"context_size,omitempty"`
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	InputTokens  int64                  `protobuf:"varint,1,opt,name=input_tokens,json=inputTokens,proto3" json:"input_tokens,omitempty"`
+	OutputTokens int64                  `protobuf:"varint,2,opt,name=output_tokens,json=outputTokens,proto3" json:"output_tokens,omitempty"`
+	ContextUsed  int64                  `protobuf:"varint,3,opt,name=context_used,json=contextUsed,proto3" json:"context_used,omitempty"`
+	ContextSize  int64                  `protobuf:"varint,4,opt,name=context_size,json=contextSize,proto3" json:"context_size,omitempty"`
+	// What the whole session has cost so far, and its ISO 4217 code.
+	SessionCost   float64 `protobuf:"fixed64,5,opt,name=session_cost,json=sessionCost,proto3" json:"session_cost,omitempty"`
+	Currency      string  `protobuf:"bytes,6,opt,name=currency,proto3" json:"currency,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2394,6 +2397,20 @@ func (x *Usage) GetContextSize() int64 {
 		return x.ContextSize
 	}
 	return 0
+}
+
+func (x *Usage) GetSessionCost() float64 {
+	if x != nil {
+		return x.SessionCost
+	}
+	return 0
+}
+
+func (x *Usage) GetCurrency() string {
+	if x != nil {
+		return x.Currency
+	}
+	return ""
 }
 
 type Failure struct {
@@ -3017,12 +3034,14 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x05usage\x18\x05 \x01(\v2\x16.chanfleet.agent.UsageR\x05usage\x12\x1c\n" +
 	"\ttruncated\x18\x06 \x01(\bR\ttruncated\x12\x1c\n" +
 	"\tforgotten\x18\a \x01(\bR\tforgotten\x122\n" +
-	"\achanges\x18\f \x01(\v2\x18.chanfleet.agent.ChangesR\achanges\"\x95\x01\n" +
+	"\achanges\x18\f \x01(\v2\x18.chanfleet.agent.ChangesR\achanges\"\xd4\x01\n" +
 	"\x05Usage\x12!\n" +
 	"\finput_tokens\x18\x01 \x01(\x03R\vinputTokens\x12#\n" +
 	"\routput_tokens\x18\x02 \x01(\x03R\foutputTokens\x12!\n" +
 	"\fcontext_used\x18\x03 \x01(\x03R\vcontextUsed\x12!\n" +
-	"\fcontext_size\x18\x04 \x01(\x03R\vcontextSize\"u\n" +
+	"\fcontext_size\x18\x04 \x01(\x03R\vcontextSize\x12!\n" +
+	"\fsession_cost\x18\x05 \x01(\x01R\vsessionCost\x12\x1a\n" +
+	"\bcurrency\x18\x06 \x01(\tR\bcurrency\"u\n" +
 	"\aFailure\x120\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1c.chanfleet.agent.FailureKindR\x04kind\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\x12\x1e\n" +

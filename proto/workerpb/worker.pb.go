@@ -1226,10 +1226,12 @@ func (x *ChannelName) GetChannel() string {
 }
 
 type Pairing struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Requests      []*PairingRequest      `protobuf:"bytes,1,rep,name=requests,proto3" json:"requests,omitempty"`
-	Senders       []string               `protobuf:"bytes,2,rep,name=senders,proto3" json:"senders,omitempty"`
-	Groups        []string               `protobuf:"bytes,3,rep,name=groups,proto3" json:"groups,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Requests []*PairingRequest      `protobuf:"bytes,1,rep,name=requests,proto3" json:"requests,omitempty"`
+	Senders  []string               `protobuf:"bytes,2,rep,name=senders,proto3" json:"senders,omitempty"`
+	Groups   []string               `protobuf:"bytes,3,rep,name=groups,proto3" json:"groups,omitempty"`
+	// By ID, as they were at the approval.
+	Names         map[string]string `protobuf:"bytes,4,rep,name=names,proto3" json:"names,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1281,6 +1283,13 @@ func (x *Pairing) GetSenders() []string {
 func (x *Pairing) GetGroups() []string {
 	if x != nil {
 		return x.Groups
+	}
+	return nil
+}
+
+func (x *Pairing) GetNames() map[string]string {
+	if x != nil {
+		return x.Names
 	}
 	return nil
 }
@@ -1693,7 +1702,7 @@ var File_workerpb_worker_proto protoreflect.FileDescriptor
 
 const file_workerpb_worker_proto_rawDesc = "" +
 	"\n" +
-	"\x15workerpb/worker.proto\x12\x10chanfleet.worker\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x84\x01\n" +
+	"\x15workerpb/worker.proto\x12\x10chanfleet.worker\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15workerpb/record.proto\"\x84\x01\n" +
 	"\x05Order\x12/\n" +
 	"\x05start\x18\x01 \x01(\v2\x17.chanfleet.worker.StartH\x00R\x05start\x12*\n" +
 	"\x03ack\x18\x02 \x01(\v2\x16.google.protobuf.EmptyH\x00R\x03ack\x12\x16\n" +
@@ -1774,11 +1783,16 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"senderName\x12.\n" +
 	"\x04seen\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x04seen\"'\n" +
 	"\vChannelName\x12\x18\n" +
-	"\achannel\x18\x01 \x01(\tR\achannel\"y\n" +
+	"\achannel\x18\x01 \x01(\tR\achannel\"\xef\x01\n" +
 	"\aPairing\x12<\n" +
 	"\brequests\x18\x01 \x03(\v2 .chanfleet.worker.PairingRequestR\brequests\x12\x18\n" +
 	"\asenders\x18\x02 \x03(\tR\asenders\x12\x16\n" +
-	"\x06groups\x18\x03 \x03(\tR\x06groups\"\xe6\x01\n" +
+	"\x06groups\x18\x03 \x03(\tR\x06groups\x12:\n" +
+	"\x05names\x18\x04 \x03(\v2$.chanfleet.worker.Pairing.NamesEntryR\x05names\x1a8\n" +
+	"\n" +
+	"NamesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe6\x01\n" +
 	"\x0ePairingRequest\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x16\n" +
 	"\x06sender\x18\x02 \x01(\tR\x06sender\x12\x1f\n" +
@@ -1817,19 +1831,22 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\tSupervise\x12\x17.chanfleet.worker.Order\x1a\x18.chanfleet.worker.Report(\x010\x01\x127\n" +
 	"\x05Drain\x12\x16.google.protobuf.Empty\x1a\x16.google.protobuf.Empty\x12F\n" +
 	"\rSubmitWebhook\x12\x1d.chanfleet.worker.WebhookTask\x1a\x16.google.protobuf.Empty\x12D\n" +
-	"\x06Notify\x12\x1e.chanfleet.worker.Notification\x1a\x1a.chanfleet.worker.Notified2\xc9\x04\n" +
+	"\x06Notify\x12\x1e.chanfleet.worker.Notification\x1a\x1a.chanfleet.worker.Notified2\xad\x06\n" +
 	"\x05Admin\x12@\n" +
 	"\x06Status\x12\x16.google.protobuf.Empty\x1a\x1e.chanfleet.worker.WorkerStatus\x12M\n" +
 	"\fListContacts\x12\x1e.chanfleet.worker.ContactQuery\x1a\x1d.chanfleet.worker.ContactList\x12F\n" +
 	"\n" +
 	"GetPairing\x12\x1d.chanfleet.worker.ChannelName\x1a\x19.chanfleet.worker.Pairing\x12U\n" +
-	"\x0eApprovePairing\x12!.chanfleet.worker.PairingApproval\x1a .chanfleet.worker.PairingRequest\x12L\n" +
+	"\x0eApprovePairing\x12!.chanfleet.worker.PairingApproval\x1a .chanfleet.worker.PairingRequest\x12R\n" +
+	"\vDenyPairing\x12!.chanfleet.worker.PairingApproval\x1a .chanfleet.worker.PairingRequest\x12L\n" +
 	"\rRevokePairing\x12#.chanfleet.worker.PairingRevocation\x1a\x16.google.protobuf.Empty\x12A\n" +
 	"\n" +
 	"ListOutbox\x12\x16.google.protobuf.Empty\x1a\x1b.chanfleet.worker.ReplyList\x12?\n" +
 	"\n" +
 	"RetryReply\x12\x19.chanfleet.worker.ReplyID\x1a\x16.google.protobuf.Empty\x12>\n" +
-	"\tDropReply\x12\x19.chanfleet.worker.ReplyID\x1a\x16.google.protobuf.EmptyB/Z-github.com/chanfleet/chanfleet/proto/workerpbb\x06proto3"
+	"\tDropReply\x12\x19.chanfleet.worker.ReplyID\x1a\x16.google.protobuf.Empty\x12F\n" +
+	"\tListAudit\x12\x1c.chanfleet.worker.AuditQuery\x1a\x1b.chanfleet.worker.AuditList\x12F\n" +
+	"\tListUsage\x12\x1c.chanfleet.worker.UsageQuery\x1a\x1b.chanfleet.worker.UsageListB/Z-github.com/chanfleet/chanfleet/proto/workerpbb\x06proto3"
 
 var (
 	file_workerpb_worker_proto_rawDescOnce sync.Once
@@ -1844,7 +1861,7 @@ func file_workerpb_worker_proto_rawDescGZIP() []byte {
 }
 
 var file_workerpb_worker_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_workerpb_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_workerpb_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
 var file_workerpb_worker_proto_goTypes = []any{
 	(AdapterState)(0),             // 0: chanfleet.worker.AdapterState
 	(*Order)(nil),                 // 1: chanfleet.worker.Order
@@ -1870,59 +1887,71 @@ var file_workerpb_worker_proto_goTypes = []any{
 	(*ReplyList)(nil),             // 21: chanfleet.worker.ReplyList
 	(*Reply)(nil),                 // 22: chanfleet.worker.Reply
 	(*ReplyID)(nil),               // 23: chanfleet.worker.ReplyID
-	(*emptypb.Empty)(nil),         // 24: google.protobuf.Empty
-	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
+	nil,                           // 24: chanfleet.worker.Pairing.NamesEntry
+	(*emptypb.Empty)(nil),         // 25: google.protobuf.Empty
+	(*timestamppb.Timestamp)(nil), // 26: google.protobuf.Timestamp
+	(*AuditQuery)(nil),            // 27: chanfleet.worker.AuditQuery
+	(*UsageQuery)(nil),            // 28: chanfleet.worker.UsageQuery
+	(*AuditList)(nil),             // 29: chanfleet.worker.AuditList
+	(*UsageList)(nil),             // 30: chanfleet.worker.UsageList
 }
 var file_workerpb_worker_proto_depIdxs = []int32{
 	2,  // 0: chanfleet.worker.Order.start:type_name -> chanfleet.worker.Start
-	24, // 1: chanfleet.worker.Order.ack:type_name -> google.protobuf.Empty
+	25, // 1: chanfleet.worker.Order.ack:type_name -> google.protobuf.Empty
 	4,  // 2: chanfleet.worker.Report.hello:type_name -> chanfleet.worker.Hello
 	5,  // 3: chanfleet.worker.Report.adapter:type_name -> chanfleet.worker.Adapter
 	6,  // 4: chanfleet.worker.Report.ready:type_name -> chanfleet.worker.Ready
-	24, // 5: chanfleet.worker.Report.heartbeat:type_name -> google.protobuf.Empty
+	25, // 5: chanfleet.worker.Report.heartbeat:type_name -> google.protobuf.Empty
 	0,  // 6: chanfleet.worker.Adapter.state:type_name -> chanfleet.worker.AdapterState
 	8,  // 7: chanfleet.worker.WorkerStatus.channels:type_name -> chanfleet.worker.ChannelStatus
 	0,  // 8: chanfleet.worker.ChannelStatus.state:type_name -> chanfleet.worker.AdapterState
 	9,  // 9: chanfleet.worker.WebhookTask.target:type_name -> chanfleet.worker.Target
 	9,  // 10: chanfleet.worker.Notification.target:type_name -> chanfleet.worker.Target
-	25, // 11: chanfleet.worker.ContactQuery.since:type_name -> google.protobuf.Timestamp
+	26, // 11: chanfleet.worker.ContactQuery.since:type_name -> google.protobuf.Timestamp
 	15, // 12: chanfleet.worker.ContactList.contacts:type_name -> chanfleet.worker.Contact
 	9,  // 13: chanfleet.worker.Contact.target:type_name -> chanfleet.worker.Target
-	25, // 14: chanfleet.worker.Contact.seen:type_name -> google.protobuf.Timestamp
+	26, // 14: chanfleet.worker.Contact.seen:type_name -> google.protobuf.Timestamp
 	18, // 15: chanfleet.worker.Pairing.requests:type_name -> chanfleet.worker.PairingRequest
-	25, // 16: chanfleet.worker.PairingRequest.created:type_name -> google.protobuf.Timestamp
-	22, // 17: chanfleet.worker.ReplyList.replies:type_name -> chanfleet.worker.Reply
-	9,  // 18: chanfleet.worker.Reply.target:type_name -> chanfleet.worker.Target
-	25, // 19: chanfleet.worker.Reply.created:type_name -> google.protobuf.Timestamp
-	1,  // 20: chanfleet.worker.Worker.Supervise:input_type -> chanfleet.worker.Order
-	24, // 21: chanfleet.worker.Worker.Drain:input_type -> google.protobuf.Empty
-	10, // 22: chanfleet.worker.Worker.SubmitWebhook:input_type -> chanfleet.worker.WebhookTask
-	11, // 23: chanfleet.worker.Worker.Notify:input_type -> chanfleet.worker.Notification
-	24, // 24: chanfleet.worker.Admin.Status:input_type -> google.protobuf.Empty
-	13, // 25: chanfleet.worker.Admin.ListContacts:input_type -> chanfleet.worker.ContactQuery
-	16, // 26: chanfleet.worker.Admin.GetPairing:input_type -> chanfleet.worker.ChannelName
-	19, // 27: chanfleet.worker.Admin.ApprovePairing:input_type -> chanfleet.worker.PairingApproval
-	20, // 28: chanfleet.worker.Admin.RevokePairing:input_type -> chanfleet.worker.PairingRevocation
-	24, // 29: chanfleet.worker.Admin.ListOutbox:input_type -> google.protobuf.Empty
-	23, // 30: chanfleet.worker.Admin.RetryReply:input_type -> chanfleet.worker.ReplyID
-	23, // 31: chanfleet.worker.Admin.DropReply:input_type -> chanfleet.worker.ReplyID
-	3,  // 32: chanfleet.worker.Worker.Supervise:output_type -> chanfleet.worker.Report
-	24, // 33: chanfleet.worker.Worker.Drain:output_type -> google.protobuf.Empty
-	24, // 34: chanfleet.worker.Worker.SubmitWebhook:output_type -> google.protobuf.Empty
-	12, // 35: chanfleet.worker.Worker.Notify:output_type -> chanfleet.worker.Notified
-	7,  // 36: chanfleet.worker.Admin.Status:output_type -> chanfleet.worker.WorkerStatus
-	14, // 37: chanfleet.worker.Admin.ListContacts:output_type -> chanfleet.worker.ContactList
-	17, // 38: chanfleet.worker.Admin.GetPairing:output_type -> chanfleet.worker.Pairing
-	18, // 39: chanfleet.worker.Admin.ApprovePairing:output_type -> chanfleet.worker.PairingRequest
-	24, // 40: chanfleet.worker.Admin.RevokePairing:output_type -> google.protobuf.Empty
-	21, // 41: chanfleet.worker.Admin.ListOutbox:output_type -> chanfleet.worker.ReplyList
-	24, // 42: chanfleet.worker.Admin.RetryReply:output_type -> google.protobuf.Empty
-	24, // 43: chanfleet.worker.Admin.DropReply:output_type -> google.protobuf.Empty
-	32, // [32:44] is the sub-list for method output_type
-	20, // [20:32] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	24, // 16: chanfleet.worker.Pairing.names:type_name -> chanfleet.worker.Pairing.NamesEntry
+	26, // 17: chanfleet.worker.PairingRequest.created:type_name -> google.protobuf.Timestamp
+	22, // 18: chanfleet.worker.ReplyList.replies:type_name -> chanfleet.worker.Reply
+	9,  // 19: chanfleet.worker.Reply.target:type_name -> chanfleet.worker.Target
+	26, // 20: chanfleet.worker.Reply.created:type_name -> google.protobuf.Timestamp
+	1,  // 21: chanfleet.worker.Worker.Supervise:input_type -> chanfleet.worker.Order
+	25, // 22: chanfleet.worker.Worker.Drain:input_type -> google.protobuf.Empty
+	10, // 23: chanfleet.worker.Worker.SubmitWebhook:input_type -> chanfleet.worker.WebhookTask
+	11, // 24: chanfleet.worker.Worker.Notify:input_type -> chanfleet.worker.Notification
+	25, // 25: chanfleet.worker.Admin.Status:input_type -> google.protobuf.Empty
+	13, // 26: chanfleet.worker.Admin.ListContacts:input_type -> chanfleet.worker.ContactQuery
+	16, // 27: chanfleet.worker.Admin.GetPairing:input_type -> chanfleet.worker.ChannelName
+	19, // 28: chanfleet.worker.Admin.ApprovePairing:input_type -> chanfleet.worker.PairingApproval
+	19, // 29: chanfleet.worker.Admin.DenyPairing:input_type -> chanfleet.worker.PairingApproval
+	20, // 30: chanfleet.worker.Admin.RevokePairing:input_type -> chanfleet.worker.PairingRevocation
+	25, // 31: chanfleet.worker.Admin.ListOutbox:input_type -> google.protobuf.Empty
+	23, // 32: chanfleet.worker.Admin.RetryReply:input_type -> chanfleet.worker.ReplyID
+	23, // 33: chanfleet.worker.Admin.DropReply:input_type -> chanfleet.worker.ReplyID
+	27, // 34: chanfleet.worker.Admin.ListAudit:input_type -> chanfleet.worker.AuditQuery
+	28, // 35: chanfleet.worker.Admin.ListUsage:input_type -> chanfleet.worker.UsageQuery
+	3,  // 36: chanfleet.worker.Worker.Supervise:output_type -> chanfleet.worker.Report
+	25, // 37: chanfleet.worker.Worker.Drain:output_type -> google.protobuf.Empty
+	25, // 38: chanfleet.worker.Worker.SubmitWebhook:output_type -> google.protobuf.Empty
+	12, // 39: chanfleet.worker.Worker.Notify:output_type -> chanfleet.worker.Notified
+	7,  // 40: chanfleet.worker.Admin.Status:output_type -> chanfleet.worker.WorkerStatus
+	14, // 41: chanfleet.worker.Admin.ListContacts:output_type -> chanfleet.worker.ContactList
+	17, // 42: chanfleet.worker.Admin.GetPairing:output_type -> chanfleet.worker.Pairing
+	18, // 43: chanfleet.worker.Admin.ApprovePairing:output_type -> chanfleet.worker.PairingRequest
+	18, // 44: chanfleet.worker.Admin.DenyPairing:output_type -> chanfleet.worker.PairingRequest
+	25, // 45: chanfleet.worker.Admin.RevokePairing:output_type -> google.protobuf.Empty
+	21, // 46: chanfleet.worker.Admin.ListOutbox:output_type -> chanfleet.worker.ReplyList
+	25, // 47: chanfleet.worker.Admin.RetryReply:output_type -> google.protobuf.Empty
+	25, // 48: chanfleet.worker.Admin.DropReply:output_type -> google.protobuf.Empty
+	29, // 49: chanfleet.worker.Admin.ListAudit:output_type -> chanfleet.worker.AuditList
+	30, // 50: chanfleet.worker.Admin.ListUsage:output_type -> chanfleet.worker.UsageList
+	36, // [36:51] is the sub-list for method output_type
+	21, // [21:36] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_workerpb_worker_proto_init() }
@@ -1930,6 +1959,7 @@ func file_workerpb_worker_proto_init() {
 	if File_workerpb_worker_proto != nil {
 		return
 	}
+	file_workerpb_record_proto_init()
 	file_workerpb_worker_proto_msgTypes[0].OneofWrappers = []any{
 		(*Order_Start)(nil),
 		(*Order_Ack)(nil),
@@ -1948,7 +1978,7 @@ func file_workerpb_worker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_workerpb_worker_proto_rawDesc), len(file_workerpb_worker_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   23,
+			NumMessages:   24,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

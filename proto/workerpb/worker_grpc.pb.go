@@ -255,10 +255,13 @@ const (
 	Admin_ListContacts_FullMethodName   = "/chanfleet.worker.Admin/ListContacts"
 	Admin_GetPairing_FullMethodName     = "/chanfleet.worker.Admin/GetPairing"
 	Admin_ApprovePairing_FullMethodName = "/chanfleet.worker.Admin/ApprovePairing"
+	Admin_DenyPairing_FullMethodName    = "/chanfleet.worker.Admin/DenyPairing"
 	Admin_RevokePairing_FullMethodName  = "/chanfleet.worker.Admin/RevokePairing"
 	Admin_ListOutbox_FullMethodName     = "/chanfleet.worker.Admin/ListOutbox"
 	Admin_RetryReply_FullMethodName     = "/chanfleet.worker.Admin/RetryReply"
 	Admin_DropReply_FullMethodName      = "/chanfleet.worker.Admin/DropReply"
+	Admin_ListAudit_FullMethodName      = "/chanfleet.worker.Admin/ListAudit"
+	Admin_ListUsage_FullMethodName      = "/chanfleet.worker.Admin/ListUsage"
 )
 
 // AdminClient is the client API for Admin service.
@@ -273,10 +276,14 @@ type AdminClient interface {
 	ListContacts(ctx context.Context, in *ContactQuery, opts ...grpc.CallOption) (*ContactList, error)
 	GetPairing(ctx context.Context, in *ChannelName, opts ...grpc.CallOption) (*Pairing, error)
 	ApprovePairing(ctx context.Context, in *PairingApproval, opts ...grpc.CallOption) (*PairingRequest, error)
+	DenyPairing(ctx context.Context, in *PairingApproval, opts ...grpc.CallOption) (*PairingRequest, error)
 	RevokePairing(ctx context.Context, in *PairingRevocation, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	ListOutbox(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*ReplyList, error)
 	RetryReply(ctx context.Context, in *ReplyID, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	DropReply(ctx context.Context, in *ReplyID, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	ListAudit(ctx context.Context, in *AuditQuery, opts ...grpc.CallOption) (*AuditList, error)
+	// ListUsage is OutOfRange if there are too many rows.
+	ListUsage(ctx context.Context, in *UsageQuery, opts ...grpc.CallOption) (*UsageList, error)
 }
 
 type adminClient struct {
@@ -327,6 +334,16 @@ func (c *adminClient) ApprovePairing(ctx context.Context, in *PairingApproval, o
 	return out, nil
 }
 
+func (c *adminClient) DenyPairing(ctx context.Context, in *PairingApproval, opts ...grpc.CallOption) (*PairingRequest, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PairingRequest)
+	err := c.cc.Invoke(ctx, Admin_DenyPairing_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *adminClient) RevokePairing(ctx context.Context, in *PairingRevocation, opts ...grpc.CallOption) (*emptypb.Empty, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(emptypb.Empty)
@@ -367,6 +384,26 @@ func (c *adminClient) DropReply(ctx context.Context, in *ReplyID, opts ...grpc.C
 	return out, nil
 }
 
+func (c *adminClient) ListAudit(ctx context.Context, in *AuditQuery, opts ...grpc.CallOption) (*AuditList, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AuditList)
+	err := c.cc.Invoke(ctx, Admin_ListAudit_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminClient) ListUsage(ctx context.Context, in *UsageQuery, opts ...grpc.CallOption) (*UsageList, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(UsageList)
+	err := c.cc.Invoke(ctx, Admin_ListUsage_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // AdminServer is the server API for Admin service.
 // All implementations must embed UnimplementedAdminServer
 // for forward compatibility.
@@ -379,10 +416,14 @@ type AdminServer interface {
 	ListContacts(context.Context, *ContactQuery) (*ContactList, error)
 	GetPairing(context.Context, *ChannelName) (*Pairing, error)
 	ApprovePairing(context.Context, *PairingApproval) (*PairingRequest, error)
+	DenyPairing(context.Context, *PairingApproval) (*PairingRequest, error)
 	RevokePairing(context.Context, *PairingRevocation) (*emptypb.Empty, error)
 	ListOutbox(context.Context, *emptypb.Empty) (*ReplyList, error)
 	RetryReply(context.Context, *ReplyID) (*emptypb.Empty, error)
 	DropReply(context.Context, *ReplyID) (*emptypb.Empty, error)
+	ListAudit(context.Context, *AuditQuery) (*AuditList, error)
+	// ListUsage is OutOfRange if there are too many rows.
+	ListUsage(context.Context, *UsageQuery) (*UsageList, error)
 	mustEmbedUnimplementedAdminServer()
 }
 
@@ -405,6 +446,9 @@ func (UnimplementedAdminServer) GetPairing(context.Context, *ChannelName) (*Pair
 func (UnimplementedAdminServer) ApprovePairing(context.Context, *PairingApproval) (*PairingRequest, error) {
 	return nil, status.Error(codes.Unimplemented, "method ApprovePairing not implemented")
 }
+func (UnimplementedAdminServer) DenyPairing(context.Context, *PairingApproval) (*PairingRequest, error) {
+	return nil, status.Error(codes.Unimplemented, "method DenyPairing not implemented")
+}
 func (UnimplementedAdminServer) RevokePairing(context.Context, *PairingRevocation) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method RevokePairing not implemented")
 }
@@ -416,6 +460,12 @@ func (UnimplementedAdminServer) RetryReply(context.Context, *ReplyID) (*emptypb.
 }
 func (UnimplementedAdminServer) DropReply(context.Context, *ReplyID) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method DropReply not implemented")
+}
+func (UnimplementedAdminServer) ListAudit(context.Context, *AuditQuery) (*AuditList, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListAudit not implemented")
+}
+func (UnimplementedAdminServer) ListUsage(context.Context, *UsageQuery) (*UsageList, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListUsage not implemented")
 }
 func (UnimplementedAdminServer) mustEmbedUnimplementedAdminServer() {}
 func (UnimplementedAdminServer) testEmbeddedByValue()               {}
@@ -510,6 +560,24 @@ func _Admin_ApprovePairing_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Admin_DenyPairing_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(PairingApproval)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).DenyPairing(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_DenyPairing_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).DenyPairing(ctx, req.(*PairingApproval))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Admin_RevokePairing_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(PairingRevocation)
 	if err := dec(in); err != nil {
@@ -582,6 +650,42 @@ func _Admin_DropReply_Handler(srv interface{}, ctx context.Context, dec func(int
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Admin_ListAudit_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AuditQuery)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).ListAudit(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_ListAudit_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).ListAudit(ctx, req.(*AuditQuery))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Admin_ListUsage_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(UsageQuery)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServer).ListUsage(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Admin_ListUsage_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServer).ListUsage(ctx, req.(*UsageQuery))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Admin_ServiceDesc is the grpc.ServiceDesc for Admin service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -606,6 +710,10 @@ var Admin_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _Admin_ApprovePairing_Handler,
 		},
 		{
+			MethodName: "DenyPairing",
+			Handler:    _Admin_DenyPairing_Handler,
+		},
+		{
 			MethodName: "RevokePairing",
 			Handler:    _Admin_RevokePairing_Handler,
 		},
@@ -620,6 +728,14 @@ var Admin_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "DropReply",
 			Handler:    _Admin_DropReply_Handler,
+		},
+		{
+			MethodName: "ListAudit",
+			Handler:    _Admin_ListAudit_Handler,
+		},
+		{
+			MethodName: "ListUsage",
+			Handler:    _Admin_ListUsage_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

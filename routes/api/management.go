@@ -197,6 +197,8 @@ type PairingApproved struct {
 type PairingApprovals struct {
 	SenderIDs List[string] `json:"senderIds"`
 	GroupIDs  List[string] `json:"groupIds"`
+	// Names are by ID, as they were at the approval.
+	Names map[string]string `json:"names,omitempty"`
 }
 
 // PairingRevocation names one sender or one group.

@@ -196,14 +196,14 @@ func TestPairingSendersAndGroups(t *testing.T) {
 	p.Ask("too early", "to be let in")
 	bot.Person(2).Ask("too early", "to be let in")
 	bot.Person(3).Ask("too early", "to be let in")
-	bot.Person(4).Ask("too early", "Too many requests")
+	bot.Person(4).Ask("too early", "to be let in")
 	ran(f, "too early", 0)
 
 	_, err = f.API.Stop(f.Context())
 	f.Must(err)
 	pending, err := channel.PairingRequests(f.Context())
 	f.Must(err)
-	equal(t, "requests, read with no worker running", len(pending), 3)
+	equal(t, "requests, read with no worker running", len(pending), 4)
 }
 
 func TestGroupHistoryIsUntrustedContext(t *testing.T) {

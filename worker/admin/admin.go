@@ -22,6 +22,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/feature/contacts"
 	"github.com/chanfleet/chanfleet/worker/feature/pairing"
+	"github.com/chanfleet/chanfleet/worker/feature/usage"
 	"github.com/chanfleet/chanfleet/worker/feature/webhook"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
 	"github.com/chanfleet/chanfleet/worker/store"
@@ -53,6 +54,7 @@ func (s Service) Translate(err error) error {
 		pairing.ErrNoRequest:   codes.NotFound,
 		pairing.ErrNoApproval:  codes.NotFound,
 		outbox.ErrUnknownReply: codes.NotFound,
+		usage.ErrTooMany:       codes.OutOfRange,
 	} {
 		if errors.Is(err, known) {
 			code = its
@@ -94,13 +96,6 @@ func wireTime(unixMilli int64) *timestamppb.Timestamp {
 	return timestamppb.New(time.UnixMilli(unixMilli))
 }
 
-func wireRequest(r pairing.Request) *workerpb.PairingRequest {
-	return &workerpb.PairingRequest{
-		Code: r.Code, Sender: r.Sender, SenderName: r.SenderName,
-		Subject: r.Subject, SubjectName: r.SubjectName, Group: r.Group, Created: wireTime(r.Created),
-	}
-}
-
 // ListContacts implements workerpb.AdminServer.
 func (s Service) ListContacts(_ context.Context, in *workerpb.ContactQuery) (*workerpb.ContactList, error) {
 	list := &workerpb.ContactList{}
@@ -113,42 +108,6 @@ func (s Service) ListContacts(_ context.Context, in *workerpb.ContactQuery) (*wo
 			})
 		}
 		return err
-	})
-}
-
-// GetPairing implements workerpb.AdminServer.
-func (s Service) GetPairing(_ context.Context, in *workerpb.ChannelName) (*workerpb.Pairing, error) {
-	out, paired := &workerpb.Pairing{}, pairing.Store(in.GetChannel())
-	return out, s.read(func(tx *store.Tx) error {
-		pending, err := paired.Pending(tx)
-		if err != nil {
-			return err
-		}
-		for _, r := range pending {
-			out.Requests = append(out.Requests, wireRequest(r))
-		}
-		if out.Senders, err = paired.Approved(tx, false); err != nil {
-			return err
-		}
-		out.Groups, err = paired.Approved(tx, true)
-		return err
-	})
-}
-
-// ApprovePairing implements workerpb.AdminServer.
-func (s Service) ApprovePairing(_ context.Context, in *workerpb.PairingApproval) (*workerpb.PairingRequest, error) {
-	var approved pairing.Request
-	err := s.write(func(tx *store.Tx) (err error) {
-		approved, err = pairing.Store(in.GetChannel()).Approve(tx, in.GetCode())
-		return err
-	})
-	return wireRequest(approved), err
-}
-
-// RevokePairing implements workerpb.AdminServer.
-func (s Service) RevokePairing(_ context.Context, in *workerpb.PairingRevocation) (*emptypb.Empty, error) {
-	return &emptypb.Empty{}, s.write(func(tx *store.Tx) error {
-		return pairing.Store(in.GetChannel()).Revoke(tx, in.GetSubject(), in.GetGroup())
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/trail"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/feature/identity"
+	"github.com/chanfleet/chanfleet/worker/flow/audit"
 	"github.com/chanfleet/chanfleet/worker/flow/command"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
@@ -53,6 +54,9 @@ func (c commands) match(message *chat.Envelope) bool {
 }
 
 func (c commands) save(tx *store.Tx, stored *storedCommand) error {
+	if err := (audit.Recorder{Env: c.env}).Command(tx, &stored.message); err != nil {
+		return err
+	}
 	return tx.Exec("INSERT INTO commands VALUES (?, ?, ?, ?)", stored.id, c.env.Channel, store.AsJSON(&stored.message), store.Now())
 }
 

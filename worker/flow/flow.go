@@ -32,9 +32,11 @@ import (
 	"github.com/chanfleet/chanfleet/worker/feature/resume"
 	"github.com/chanfleet/chanfleet/worker/feature/schedule"
 	"github.com/chanfleet/chanfleet/worker/feature/task"
+	"github.com/chanfleet/chanfleet/worker/feature/usage"
 	"github.com/chanfleet/chanfleet/worker/feature/voice"
 	"github.com/chanfleet/chanfleet/worker/feature/webhook"
 	"github.com/chanfleet/chanfleet/worker/feature/workspaces"
+	"github.com/chanfleet/chanfleet/worker/flow/audit"
 	"github.com/chanfleet/chanfleet/worker/flow/chatalias"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
 	"github.com/chanfleet/chanfleet/worker/flow/filestore"
@@ -93,6 +95,9 @@ func New(c Config) *Channel {
 	files := media.NewReceiver(s, c.Received, c.Adapter, out, c.Connected)
 	permissions := permission.New(permission.Config{Env: s, Turns: turns, Outbox: out, Access: settings.Access, Operator: gates.Operator})
 	budgets := budget.New(s, settings.Budget, out)
+	meter := usage.New(s, settings.TimeZone, settings.Budget.TokensPerDay)
+	record := audit.Recorder{Env: s}
+	strangers := pairing.New(s, settings.Access, out)
 	display := progress.New(s, c.Adapter, out, settings.Previews)
 	loops := schedule.New(schedule.Config{Env: s, Turns: turns, Outbox: out, Refusal: gates.Refusal, CanPush: can.CanPush, Zone: settings.TimeZone})
 
@@ -111,12 +116,13 @@ func New(c Config) *Channel {
 
 		Brief: resident.Briefer(s.Log, chatNotes.Recall),
 		Prepare: []turn.Preparer{
-			binder.Prepare, terminal.Prepare, tasks.Prepare, reviewer.Prepare, budgets.Prepare, overheard.Prepare, listener.Prepare, files.Prepare,
+			binder.Prepare, terminal.Prepare, tasks.Prepare, reviewer.Prepare, meter.Prepare, budgets.Prepare, overheard.Prepare, listener.Prepare, files.Prepare,
 		},
+		Join:   []func(*turn.Turn) error{meter.Check, budgets.Spend},
 		Resume: []func(*turn.Turn){budgets.Resume},
 		Watch:  []turn.Watcher{display.Watch, loops.Watch, publisher(resident, c.Publish), observer(s, resident, c.Adapter)},
-		Events: []func(*turn.Turn, *agentpb.Event){permissions.Watch, tools.Watch, display.Note},
-		Store:  []func(*store.Tx, *turn.Turn) error{permissions.EndTurn, reviewer.Store},
+		Events: []func(*turn.Turn, *agentpb.Event){record.Watch, permissions.Watch, tools.Watch, display.Note},
+		Store:  []func(*store.Tx, *turn.Turn) error{permissions.EndTurn, record.EndTurn, meter.EndTurn, reviewer.Store},
 		Answer: []func(*turn.Turn, *outbox.Message){
 			schedule.Hush, sender.AttachFiles, permissions.ExplainSilence, progress.FoldNarration, reviewer.Summarize,
 		},
@@ -140,6 +146,8 @@ func New(c Config) *Channel {
 		binder.Commands(),
 		loops.Commands(),
 		chatNotes.Commands(),
+		meter.Commands(),
+		strangers.Commands(),
 		model.Chooser{Env: s, Turns: turns, Agents: c.Agents}.Commands(),
 	))
 
@@ -159,7 +167,7 @@ func New(c Config) *Channel {
 		intake: intake{
 			permissions: permissions,
 			env:         s, settings: settings, gate: gates, aliases: aliases, route: route, turns: turns, outbox: out,
-			history: overheard, files: files, contacts: contacts.NewRecorder(s.Channel), pieces: &pieces{open: map[speaker]whole{}},
+			history: overheard, files: files, contacts: contacts.NewRecorder(s.Channel), pairing: strangers, pieces: &pieces{open: map[speaker]whole{}},
 			commands: commands{env: s, table: table, gate: gates, route: route, outbox: out},
 		},
 	}
@@ -189,6 +197,7 @@ func (c *Channel) Start(ctx context.Context) error {
 		return fmt.Errorf("resume the commands: %w", err)
 	}
 	in.env.Routines.Go(c.loops.Run)
+	in.env.Routines.Go(in.pairing.Run)
 	in.env.Routines.Go(c.publishMenu)
 	return nil
 }

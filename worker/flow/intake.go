@@ -45,6 +45,7 @@ type intake struct {
 	history  groupcontext.Log
 	files    *media.Receiver
 	contacts *contacts.Recorder
+	pairing  *pairing.Service
 	commands commands
 	pieces   *pieces
 
@@ -168,8 +169,7 @@ func (s *batchTx) take(a *arrival) error {
 	message := &a.Envelope
 	if a.verdict == gate.UnpairedSender || a.verdict == gate.UnpairedGroup {
 		s.trace(message, trail.Refused, string(a.verdict))
-		text, err := pairing.Store(s.env.Channel).Ask(s.tx, message, a.verdict == gate.UnpairedGroup)
-		return cmp.Or(err, s.outbox.EnqueueTx(s.tx, outbox.Message{To: message.Reply, Text: text}))
+		return s.pairing.Ask(s.tx, message, a.verdict == gate.UnpairedGroup)
 	}
 	if first, err := s.tx.FirstSight(s.env.Channel, a.key); !first {
 		return err

@@ -23,6 +23,8 @@ type Table struct {
 	Since string
 	// Capped is a condition for rows of which only the newest by "id" are kept.
 	Capped string
+	// Max is how many rows are kept of a table whose "id" counts up by one; zero is all.
+	Max int64
 	// PerBot means that the rows belong to one bot, and must not pass to another that
 	// takes its channel's name.
 	PerBot bool
@@ -41,6 +43,9 @@ func (db *DB) Expire(now time.Time, tables []Table) (err error) {
 	for _, t := range tables {
 		if t.Keep > 0 {
 			err = errors.Join(err, remove(t, cmp.Or(t.Since, "at")+" < ?", now.Add(-t.Keep).UnixMilli()))
+		}
+		if t.Max > 0 {
+			err = errors.Join(err, remove(t, "id <= (SELECT max(id) FROM "+t.Name+") - ?", t.Max))
 		}
 		if t.Capped != "" {
 			err = errors.Join(err, remove(t, "id IN (SELECT id FROM "+t.Name+" WHERE "+t.Capped+" ORDER BY id DESC LIMIT -1 OFFSET ?)", maxCapped))

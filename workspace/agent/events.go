@@ -62,6 +62,9 @@ func (p *parser) parse(u acp.Update) *agentpb.Event {
 		return &agentpb.Event{Kind: &agentpb.Event_Plan{Plan: plan}}
 	case acp.UpdateUsage:
 		p.usage.ContextUsed, p.usage.ContextSize = gjson.Get(u.Raw, "used").Int(), gjson.Get(u.Raw, "size").Int()
+		if cost := gjson.Get(u.Raw, "cost"); cost.IsObject() {
+			p.usage.SessionCost, p.usage.Currency = cost.Get("amount").Float(), strings.ToValidUTF8(cost.Get("currency").String(), "")
+		}
 		return &agentpb.Event{Kind: &agentpb.Event_Usage{Usage: proto.CloneOf(&p.usage)}}
 	}
 	return nil

@@ -88,6 +88,9 @@ func (t *Turn) Messages() []*chat.Envelope {
 // again. A retry has a new one.
 func (t *Turn) Key() string { return strconv.FormatInt(t.inputs[0].id, 10) }
 
+// SessionID is the agent's own; empty before the turn has started.
+func (t *Turn) SessionID() string { return t.currentCall().GetSession().GetId() }
+
 // Text is the answer so far.
 func (t *Turn) Text() string {
 	t.mu.Lock()

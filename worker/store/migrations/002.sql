@@ -57,3 +57,52 @@ CREATE TABLE changes (
   PRIMARY KEY (channel, id)
 ) WITHOUT ROWID;
 CREATE INDEX changes_conversation ON changes (channel, conversation, at);
+
+-- A decided request stays until its sender has been told, and a denied one for its hour.
+ALTER TABLE pairing_requests ADD COLUMN target TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE pairing_requests ADD COLUMN decision TEXT NOT NULL DEFAULT '';
+ALTER TABLE pairing_requests ADD COLUMN told INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE pairing_approvals ADD COLUMN name TEXT NOT NULL DEFAULT '';
+
+-- IDs count up by one. The text can be large, so it comes last.
+CREATE TABLE audit (
+  id           INTEGER PRIMARY KEY,
+  at           INTEGER NOT NULL,
+  channel      TEXT NOT NULL,
+  key          TEXT UNIQUE,          -- keeps a replayed event out
+  chat         TEXT NOT NULL,
+  sender       TEXT NOT NULL,
+  sender_name  TEXT NOT NULL,
+  turn         TEXT NOT NULL,
+  kind         TEXT NOT NULL,
+  decision     TEXT NOT NULL,
+  settled_by   TEXT NOT NULL,
+  decider      TEXT NOT NULL,
+  decider_name TEXT NOT NULL,
+  grant_used   TEXT NOT NULL,
+  what         TEXT NOT NULL
+);
+CREATE INDEX audit_at ON audit (at);
+
+CREATE TABLE usage (
+  day         TEXT NOT NULL,
+  channel     TEXT NOT NULL,
+  sender      TEXT NOT NULL,
+  currency    TEXT NOT NULL,
+  sender_name TEXT NOT NULL,
+  turns       INTEGER NOT NULL,
+  input       INTEGER NOT NULL,
+  output      INTEGER NOT NULL,
+  cost        REAL NOT NULL,
+  at          INTEGER NOT NULL,
+  PRIMARY KEY (day, channel, sender, currency)
+) WITHOUT ROWID;
+
+-- Agents report a session's running total, of which a turn's cost is the growth.
+CREATE TABLE session_costs (
+  channel TEXT NOT NULL,
+  session TEXT NOT NULL,
+  cost    REAL NOT NULL,
+  at      INTEGER NOT NULL,
+  PRIMARY KEY (channel, session)
+) WITHOUT ROWID;
