@@ -216,3 +216,16 @@ func TestAPlanChannelShowsThePlan(t *testing.T) {
 	equal(t, "buttons", len(plan.Buttons), 0)
 	p.Sees("denied")
 }
+
+func TestTheAgentWithdrawsItsRequest(t *testing.T) {
+	f, bot := start(t, nil)
+	p := bot.Person(1)
+	ask := fmt.Sprintf(`{"jsonrpc":"2.0","id":"own","method":"session/request_permission","params":{"sessionId":%q,"toolCall":{"title":"deploy"},"options":[]}}`,
+		turn(f, p, "ready").Session)
+	withdraw := `{"jsonrpc":"2.0","method":"$/cancel_request","params":{"requestId":"own"}}`
+	request := p.Ask(scripted.Do("garbage", ask)+"@@wait(doubt)"+scripted.Do("garbage", withdraw)+"@@wait(end)", "asks permission")
+	f.Agent.Open("doubt")
+	equal(t, "buttons", len(revised(f, bot, p, request, "Withdrawn by the agent").Buttons), 0)
+	p.Press(request, "Allow")
+	p.Sees("expired")
+}
