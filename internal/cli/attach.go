@@ -120,12 +120,13 @@ func runTerminal(ctx context.Context, s *screen.Screen, setup *local.Setup, c co
 		return fmt.Errorf("the session's folder is gone; if it is a closed task's, reopen that in the chat and write to it: %w", err)
 	}
 	release, err := attach.SlotOf(setup.Home, c.Channel, c.Conversation).Take(ctx, root, c.Route.Session, func() {
-		s.Say("Waiting for the session's running turn to end. /cancel in the chat stops it.")
+		s.Say("Waiting for the agent to finish its running turns. /cancel in a chat stops one.")
 	})
 	if err != nil {
 		return err
 	}
 	defer release()
+	defer command.Reopened(c.Route.Session)
 	s.Say("Opening %q in %s. The chat's messages wait until you leave it.", c.Route.Start.Title, command.Name)
 	terminal := exec.Command(command.Path, append(args, extra...)...)
 	terminal.Dir, terminal.Env = dir, command.Env

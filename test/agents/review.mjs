@@ -17,13 +17,13 @@ const settled = {
 };
 
 // The arguments that make an adapter its agent's terminal program.
-const opening = { claude: ["--cli"], codex: ["cli"] };
+const opening = { claude: ["--cli"], codex: ["cli", "--no-daemon"] };
 
-// The arguments with which each begins by sending a prompt.
+// The arguments with which each begins by sending a prompt. With none, it is typed.
 const prompting = {
   claude: (text) => [text],
   codex: (text) => [text],
-  gemini: (text) => ["-i", text],
+  gemini: () => [],
   qwen: (text) => ["-i", text],
   copilot: (text) => ["-i", text],
   opencode: () => [],
@@ -58,7 +58,7 @@ async function sayInTerminal(r, name, command, mark, meanwhile) {
     t = terminal(r, [...command, ...args]);
   const sent = () => r.requests.findLast((request) => request.q.tools.length && knows(request, mark));
   try {
-    if (!args.length && (await until(() => t.screen.includes("ctrl+p")))) {
+    if (!args.length && (await until(() => /ctrl\+p|Type your message/.test(t.screen)))) {
       for (const keys of [prompt, "\r"]) (await sleep(2000), t.type(keys));
     }
     await until(async () => {
@@ -89,6 +89,8 @@ export const review = (name, bin, check) => [
     await r.turn("/clear");
     await r.turn("MARK9 @@say another");
     check("/resume lists the earlier session", /@@run/.test((t = await r.turn("/resume")).text) && !/MARK9/.test(t.text), t);
+    // Gemini names a session's file by the minute, and a load in a later one makes a second file.
+    if (name === "gemini") await sleep(61000 - (Date.now() % 60000));
     await r.turn("/resume 1");
     check("/resume continues it", (t = await r.turn("@@recall")).text === "marks=MARK1", t);
 

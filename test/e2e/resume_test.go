@@ -89,7 +89,7 @@ func TestATerminalBorrowsAChatsSession(t *testing.T) {
 			t.Fatalf("the terminal shows %q, want %q", lines.Text(), want)
 		}
 	}
-	prints("Waiting for the session's running turn")
+	prints("Waiting for the agent")
 	f.Agent.Open("running")
 	prints("Opening")
 	prints("opened --resume " + session + " --more in " + f.Workspaces[0])

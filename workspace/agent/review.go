@@ -208,10 +208,10 @@ func (b *workerBridge) History(ctx context.Context, in *agentpb.Session) (*agent
 	}
 	s, err := b.setup(c, in)
 	if err != nil {
-		return &agentpb.PastSessions{Failure: failure(err)}, nil
+		return &agentpb.PastSessions{Failure: failureIn(c.Language, err)}, nil
 	}
 	sessions, err := b.engine.pool.List(ctx, s.ref.Target, s.ref.Dir)
-	past := &agentpb.PastSessions{Failure: failure(err)}
+	past := &agentpb.PastSessions{Failure: failureIn(c.Language, err)}
 	for _, session := range sessions {
 		past.Sessions = append(past.Sessions, &agentpb.PastSession{
 			Id: session.ID, Title: b.engine.showable(session.Title), Updated: max(0, session.Updated.UnixMilli()),

@@ -19,6 +19,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker/flow/command"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
+	"github.com/chanfleet/chanfleet/worker/flow/notice"
 	"github.com/chanfleet/chanfleet/worker/flow/turn"
 	"github.com/chanfleet/chanfleet/worker/render"
 	"github.com/chanfleet/chanfleet/worker/store"
@@ -154,7 +155,7 @@ func (r Resumer) list(ctx context.Context, call command.Call) (command.Reply, er
 	})
 	reply := show(call, shown.Entries)
 	if failure := past.GetFailure(); failure != nil {
-		reply.Text += "\n\n" + call.T("The terminal's sessions are missing here. %s", render.Escape(failure.GetMessage()))
+		reply.Text += "\n\n" + call.T("The terminal's sessions are missing here. %s", notice.Failure(failure))
 	}
 	return reply, err
 }

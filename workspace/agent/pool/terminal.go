@@ -26,14 +26,33 @@ func (p *Pool) Lend(ctx context.Context, root, id string) (release func(), err e
 		return nil, err
 	}
 	p.unload(lease.session)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, proc := range p.current {
-		if proc.target.Root == root && proc.keepsSessions() {
-			proc.retireLocked()
+	for _, proc := range p.retireKeepers(root) {
+		select {
+		case <-proc.gone:
+		case <-ctx.Done():
+			lease.Release()
+			return nil, ctx.Err()
 		}
 	}
 	return lease.Release, nil
+}
+
+// retireKeepers retires the workspace's processes that may still have a session which they
+// were told to leave. It returns those that keep other programs out of it until they are gone.
+func (p *Pool) retireKeepers(root string) (locking []*process) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for proc := range p.living {
+		switch {
+		case proc.target.Root != root:
+		case proc.command.LocksSessions():
+			locking = append(locking, proc)
+			proc.retireLocked()
+		case proc.keepsSessions():
+			proc.retireLocked()
+		}
+	}
+	return locking
 }
 
 // keepsSessions is true of an agent that can load sessions, but not close them. Qwen Code

@@ -11,7 +11,8 @@ func (c Command) TerminalArgs(session string) (args []string, known bool) {
 	case "claude":
 		return []string{"--cli", "--resume", session}, true
 	case "codex":
-		return []string{"cli", "resume", session}, true
+		// Its background server would keep the session locked after the terminal has closed.
+		return []string{"cli", "resume", "--no-daemon", session}, true
 	case "opencode", "kimi":
 		return []string{"--session", session}, true
 	case "goose":
@@ -19,3 +20,6 @@ func (c Command) TerminalArgs(session string) (args []string, known bool) {
 	}
 	return nil, false
 }
+
+// LocksSessions reports whether the agent keeps other programs out of a session even after it has closed that.
+func (c Command) LocksSessions() bool { return c.Name == "codex" }
