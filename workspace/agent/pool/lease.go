@@ -167,6 +167,7 @@ func (l *Lease) Load(ctx context.Context, listener acp.Listener, replay bool) er
 	calling, cancel := l.callContext()
 	defer cancel()
 	state, err := proc.agent.Restore(calling, l.ref.ID, l.ref.Dir, replay, l.ref.serversFor(proc.agent)...)
+	proc.command.Reopened(l.ref.ID)
 	if !acp.Is(err, acp.Lost) && !acp.Is(err, acp.NotLoaded) { // Those concern one session, not the agent.
 		p.note(l.ref.Target, err)
 	}
