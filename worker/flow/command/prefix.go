@@ -36,10 +36,11 @@ func (t Table) Respell(markdown, prefix string) string {
 
 func (t Table) respellLine(line, prefix string) string {
 	var out strings.Builder
-	done := 0
+	done, counted, ticks := 0, 0, 0
 	for _, at := range offered().FindAllStringSubmatchIndex(line, -1) {
 		before, name := line[:at[3]], line[at[4]:at[5]]
-		insideCode := strings.Count(before, "`")%2 == 1 && !strings.HasSuffix(before, "`")
+		ticks, counted = ticks+strings.Count(before[counted:], "`"), len(before)
+		insideCode := ticks%2 == 1 && !strings.HasSuffix(before, "`")
 		if _, _, known := t.Find("/" + strings.ReplaceAll(name, `\`, "")); known && !insideCode && at[6] < 0 {
 			out.WriteString(line[done:at[3]] + prefix)
 			done = at[4]
