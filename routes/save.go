@@ -16,6 +16,7 @@ import (
 func (m management) save(ctx context.Context, root, name, revision string, change settings.Change) error {
 	ctx = context.WithoutCancel(ctx) // A client that leaves must not leave half an edit.
 	before, _ := m.fleet.Channel(name)
+	wasSound := m.resolves()
 	var earlier workspace.Earlier
 	var saved settings.View
 	err := m.edit(ctx, root, manager.Edit{}, func(editor workspace.Editor) (_ settings.View, err error) {
@@ -34,6 +35,10 @@ func (m management) save(ctx context.Context, root, name, revision string, chang
 	if err == nil || saved.Revision == "" || saved.Revision == revision {
 		return err
 	}
+	// Otherwise two faulty channels could never be mended, since each save would fail on the other.
+	if !wasSound && !m.resolves() {
+		return api.Errorf(api.CodeSettingsInvalidConfig, "saved, but it takes effect only once an earlier fault is mended: %v", err)
+	}
 	reverted := errors.New("the daemon is stopping")
 	// If the earlier settings do not start either, the status says so.
 	_ = m.fleet.Edit(ctx, manager.Edit{Save: func() error {
@@ -44,4 +49,14 @@ func (m management) save(ctx context.Context, root, name, revision string, chang
 		return api.Errorf(api.CodeSettingsConflict, "the edit failed (%v), and could not be taken back: %v", err, reverted)
 	}
 	return err
+}
+
+// resolves reports whether the files, as last read, are in order for the selected channels.
+func (m management) resolves() bool {
+	selection := m.fleet.State().Selection
+	if selection == nil {
+		return true
+	}
+	_, err := m.fleet.Snapshot().Resolve(workspace.Selection{All: selection.Mode == api.SelectAll, Names: selection.Names})
+	return err == nil
 }

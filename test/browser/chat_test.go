@@ -109,6 +109,15 @@ func TestFilesGoBothWays(t *testing.T) {
 		return string(got) == script
 	})
 	p.screenshot("files")
+
+	named := filepath.Join(f.Workspaces[0], "报告 final (v2).csv")
+	f.Must(os.WriteFile(named, []byte("a,b"), 0o600))
+	p.say(scripted.Do("say", "[FILE: "+named+"]"))
+	p.click(".agent .file", filepath.Base(named))
+	f.Eventually("the download under its own name", func() bool {
+		_, err := os.Stat(filepath.Join(filepath.Dir(saved), filepath.Base(named)))
+		return err == nil
+	})
 }
 
 func TestLargestFileArrivesWhole(t *testing.T) {
@@ -150,6 +159,7 @@ func TestHostileTextStaysText(t *testing.T) {
 	p.see(".log .own", hostile)
 	p.see(".log .agent pre", hostile)
 	p.click(".open button", "Deny")
+	p.click(".narration summary", "")
 	p.see(".log .agent p", hostile)
 	p.say(scripted.Do("fail", hostile))
 	p.until(matches(".log .agent", hostile) + ".length === 3")

@@ -24,6 +24,8 @@ func TestEveryViewFitsInLightAndDark(t *testing.T) {
 	stranger := f.Telegram("support-"+long, rig.Keys{"senderPolicy": "pairing", "cwd": f.AddWorkspace(long)}).Person(1)
 	p := start(t, f)
 	stranger.Say("hello")
+	p.say("@@usage(1234)@@say(counted)")
+	p.see(".log .agent", "counted")
 	wide := strings.Repeat(long, 5)
 	p.say(scripted.Do("say", "## Wide\n\n"+wide+"\n\n```\n"+wide+"\n```\n\n|a|b|\n|-|-|\n|"+wide+"|x|\n\n") + scripted.Do("ask", "echo "+wide))
 	p.see(".log button", "Allow")
@@ -38,7 +40,7 @@ func TestEveryViewFitsInLightAndDark(t *testing.T) {
 		backgrounds[eval[string](p, "getComputedStyle(document.body).backgroundColor")] = true
 		for view, content := range map[string]string{
 			"Chat": ".log button", "Fleet": ".row", "Channels": ".row", "Turns": ".row", "Pairing": ".row", "Replies": ".empty",
-			"Audit": ".results > *", "Usage": ".results > *",
+			"Audit": ".results > :not(.notice)", "Usage": ".results > :not(.notice)",
 		} {
 			p.visit(view)
 			p.see(content, "")

@@ -265,3 +265,20 @@ func (p *page) screenshot(name string) {
 		p.must(os.WriteFile(filepath.Join(dir, strings.ReplaceAll(name, "/", "-")+".png"), picture, 0o600))
 	}
 }
+
+// sideBySide saves earlier screenshots of a phone as one picture. The page is gone afterwards.
+func (p *page) sideBySide(name string, parts ...string) {
+	p.t.Helper()
+	dir := os.Getenv("CHANFLEET_SCREENSHOTS")
+	if dir == "" {
+		return
+	}
+	html := `<body style="margin:0;height:100vh;display:flex;gap:36px;align-items:center;justify-content:center;background:#e0f3f0">`
+	for _, part := range parts {
+		html += fmt.Sprintf(`<img src="file://%s" width=390 style="border:8px solid #151b21;border-radius:34px">`, filepath.Join(dir, part+".png"))
+	}
+	file := filepath.Join(p.t.TempDir(), "picture.html")
+	p.must(os.WriteFile(file, []byte(html), 0o600))
+	p.do(chromedp.EmulateViewport(int64(36+442*len(parts)), 932, chromedp.EmulateScale(1.5)), chromedp.Navigate("file://"+file))
+	p.screenshot(name)
+}

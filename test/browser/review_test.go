@@ -152,6 +152,37 @@ func TestEachTaskAndSessionHasItsOwnTranscript(t *testing.T) {
 	p.click(".thread", "docs")
 	p.click(".open button", "Deny")
 	p.see(".log .agent", "denied")
+	p.say("@@wait(later)@@say(finished)")
+	p.see(".thread", "working")
+	p.click(".thread", "default")
+	p.see(".log .agent", "early")
+	f.Agent.Open("later")
+	p.see(".thread:not([aria-current])", "unread")
+
+	// A side question has a session of its own, and still shows where it was asked.
+	p.say("/btw @@tool(look)@@say(aside)")
+	p.see(".log .steps", "1 step")
+	p.see(".log .agent", "aside")
+	p.wantCount(".earlier .thread", "", 1)
+}
+
+func TestThePracticeAgentShowsItAll(t *testing.T) {
+	f := newFleet(t)
+	f.Settings["agent"] = "practice"
+	f.Must(os.WriteFile(filepath.Join(f.Workspaces[0], "notes.txt"), nil, 0o600))
+	p := start(t, f)
+	p.click(".empty button", "What can you do?")
+	p.see(".log .agent strong", "practice agent")
+	p.say("files")
+	p.click(".open button.primary", "Allow")
+	p.see(".log .agent pre", "notes.txt")
+	p.say("question")
+	p.click(".question button", "Send answer")
+	p.see(".toast", "Choose an answer first")
+	p.click(".question label", "")
+	p.click(".question button", "Send answer")
+	p.see(".log .request strong", "Answered")
+	p.screenshot("practice")
 }
 
 func TestChangesShowFileByFileAndAreUndone(t *testing.T) {
@@ -199,6 +230,10 @@ func TestReviewingWorkOnALaptopAndAPhone(t *testing.T) {
 		scripted.Do("say", "`Total` rounded **each line** before it added them, so three items lost a cent. It now rounds once, and the tests pass.")
 	p := start(t, f)
 	p.scheme("light")
+	p.say("/session new release-notes")
+	p.see(".chat-head h1", "release-notes")
+	p.say("Draft the notes for 2.4")
+	p.see(".open", "")
 	p.say("/session new rounding")
 	p.see(".chat-head h1", "rounding")
 	p.say("The checkout test fails. Can you fix it?")
@@ -208,6 +243,7 @@ func TestReviewingWorkOnALaptopAndAPhone(t *testing.T) {
 	p.aim(".open button", "Deny")
 	p.screenshot("review-laptop")
 	p.do(chromedp.EmulateViewport(390, 844, chromedp.EmulateScale(2), chromedp.EmulateTouch))
+	p.until("document.activeElement.blur() ?? true")
 	p.aim(".open button", "Deny")
 	p.screenshot("phone-request")
 
@@ -216,6 +252,7 @@ func TestReviewingWorkOnALaptopAndAPhone(t *testing.T) {
 	p.do(chromedp.Reload())
 	p.see(".log .steps", "1 failed")
 	p.wantCount(".steps pre", "", 0)
+	p.see(".log .request .removed", "line.Price.Round(2)")
 	p.aim(".log button", "Undo")
 	p.screenshot("phone-answer")
 	p.click(".steps > summary", "")
@@ -225,4 +262,5 @@ func TestReviewingWorkOnALaptopAndAPhone(t *testing.T) {
 	p.click("button", "Tasks and sessions")
 	p.see(".thread[aria-current]", "rounding")
 	p.screenshot("phone-tasks")
+	p.sideBySide("console", "phone-request", "phone-answer", "phone-tasks")
 }

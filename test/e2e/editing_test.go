@@ -127,3 +127,22 @@ func TestEditingIDsKeepsCommentsAndRefusesWhatMatchesNobody(t *testing.T) {
 		t.Errorf("the file is now:\n%s", text)
 	}
 }
+
+func TestTwoFaultyChannelsAreMendedOneAfterTheOther(t *testing.T) {
+	t.Parallel()
+	f := rig.New(t)
+	for _, name := range []string{"a", "b"} {
+		f.Channels[name] = rig.Keys{"type": "web"}
+	}
+	f.Start()
+	for _, keys := range f.Channels {
+		keys["senderPolicy"] = "misspelt"
+	}
+	f.Save()
+	f.AwaitLog("were not applied")
+	user := channelFile{f, "/user/channels"}
+	if _, answer := user.send(http.MethodPut, "/a", `,"config":{"type":"web"}`); !strings.Contains(answer, "saved, but") || !strings.Contains(answer, "channels.b") {
+		t.Errorf("the first save got %s", answer)
+	}
+	user.change(http.MethodPut, "/b", `,"config":{"type":"web"}`)
+}

@@ -42,9 +42,10 @@ type Activity struct {
 	Turn string `json:"turn"`
 	// Messages are those that the turn answers.
 	Messages []MessageID `json:"messages,omitempty"`
-	Session  string      `json:"session,omitempty"`
-	Todos    []Todo      `json:"todos,omitempty"`
-	Steps    []Step      `json:"steps,omitempty"`
+	// Session is "" unless the turn is one of a task's own.
+	Session string `json:"session,omitempty"`
+	Todos   []Todo `json:"todos,omitempty"`
+	Steps   []Step `json:"steps,omitempty"`
 	// Earlier counts the steps before Steps, which were left out.
 	Earlier int `json:"earlier,omitempty"`
 	// Notice says why nothing happens just now, if the agent has said so.

@@ -50,7 +50,7 @@ func (t *transcript) keepActivity(ctx context.Context, activity chat.Activity) e
 	worked := len(activity.Steps) > 0 || len(activity.Todos) > 0
 	for _, id := range slices.Backward(activity.Messages) {
 		i := t.index(id)
-		if i < 0 || !worked && t.records[i].Session == activity.Session {
+		if i < 0 || t.records[i].Activity != nil || !worked && (activity.Session == "" || activity.Session == t.records[i].Session) {
 			continue
 		}
 		err := t.rewrite(ctx, i, func(m *Message) {
@@ -62,7 +62,7 @@ func (t *transcript) keepActivity(ctx context.Context, activity chat.Activity) e
 			return err
 		}
 	}
-	// Nobody wrote to start a schedule's or a webhook's turn, so its answer keeps it.
+	// A turn with no message of its own, such as a schedule's or a retry, has its answer keep it.
 	if last := len(t.records) - 1; worked && last >= 0 && t.records[last].Activity == nil && !t.records[last].Own {
 		return t.rewrite(ctx, last, func(m *Message) { m.Activity = &activity })
 	}

@@ -39,6 +39,8 @@ type Message struct {
 	ReplyTo chat.MessageID `json:"replyTo,omitempty"`
 	Under   chat.MessageID `json:"under,omitempty"`
 	Form    *chat.Form     `json:"form,omitempty"`
+	// Revised is true once the bot has changed it, as when a request has ended.
+	Revised bool `json:"revised,omitempty"`
 	// Task and Session say whose transcript it is part of. A message with no Session
 	// belongs to the next one that its task opens.
 	Task    string `json:"task,omitempty"`

@@ -87,7 +87,7 @@ func (a *adapter) Edit(ctx context.Context, to chat.Target, id chat.MessageID, p
 		return nil
 	}
 	return a.transcript.edit(ctx, id, func(m *Message) {
-		m.HTML, m.Text, m.Buttons, m.Form = next.HTML, next.Text, next.Buttons, next.Form
+		m.HTML, m.Text, m.Buttons, m.Form, m.Revised = next.HTML, next.Text, next.Buttons, next.Form, true
 	})
 }
 

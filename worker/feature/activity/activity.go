@@ -3,6 +3,7 @@
 package activity
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -40,7 +41,7 @@ func (k *Tracker) Watch(t *turn.Turn, event chat.Event) {
 	defer k.mu.Unlock()
 	switch activity := k.running[t.ID]; {
 	case event.Type == chat.Started:
-		activity = &chat.Activity{Turn: t.ID, Session: event.Session}
+		activity = &chat.Activity{Turn: t.ID, Session: sessionOf(t, event)}
 		for _, message := range t.Messages() {
 			activity.Messages = append(activity.Messages, message.ID)
 		}
@@ -49,11 +50,17 @@ func (k *Tracker) Watch(t *turn.Turn, event chat.Event) {
 	case activity != nil && turn.Over(event):
 		delete(k.running, t.ID)
 		activity.Ended, activity.Waiting, activity.Notice = event.Type, nil, ""
-		if event.Session != "" {
-			activity.Session = event.Session
-		}
+		activity.Session = cmp.Or(sessionOf(t, event), activity.Session)
 		k.env.Routines.Go(func(ctx context.Context) { k.show(ctx, *activity) })
 	}
+}
+
+// sessionOf is "" for a turn on the side, such as a schedule's, which shows in the chat's own session.
+func sessionOf(t *turn.Turn, event chat.Event) string {
+	if t.Origin != turn.FromChat {
+		return ""
+	}
+	return event.Session
 }
 
 // Record takes an event of a turn's log.

@@ -25,6 +25,9 @@ func (l Lister) Overview(_ context.Context, from chat.Envelope) (chat.Overview, 
 	tasks, err := store.Query(l.Env.DB, func(tx *store.Tx) ([]chat.Task, error) { return l.tasks(tx, &from) })
 	overview := chat.Overview{Tasks: tasks, Named: l.Tasks != nil}
 	for _, spec := range l.Commands {
+		if spec.Hidden {
+			continue
+		}
 		overview.Commands = append(overview.Commands, chat.Command{Name: spec.Name, Args: spec.Args, Help: l.Env.Of(spec.Help)})
 	}
 	return overview, err

@@ -13,7 +13,7 @@ export function messageElement(message, { url, sender, footer, task }) {
   const label = `<p>[${task}]</p>`;
   const html = message.html?.startsWith(label) ? message.html.slice(label.length) : message.html;
   const isRequest = Boolean(requestOf(message));
-  return h(`article.message.${own ? 'own' : 'agent'}${isRequest ? '.request' : ''}`, { 'data-key': id, 'aria-label': own ? 'You' : 'Agent' },
+  return h(`article.message.${own ? 'own' : 'agent'}${isRequest || message.revised ? '.request' : ''}`, { 'data-key': id, 'aria-label': own ? 'You' : 'Agent' },
     h('div.bubble', null,
       html ? h('div.prose', null, markup(html, { draft: Boolean(footer), whole: isRequest })) : text && h('p.verbatim', null, text),
       files.length > 0 && h('div.files', null, files.map((file) => fileElement(file, url))),

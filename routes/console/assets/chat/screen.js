@@ -10,6 +10,7 @@ import { composer } from './composer.js';
 import { Chat } from './state.js';
 import { resume, selectTask, taskName, threadList, waitsForYou } from './threads.js';
 import { transcript } from './transcript.js';
+import { unreadTasks } from './unread.js';
 
 export function chatScreen(element, { name, limits, fleet, sender, files, signal }) {
   const url = path`/chat/${name}`;
@@ -20,6 +21,7 @@ export function chatScreen(element, { name, limits, fleet, sender, files, signal
   const list = h('aside.threads', { 'aria-label': 'Tasks and sessions' });
   const earlierBar = h('div.earlier-bar');
   const screen = h('div.chat', { ondragover: input.ondragover, ondrop: input.ondrop }, list, head, log.element, h('div', null, earlierBar, input.element));
+  const noteRead = unreadTasks(url);
   /** The key of the earlier session that is being read, if any. */
   let reading;
   let waited = '';
@@ -35,8 +37,9 @@ export function chatScreen(element, { name, limits, fleet, sender, files, signal
     const threads = chat.threads();
     const shown = threads.find((thread) => thread.key === reading && !thread.current) ?? threads.find((thread) => thread.current && thread.task === chat.selected.name);
     if (shown.current) reading = undefined;
-    drawHead(shown, threads.some((thread) => thread !== shown && waitsForYou(chat, thread)));
-    paint(list, threadList({ chat, sender, threads, shown, onOpen }));
+    const unread = chat.live ? noteRead(threads, shown) : [];
+    drawHead(shown, unread.length > 0 || threads.some((thread) => thread !== shown && waitsForYou(chat, thread)));
+    paint(list, threadList({ chat, sender, threads, shown, unread, onOpen }));
     input.element.hidden = !shown.current;
     paint(earlierBar, !shown.current && [
       h('span.facts', null, 'This session is not the present one.'),

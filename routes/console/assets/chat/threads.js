@@ -21,11 +21,11 @@ export async function resume(chat, sender, { task, session }) {
   if (session) await sender.press(`/resume ${session}`, LIST);
 }
 
-/** onOpen(thread) is called for the one that the reader picks. */
-export function threadList({ chat, sender, threads, shown, onOpen }) {
+/** onOpen(thread) is called for the one that the reader picks. unread has the tasks with news. */
+export function threadList({ chat, sender, threads, shown, unread, onOpen }) {
   const entry = (thread, title, note) => h('li', { 'data-key': thread.current ? thread.task : thread.key },
     h('button.thread', { type: 'button', 'aria-current': thread === shown && 'true', onclick: () => onOpen(thread) },
-      h('span', { dir: 'auto' }, title), stateOf(chat, thread), note && h('small', { dir: 'auto' }, note)));
+      h('span', { dir: 'auto' }, title), stateOf(chat, thread, unread), note && h('small', { dir: 'auto' }, note)));
   const earlier = threads.filter((thread) => !thread.current && firstWords(thread));
   const working = chat.running.some((turn) => chat.taskOf(turn.messages) === chat.selected.name);
   return [
@@ -48,9 +48,11 @@ export function waitsForYou(chat, thread) {
   return waiting.length > 0 && thread.messages.some((message) => asks(message, waiting));
 }
 
-function stateOf(chat, thread) {
+function stateOf(chat, thread, unread) {
   if (waitsForYou(chat, thread)) return badge('asking', 'waits for you');
-  return thread.current && chat.running.some((turn) => chat.taskOf(turn.messages) === thread.task) && badge('running', 'working');
+  if (!thread.current) return null;
+  if (chat.running.some((turn) => chat.taskOf(turn.messages) === thread.task)) return badge('running', 'working');
+  return unread.includes(thread.task) && badge('asking', 'unread');
 }
 
 function firstWords({ messages }) {

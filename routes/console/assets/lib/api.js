@@ -24,7 +24,7 @@ export async function logOut() {
   await request('POST', '/auth/logout').catch((error) => {
     throw new Error(`You are still logged in: ${error.message}.`);
   });
-  localStorage.clear();
+  localStorage.removeItem(SESSION_KEY);
   sessionStorage.clear();
 }
 
