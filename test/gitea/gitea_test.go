@@ -19,8 +19,10 @@ const (
 	hookSecret = "canary-hook-0123456789"
 )
 
-// request is a mention that the agent answers with "done" and its name.
-func request(name string) string { return "@" + bot + " " + scripted.Do("say", "done "+name) }
+// directive has the agent answer with "done" and a name.
+func directive(name string) string { return scripted.Do("say", "done "+name) }
+
+func request(name string) string { return "@" + bot + " " + directive(name) }
 
 func comments(issue int) string { return fmt.Sprintf("%s/issues/%d/comments", repository, issue) }
 
@@ -59,7 +61,7 @@ func (s *server) awaitAnswer(issue int, text string) {
 func (s *server) awaitOnce(issue int, name string) string {
 	s.T.Helper()
 	s.awaitAnswer(issue, "done "+name)
-	prompts := s.Agent.Prompts("done " + name)
+	prompts := s.Agent.Prompts(directive(name))
 	if answers := s.answers(issue, "done "+name); len(prompts) != 1 || answers != 1 {
 		s.T.Fatalf("%s ran %d times, and was answered %d times", name, len(prompts), answers)
 	}
@@ -152,7 +154,7 @@ func restart(s *server) {
 		s.awaitOnce(issue, fmt.Sprint("down", i))
 	}
 	s.awaitAnswer(issues[0], "it may have been edited")
-	if ran := s.Agent.Prompts("done edit"); len(ran) > 0 {
+	if ran := s.Agent.Prompts(directive("edit")); len(ran) > 0 {
 		s.T.Error("someone else's edit ran as the owner")
 	}
 	s.awaitOnce(2, "comment") // Nothing from before has run again.

@@ -17,7 +17,9 @@ func refusedFile(r *Rig) {
 	to, in := r.Open()
 	r.needs(r.Can.MaxUpload > 0, "uploads")
 	r.Platform.Inject(fake.Fault{Kind: fake.Forbidden, Op: fake.Upload})
-	r.WantFault(r.Upload(to, samples()[1]), chat.Refused)
+	err := r.Upload(to, samples()[1])
+	r.needs(r.Platform.Calls(fake.Upload) > 0, "server that could refuse a file")
+	r.WantFault(err, chat.Refused)
 	r.Deliver(to, in, chat.Part{Text: "after the file"})
 }
 
