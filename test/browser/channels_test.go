@@ -178,3 +178,16 @@ func TestStoppingAChannelWarnsOfItsTurns(t *testing.T) {
 	p.see(".row[data-key=ops]", "stopped")
 	f.Eventually("the preview to go", func() bool { return !strings.Contains(person.Transcript(), "Working") })
 }
+
+func TestAnErrorSaysItsCauseOnceAndKeepsTheChannelsName(t *testing.T) {
+	f := newFleet(t)
+	f.Telegram("ops", rig.Keys{"cwd": f.AddWorkspace("side"), "token": "1:wrong-token"})
+	f.Start("--channel=web")
+	p := open(t, loginLink(f))
+	p.visit("Channels")
+	p.click("button", "Start ops")
+	p.see(".toast", "token was rejected")
+	if text := eval[string](p, "document.querySelector('.toast p').innerText"); !strings.HasPrefix(text, "ops ") || strings.Count(text, "rejected") != 1 {
+		t.Errorf("the error reads %q", text)
+	}
+}

@@ -3,6 +3,8 @@
 package browser
 
 import (
+	"fmt"
+	"net/http"
 	"testing"
 
 	"github.com/chanfleet/chanfleet/test/scripted"
@@ -34,4 +36,19 @@ func TestAuditAndUsageCoverAllWorkspaces(t *testing.T) {
 	p.screenshot("usage")
 	p.choose("[name=days]", "7")
 	p.until("document.querySelectorAll('.chart rect').length === 7")
+}
+
+func TestAuditPagesBack(t *testing.T) {
+	f := newFleet(t)
+	p := start(t, f)
+	for i := range 105 {
+		f.HTTP(http.MethodPost, "/chat/web/messages", fmt.Sprintf(`{"id":"m%d","text":"/remember note-%03[1]d"}`, i))
+	}
+	p.visit("Audit")
+	p.see(".row", "note-104")
+	p.wantCount(".row", "", 100)
+	p.click("button", "Show older")
+	p.see(".row", "note-000")
+	p.wantCount(".row", "", 105)
+	p.wantCount("button", "Show older", 0)
 }

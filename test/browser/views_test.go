@@ -181,6 +181,7 @@ func TestRetryingAndDroppingReplies(t *testing.T) {
 	p.click(buttons(dropped), "Drop")
 	p.click("dialog button", "Drop")
 	p.click(buttons(kept), "Retry")
+	p.see(".toast", "stays here until the platform takes it")
 	kept.Sees("kept")
 	p.see(".empty", "Everything is delivered")
 	if got := dropped.Transcript(); got != "" {

@@ -6,6 +6,7 @@ import { clock, person } from '../lib/format.js';
 import { action, badge, empty, facts, notice, page, row } from '../lib/ui.js';
 
 const PAGE = 100;
+const TYPING_MS = 200;
 
 const kinds = {
   permission: 'Request', question: 'Question', plan: 'Plan', tool: 'Ran unasked', changes: 'Changes', command: 'Chat command', pairing: 'Pairing',
@@ -20,11 +21,17 @@ const causes = {
 export function auditView(element, { fleet, signal }) {
   const results = h('div.results');
   const options = (all, pairs) => [['', all], ...pairs].map(([value, label]) => h('option', { value }, label));
-  const filters = h('form.filters.field', { onsubmit: (event) => event.preventDefault(), oninput: () => read() },
+  const filters = h('form.filters.field', { onsubmit: (event) => event.preventDefault(), oninput },
     h('input', { type: 'search', name: 'search', 'aria-label': 'Search', placeholder: 'Search commands and files' }),
     h('select', { name: 'kind', 'aria-label': 'Kind' }, options('Every kind', Object.entries(kinds))),
     h('select', { name: 'channel', 'aria-label': 'Channel' }, options('Every channel', fleet.configured.map(({ name }) => [name, name]))));
   let reading = new AbortController();
+  let pause;
+
+  function oninput() {
+    clearTimeout(pause);
+    pause = setTimeout(() => read(), TYPING_MS);
+  }
 
   /** Each of sources is { id, entries, more }: what has been read of one workspace. */
   async function read(sources = fleet.workspaces.filter(({ trusted }) => trusted).map(({ id }) => ({ id, entries: [], more: true }))) {
