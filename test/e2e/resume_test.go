@@ -40,16 +40,36 @@ func TestEarlierSessionsAreListedAndResumed(t *testing.T) {
 	lacks(t, p.Ask("/resume", say("first")).Text, "second")
 }
 
-func TestAReplyGoesToTheSessionThatAnswered(t *testing.T) {
-	f, bot := start(t, rig.Keys{"multiSession": true})
-	p, other := bot.PersonIn(1, bot.Group(1)), bot.PersonIn(2, bot.Group(1))
-	reply := func(p *rig.Person, to fake.Message, name string) string {
+// replier returns a way to reply to a message, which gives the session that the reply reached.
+func replier(f *rig.Fleet) func(p *rig.Person, to fake.Message, name string) string {
+	return func(p *rig.Person, to fake.Message, name string) string {
+		f.T.Helper()
 		in := p.Inbound(say(name))
 		in.Quote = &to
 		p.Send(in)
 		p.Sees(name)
 		return f.Agent.Await(say(name)).Session
 	}
+}
+
+func TestAReplyReachesAWebhookOrAScheduleOfOnesOwn(t *testing.T) {
+	f, bot := withWebhook(t, nil)
+	p, other, reply := bot.PersonIn(2, bot.Group(1)), bot.PersonIn(3, bot.Group(1)), replier(f)
+	hook(f, say("red"))
+	equal(t, "a reply to the webhook", reply(other, other.Sees("red"), "why"), f.Agent.Await(say("red")).Session)
+
+	p.Ask(`/loop add "0 0 29 2 *" @@say(night)@@say(ly)`, "Added")
+	makeDue(f)
+	f.Reload()
+	answer, session := p.Sees("nightly"), f.Agent.Await(say("night")).Session
+	equal(t, "its owner's reply", reply(p, answer, "more"), session)
+	equal(t, "another person reaches it", reply(other, answer, "nosy") == session, false)
+}
+
+func TestAReplyGoesToTheSessionThatAnswered(t *testing.T) {
+	f, bot := start(t, rig.Keys{"multiSession": true})
+	p, other := bot.PersonIn(1, bot.Group(1)), bot.PersonIn(2, bot.Group(1))
+	reply := replier(f)
 	ordinary := p.Ask(say("plain"), "plain")
 	p.Ask("/session new a", "Started")
 	inTask := p.Ask(say("tasked"), "tasked")

@@ -165,11 +165,3 @@ func Uncommitted(ctx context.Context, dir, scratch string) (Diff, error) {
 	}
 	return diff, err
 }
-
-// Exclude returns the pathspec that leaves a path out of a folder, if it is inside.
-func Exclude(dir, path string) []string {
-	if inner, inside := strings.CutPrefix(path, dir+"/"); inside {
-		return []string{":(exclude,literal)" + inner}
-	}
-	return nil
-}

@@ -24,12 +24,17 @@ type Status struct {
 	Unmerged bool
 }
 
-// Status looks at the runner's folder, which is below top, but for the excluded pathspecs.
-func (r Runner) Status(ctx context.Context, top string, excluded ...string) (Status, error) {
+// Status looks at the runner's folder, which is below top, or at what the pathspecs select of it.
+func (r Runner) Status(ctx context.Context, top string, pathspecs ...string) (Status, error) {
+	if !slices.ContainsFunc(pathspecs, func(spec string) bool { return !strings.HasPrefix(spec, excludeMagic) }) {
+		pathspecs = append([]string{"."}, pathspecs...)
+	} else { // Noting the times of a few files is not worth writing the whole index.
+		r = r.withEnv("GIT_OPTIONAL_LOCKS=0")
+	}
 	// To see whether a submodule is dirty, git would run with that submodule's settings.
 	out, err := r.Run(ctx, append([]string{
-		"status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty", "--", ".",
-	}, excluded...)...)
+		"status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty", "--",
+	}, pathspecs...)...)
 	if err != nil {
 		return Status{}, err
 	}
@@ -85,4 +90,14 @@ func splitBySize(dir string, paths []string) (small, large []string) {
 // paths lists all that HEAD does not have as it is.
 func (s Status) paths() []string {
 	return slices.Concat(s.Changed, s.Deleted, s.Nested, s.Ignored, s.Staged)
+}
+
+const excludeMagic = ":(exclude,literal)"
+
+// Exclude returns the pathspec that leaves a path out of a folder, if it is inside.
+func Exclude(dir, path string) []string {
+	if inner, inside := strings.CutPrefix(path, dir+"/"); inside {
+		return []string{excludeMagic + inner}
+	}
+	return nil
 }

@@ -75,20 +75,29 @@ func TestWhatCountsAsAChange(t *testing.T) {
 		{name: "no longer ignored", start: "echo 'data\nkey' >.gitignore; mkdir data; touch data/db key", turn: "rm .gitignore", want: ".gitignore"},
 		{name: "in a folder that was ignored", start: "echo d >.gitignore; mkdir d; touch d/a", between: "rm .gitignore", turn: "echo 1 >d/a", want: "d/a"},
 		{name: "a repository inside", start: "git init -q in; cd in; echo 1 >a; git add a; git commit -qm A; cd ..", turn: "echo 2 >in/a", want: "in/a"},
+		{name: "an empty repository inside", between: "git init -q in; mkdir in/d", turn: "touch in/d/a", want: "in/d/a"},
+		{name: "beside a tracked, ignored file", start: "echo d >.gitignore; mkdir d; touch d/a; git add -f d/a", turn: "echo 1 >d/a; touch d/b", want: "d/a"},
+		{name: "no longer ignored in a folder", start: "mkdir d; echo a >d/.gitignore; touch d/a", turn: "rm d/.gitignore", want: "d/.gitignore"},
 		{name: "only a mode", start: "touch a", turn: "chmod 600 a", want: "a"},
 		{name: "a pipe", start: "touch a", turn: "rm a; mkfifo a b", want: "a"},
 		{name: "many files", turn: "for i in $(seq 250); do echo $i >$i; done; rm [0-9]*; touch a", between: "for i in $(seq 250); do echo $i >x$i; done", want: "a"},
 		{name: "the repository itself", start: "touch a", turn: "rm -rf .git a", want: "a"},
 	} {
-		t.Run(c.name, func(t *testing.T) {
-			t.Parallel()
-			s, dir := newStore(t), gittest.Repository(t, c.start)
-			runTurn(t, s, dir, "")
-			gittest.Shell(t, dir, c.between)
-			if got := listed(runTurn(t, s, dir, c.turn)); got != c.want {
-				t.Errorf("changed: %q, want %q", got, c.want)
-			}
-		})
+		// After idle turns every folder is watched, and a scan looks only at what was touched.
+		for _, idleTurns := range []int{0, 1} {
+			t.Run(fmt.Sprint(c.name, "/", idleTurns), func(t *testing.T) {
+				t.Parallel()
+				s, dir := newStore(t), gittest.Repository(t, c.start)
+				runTurn(t, s, dir, "")
+				gittest.Shell(t, dir, c.between)
+				for range idleTurns {
+					runTurn(t, s, dir, "")
+				}
+				if got := listed(runTurn(t, s, dir, c.turn)); got != c.want {
+					t.Errorf("changed: %q, want %q", got, c.want)
+				}
+			})
+		}
 	}
 }
 

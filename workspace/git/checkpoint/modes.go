@@ -6,11 +6,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
-)
 
-// recheck is a touched path that calls for a scan, and has no mode.
-const recheck = ".git"
+	"golang.org/x/sys/unix"
+)
 
 // keptBits are the parts of a mode that a checkpoint restores.
 const keptBits = fs.ModeType | fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
@@ -57,9 +57,25 @@ func (s survey) visit(name string) {
 	case mode.IsDir():
 		s.modes[name] = mode
 		s.enter(name)
-		entries, _ := os.ReadDir(full) // Git passes over an unreadable folder too.
-		for _, entry := range entries {
-			s.visit(path.Join(name, entry.Name()))
+		for _, inner := range unusualEntries(full) {
+			s.visit(path.Join(name, inner))
 		}
 	}
+}
+
+// unusualEntries names what a folder has besides files with the usual modes. Those are
+// nearly all, so they get the cheapest look there is.
+func unusualEntries(full string) []string {
+	dir, err := os.OpenFile(full, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return nil // Git passes over an unreadable folder too.
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(0)
+	fd := int(dir.Fd())
+	return slices.DeleteFunc(names, func(name string) bool {
+		var info unix.Stat_t
+		err := unix.Fstatat(fd, name, &info, unix.AT_SYMLINK_NOFOLLOW)
+		return err != nil || info.Mode == unix.S_IFREG|0o644 || info.Mode == unix.S_IFREG|0o755
+	})
 }

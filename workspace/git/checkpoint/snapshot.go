@@ -107,13 +107,13 @@ func (s *scanner) isCurrent(betweenTurns bool) bool {
 func (s *scanner) take(ctx context.Context, betweenTurns bool) (*snapshot, error) {
 	fresh := s.last.tree == ""
 	if !fresh && (!betweenTurns || !s.oldRules) {
-		if err := s.scan(ctx, nil, nil); err != nil || !betweenTurns || !s.oldRules {
+		if err := s.scan(ctx, s.scope(), nil, nil); err != nil || !betweenTurns || !s.oldRules {
 			return s.last, err
 		}
 	}
 	added, dropped, err := s.followRules(ctx)
 	if err == nil {
-		err = s.scan(ctx, added, dropped)
+		err = s.scan(ctx, wholeFolder, added, dropped)
 	}
 	s.oldRules = err != nil
 	return s.last, err
@@ -139,8 +139,8 @@ func without(paths, others []string) []string {
 }
 
 // scan replaces the last snapshot, after adding and dropping these ignored files.
-func (s *scanner) scan(ctx context.Context, added, dropped []string) error {
-	next := &snapshot{tree: s.last.tree, ignored: map[string]bool{}, unsaved: map[string]stamp{}}
+func (s *scanner) scan(ctx context.Context, part scope, added, dropped []string) error {
+	next := &snapshot{tree: s.last.tree, ignored: outside(part, s.last.ignored), unsaved: outside(part, s.last.unsaved)}
 	if err := s.stage(ctx, next, added, dropped); err != nil {
 		return err
 	}
@@ -153,7 +153,9 @@ func (s *scanner) scan(ctx context.Context, added, dropped []string) error {
 		return err
 	})
 	both.Go(func() (err error) {
-		status, err = s.status(ctx)
+		if len(part) > 0 {
+			status, err = s.status(ctx, part)
+		}
 		return err
 	})
 	if err := both.Wait(); err != nil {
@@ -181,11 +183,11 @@ func (s *scanner) scan(ctx context.Context, added, dropped []string) error {
 
 // status looks into the repositories inside the folder too, such as submodules. Git does
 // that once the index has any path in them, so each gets one that then counts as deleted.
-func (s *scanner) status(ctx context.Context) (git.Status, error) {
+func (s *scanner) status(ctx context.Context, part scope) (git.Status, error) {
 	const emptyBlob, maxDepth = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391", 8
 	prefix := strings.TrimPrefix(strings.TrimPrefix(s.user.Dir, s.user.Top), "/")
 	for depth := 0; ; depth++ {
-		status, err := s.private.Status(ctx, s.user.Top, git.Exclude(s.user.Dir, s.home)...)
+		status, err := s.private.Status(ctx, s.user.Top, append(part.pathspecs(), git.Exclude(s.user.Dir, s.home)...)...)
 		if err != nil || len(status.Nested) == 0 || depth == maxDepth {
 			return status, err
 		}
@@ -261,7 +263,7 @@ func (s *scanner) surveyModes(next *snapshot, changed []string) {
 	clear(s.touched)
 	next.modes = s.last.modes.updated(s.user.Dir, paths, next.ignored, func(dir string) {
 		if s.watcher.add(dir) {
-			s.touched[recheck] = true // Files may have come between the status and the watch.
+			s.touched[unwatched] = true // Files may have come between the status and the watch.
 		}
 	})
 }

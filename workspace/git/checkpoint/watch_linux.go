@@ -33,7 +33,7 @@ func newWatcher(root, gitDir string) *watcher {
 	w := &watcher{fd: -1, root: root, dirs: map[uint32]string{}}
 	if fd, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC); err == nil {
 		w.fd = fd
-		w.watch(gitDir, recheck)
+		w.watch(gitDir, headTouched)
 	}
 	return w
 }
@@ -105,8 +105,8 @@ func (w *watcher) pathOf(wd, mask uint32, name string) string {
 	switch {
 	case !known: // The queue has overflowed.
 		return "."
-	case dir == recheck:
-		return recheck
+	case dir == headTouched:
+		return headTouched
 	default:
 		return path.Join(dir, name)
 	}
