@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/test/fake"
+	"github.com/chanfleet/chanfleet/test/gittest"
 	"github.com/chanfleet/chanfleet/test/rig"
 )
 
@@ -88,11 +88,13 @@ func TestOneChatsHangingDownloadsHoldUpNoOther(t *testing.T) {
 func TestASlowCheckoutDelaysNobodysCancel(t *testing.T) {
 	f, bot := prepare(t, rig.Keys{"multiSession": true})
 	gate := filepath.Join(t.TempDir(), "gate")
-	script := `git init -q && echo '* filter=slow' >.gitattributes && git add . && git -c user.name=a -c user.email=a@example.com commit -qm a &&
-		git config filter.slow.smudge "touch $0.began; until [ -e $0 ]; do sleep 0.05; done; cat"`
-	setUp := exec.Command("sh", "-c", script, gate)
-	setUp.Dir = f.Workspaces[0]
-	f.Must(setUp.Run())
+	gittest.Shell(t, f.Workspaces[0], "git init -q; git commit -q --allow-empty -m Start")
+	gittest.Shell(t, filepath.Dir(gate), `cat >git <<END; chmod +x git
+#!/bin/sh
+case "\$*" in *read-tree*) touch $PWD/gate.began; until [ -e $PWD/gate ]; do sleep 0.05; done; esac
+exec $(command -v git) "\$@"
+END`)
+	f.Env = append(f.Env, "PATH="+filepath.Dir(gate)+":"+os.Getenv("PATH"))
 	f.Start()
 	defer os.WriteFile(gate, nil, 0o600) //nolint:errcheck // It only lets git end.
 	bot.Person(1).Say("/session new slow --worktree")
