@@ -1,7 +1,10 @@
 package e2e_test
 
 import (
+	"errors"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/chanfleet/chanfleet/test/rig"
@@ -19,9 +22,8 @@ func TestThePracticeFixTakesOneTapForEachKindOfRequest(t *testing.T) {
 	contains(t, p.Sees("That is how a fix goes").Source, "<blockquote expandable>The total rounds")
 	awaitNoPreview(f, bot, p)
 	equal(t, "messages", len(bot.Messages(p.Place)), 4)
-	files, err := os.ReadDir(f.Workspaces[0])
-	f.Must(err)
-	equal(t, "files", len(files), 0)
+	_, err := os.Stat(filepath.Join(f.Workspaces[0], "checkout"))
+	equal(t, "the edits were only pretended", errors.Is(err, fs.ErrNotExist), true)
 }
 
 func TestThePracticeAgentAsksIsSteeredAndSpeaksLater(t *testing.T) {

@@ -97,7 +97,7 @@ func (s *Span) Add(e Entry) {
 		s.flushLocked()
 		l.appendLocked(e)
 	}
-	if e.Kind == Asked || e.Kind == Ended {
+	if e.Kind == Asked || e.Kind == Ended || e.Event.GetChatCall() != nil {
 		l.publishLocked()
 	} else {
 		l.holdLocked()
