@@ -150,8 +150,8 @@ func (c *checker) answers(chat *Chat, shown []fake.Message) {
 		case !strings.Contains(first, flatten(m.Last())) && c.steered(chat, i):
 			c.Steered++
 		default:
-			c.breach(Lost, chat, "message %d, sent at %s, has no whole answer and no working Retry button; it ran %d times",
-				m.N, m.At.Format(time.StampMilli), len(c.ran[m.N]))
+			c.breach(Lost, chat, "message %d, sent at %s, has no whole answer and no working Retry button; it ran %d times, and %d on a retry",
+				m.N, m.At.Format(time.StampMilli), len(c.ran[m.N]), len(c.reran[m.N]))
 		}
 	}
 }

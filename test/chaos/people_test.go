@@ -124,9 +124,9 @@ func (p *person) message(burst int) {
 		const pieces = 1300 // several parts on either platform
 		work, m.Body = fmt.Sprintf("@@chunks(%d)", pieces), scripted.Chunks(pieces)
 	case kind < 4:
-		work, m.Body = scripted.Do("ask", "allow-as-"+string(from.ID)), "allowed"
+		work, m.Body = scripted.Do("ask", fmt.Sprintf("allow-as-%s %d", from.ID, m.N)), "allowed"
 	case kind < 5:
-		work, m.Body = scripted.Do("ask", "deny-as-"+string(from.ID)), "denied"
+		work, m.Body = scripted.Do("ask", fmt.Sprintf("deny-as-%s %d", from.ID, m.N)), "denied"
 	case kind < 6:
 		work = "@@tool(Think) @@sleep(1300)" // long enough for a preview
 	default:

@@ -119,6 +119,7 @@ func (r *run) store(end ending) (replies []*outbox.Reply, err error) {
 		return nil, errors.New("the answer could not be rendered")
 	}
 	return replies, r.env.WriteRetrying(func(tx *store.Tx) error {
+		tx.OnCommit(func() { r.turn.stored.Store(true) })
 		for _, reply := range replies {
 			if err := r.outbox.Post(tx, reply); err != nil {
 				return err

@@ -50,6 +50,14 @@ type queue struct {
 	timer   *time.Timer
 }
 
+// running is the active turn, unless its chat may have the answer already.
+func (q *queue) running() *Turn {
+	if q.active == nil || q.active.stored.Load() {
+		return nil
+	}
+	return q.active
+}
+
 // New returns an engine. Features need the engine and the engine needs their
 // hooks, so those may be filled in until Recover.
 func New(s env.Env, agents bridge.Bridge, bootID string, out *outbox.Outbox, hooks *Hooks) *Engine {
@@ -175,10 +183,10 @@ func (e *Engine) State(c conversation.Conversation) (active *Turn, waiting int) 
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if q := e.queues[c.Key]; q != nil {
-		active, waiting = q.active, len(q.waiting)
+		active, waiting = q.running(), len(q.waiting)
 	}
 	if q := e.queues[c.Key+unpromptedQueue]; q != nil && active == nil {
-		active = q.active
+		active = q.running()
 	}
 	return active, waiting
 }

@@ -27,6 +27,8 @@ type Turn struct {
 	// not, passedOver keeps later ones from overtaking; only the goroutine that steers uses it.
 	wasJoined  atomic.Bool
 	passedOver bool
+	// stored is set just before its reply can go out, which is before its queue is free.
+	stored atomic.Bool
 	// ctx ends when someone cancels the turn, and when the worker stops.
 	ctx       context.Context
 	cancelCtx context.CancelFunc
