@@ -32,8 +32,6 @@ type engine struct {
 
 func refused(message lang.Message) *acp.Problem { return acp.NewProblem(acp.Refused, message, "") }
 
-func failure(err error) *agentpb.Failure { return failureIn(lang.English, err) }
-
 // failureIn is an error as a chat in that language may see it; nil stays nil.
 func failureIn(l lang.Language, err error) *agentpb.Failure {
 	if err == nil {
