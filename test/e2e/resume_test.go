@@ -44,6 +44,7 @@ func TestEarlierSessionsAreListedAndResumed(t *testing.T) {
 func replier(f *rig.Fleet) func(p *rig.Person, to fake.Message, name string) string {
 	return func(p *rig.Person, to fake.Message, name string) string {
 		f.T.Helper()
+		p.Ask("/who", string(p.User.ID)) // Parts go out in order, so the answer's delivery is recorded by then.
 		in := p.Inbound(say(name))
 		in.Quote = &to
 		p.Send(in)
