@@ -17,9 +17,6 @@ import (
 	"github.com/chanfleet/chanfleet/routes/client"
 )
 
-// lookEvery spaces the questions to a daemon that is on its way somewhere.
-const lookEvery = 200 * time.Millisecond
-
 func restartCommand(s *screen.Screen) *cobra.Command {
 	var request api.RestartRequest
 	var noWait, callOff bool
@@ -80,7 +77,7 @@ func (c *call) followRestart(ctx context.Context, daemon *client.Client, state a
 			told = state.Turns
 			c.Say("Waiting for running turns: %d. New messages are stored meanwhile.", told)
 		}
-		if !routines.Sleep(ctx, lookEvery) {
+		if !routines.Sleep(ctx, remote.LookEvery) {
 			return state, errors.New("the restart goes on without this command: `channel restart --cancel` calls it off, and --now ends the wait")
 		}
 		question, cancel := context.WithTimeout(ctx, patience)

@@ -106,3 +106,34 @@ func Version(ctx context.Context, path string) (string, error) {
 func Same(a, b fs.FileInfo) bool {
 	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
 }
+
+// Find returns the serve beside the running program, or else on PATH.
+func Find() (string, error) {
+	self, err := StartedAs()
+	if err != nil {
+		return "", err
+	}
+	target, _ := filepath.EvalSymlinks(self) // Only this program may have a link.
+	for _, candidate := range []string{filepath.Join(filepath.Dir(self), Serve), filepath.Join(filepath.Dir(target), Serve), Serve} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("serve is neither beside this program nor on PATH: %s", Reinstall)
+}
+
+// StartedAs returns the path of the running program. It follows no link, since an
+// upgrade may point that elsewhere.
+func StartedAs() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	named, _ := exec.LookPath(os.Args[0]) // Whoever starts a program can call it anything.
+	a, errNamed := os.Stat(named)
+	b, errSelf := os.Stat(self)
+	if errNamed != nil || errSelf != nil || !os.SameFile(a, b) {
+		return self, nil //nolint:nilerr // The name was only a hint.
+	}
+	return filepath.Abs(named)
+}

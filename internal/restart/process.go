@@ -14,7 +14,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -50,7 +49,7 @@ func Begin(h home.Home, token string) (*Process, error) {
 		return nil, err
 	}
 	if from == nil {
-		p.installed, err = p.startedAs()
+		p.installed, err = program.StartedAs()
 		return p, err
 	}
 	p.Token, p.installed = from.Token, from.Installed
@@ -59,14 +58,6 @@ func Begin(h home.Home, token string) (*Process, error) {
 		p.socket = os.NewFile(uintptr(from.Listener), "listener")
 	}
 	return p, nil
-}
-
-// startedAs follows no link, since an upgrade may point that elsewhere.
-func (p *Process) startedAs() (string, error) {
-	if path, err := exec.LookPath(os.Args[0]); err == nil && p.Programs.Runs(path) {
-		return filepath.Abs(path)
-	}
-	return os.Executable()
 }
 
 // Fleet is what the predecessor ran, or nil if there was none.

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chanfleet/chanfleet/internal/cli/service"
+	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/test/rig"
 	"github.com/chanfleet/chanfleet/test/scripted"
 )
@@ -69,20 +71,37 @@ func TestMakeRun(t *testing.T) {
 }
 
 func TestMakeInstall(t *testing.T) {
-	repo, home := release(t), t.TempDir()
-	run(t, repo, "make", "install", "PREFIX="+filepath.Join(home, ".local"))
-	works(t, repo, filepath.Join(home, ".local/bin"))
+	repo, prefix := release(t), t.TempDir()
+	run(t, repo, "make", "install", "PREFIX="+prefix)
+	works(t, repo, filepath.Join(prefix, "bin"))
+}
 
-	t.Run("the systemd unit", func(t *testing.T) {
-		if runtime.GOOS != "linux" {
-			t.Skip("systemd is for Linux")
+// TestSystemdReadsTheUnitAsMeant has systemd's own parser dump a unit with awkward paths.
+func TestSystemdReadsTheUnitAsMeant(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("systemd is for Linux")
+	}
+	user := t.TempDir()
+	t.Setenv("HOME", user)
+	t.Setenv("XDG_CONFIG_HOME", "")
+	manager, err := service.Native(home.Home{Dir: filepath.Join(user, ".chanfleet")})
+	must(t, err)
+	const odd = "/srv/50%h of 项目"
+	for path, text := range manager.Files(service.Definition{Command: []string{rig.Binary("serve"), "--workspace=" + odd}, Dir: odd}) {
+		write(t, path, text)
+	}
+	verify := func(level string) string {
+		return run(t, user, "env", "XDG_RUNTIME_DIR="+t.TempDir(), "DBUS_SESSION_BUS_ADDRESS=", "SYSTEMD_LOG_LEVEL="+level, "systemd-analyze", "--user", "verify", manager.File())
+	}
+	if warnings := verify("warning"); strings.Contains(warnings, "chanfleet.service") { // A wrong key is only a warning.
+		t.Error(warnings)
+	}
+	dump := verify("debug")
+	for _, want := range []string{"WorkingDirectory: " + odd, `serve "--workspace=` + odd + `"`, "KillMode: mixed", "EnvironmentFile: " + user + "/.chanfleet/service.env"} {
+		if !strings.Contains(dump, want) {
+			t.Errorf("systemd did not read %q:\n%s", want, dump)
 		}
-		// It fails if a program is not where `make install` puts it, and only warns of a wrong key.
-		verify := []string{"env", "HOME=" + home, "XDG_RUNTIME_DIR=" + t.TempDir(), "systemd-analyze", "--user", "verify", "deploy/chanfleet.service"}
-		if warnings := run(t, checkout, verify...); strings.Contains(warnings, "chanfleet.service") {
-			t.Error(warnings)
-		}
-	})
+	}
 }
 
 func TestMakeDist(t *testing.T) {
@@ -90,7 +109,7 @@ func TestMakeDist(t *testing.T) {
 	name := "chanfleet-" + runtime.GOOS + "-" + runtime.GOARCH
 	run(t, repo, "make", "dist", "PLATFORMS="+runtime.GOOS+"/"+runtime.GOARCH)
 	run(t, unpacked, "tar", "-xzf", filepath.Join(repo, "dist", name+".tar.gz"))
-	read(t, filepath.Join(unpacked, name, "deploy/chanfleet.service"))
+	read(t, filepath.Join(unpacked, name, "deploy/helm/chanfleet/Chart.yaml"))
 	works(t, repo, filepath.Join(unpacked, name))
 }
 

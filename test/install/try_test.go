@@ -75,13 +75,18 @@ func startTrial(t *testing.T, cmd *exec.Cmd) *trial {
 	tr := &trial{t: t, cmd: cmd, output: output, browser: &http.Client{Timeout: time.Minute}}
 
 	must(t, output.SetReadDeadline(time.Now().Add(15*time.Minute))) // It may have to build first.
+	var tokenFile string
 	for lines := bufio.NewScanner(output); lines.Scan(); {
+		if path, ok := strings.CutPrefix(lines.Text(), "Token:     in "); ok {
+			tokenFile = path
+		}
 		t.Log(lines.Text())
 		if dir, ok := strings.CutPrefix(lines.Text(), "Workspace: "); ok {
 			tr.workspace = dir
 		}
 		if url, code, ok := strings.Cut(strings.TrimSpace(lines.Text()), "/#code="); ok {
 			tr.logIn(url, code)
+			tr.expect(http.StatusOK, "POST", "/auth/login", `{"token": "`+strings.TrimSpace(read(t, tokenFile))+`"}`, "session")
 			return tr
 		}
 	}

@@ -12,7 +12,12 @@ import (
 	"github.com/chanfleet/chanfleet/test/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == systemctlArg {
+		os.Exit(systemctl(os.Args[2:]))
+	}
+	rig.Main(m)
+}
 
 var programs = []string{"serve", "channel-worker", "channel"}
 

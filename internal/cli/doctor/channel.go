@@ -3,18 +3,21 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net"
+	"net/http"
 	"net/url"
 	"slices"
 
 	"github.com/chanfleet/chanfleet/internal/catalog"
 	"github.com/chanfleet/chanfleet/internal/cli/bot"
-	"github.com/chanfleet/chanfleet/internal/cli/local"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/workspace"
+	"github.com/chanfleet/chanfleet/workspace/agent/launch"
+	"github.com/chanfleet/chanfleet/workspace/agent/probe"
 )
 
 func (e *exam) channels(ctx context.Context) {
@@ -65,6 +68,9 @@ func (e *exam) channel(ctx context.Context, ch workspace.Channel, report func(Fi
 		report(warning("service", "the running service does not have this channel: add it with `channel set`, or restart"))
 	}
 	if ch.Err != nil || untrusted != nil {
+		if verdict, asked := e.daemonsAgent(ctx, ch.Name); asked {
+			report(verdict)
+		}
 		return
 	}
 	for _, other := range e.Setup.Channels() {
@@ -79,7 +85,22 @@ func (e *exam) channel(ctx context.Context, ch workspace.Channel, report func(Fi
 	if !runs {
 		report(e.credentials(ctx, &ch.Channel))
 	}
+	report(sandbox(ch.Agent.Sandbox))
 	report(e.agent(ctx, &ch.Channel))
+}
+
+func sandbox(wanted config.Sandbox) Finding {
+	switch lack := launch.SandboxNotice(); {
+	case !wanted.On():
+		return warning("sandbox", `off, so the agent can read Chanfleet's secrets: remove "sandbox": "off"`)
+	case lack != "" && wanted.Level == config.SandboxWorkspace:
+		return fault("sandbox", "%s", lack)
+	case lack != "":
+		return warning("sandbox", "%s", lack)
+	case wanted.ReadOnly:
+		return ok("sandbox", "%s, and the workspace is read-only", wanted.Level)
+	}
+	return ok("sandbox", "%s", wanted.Level)
 }
 
 func access(ch *config.Channel) Finding {
@@ -90,6 +111,8 @@ func access(ch *config.Channel) Finding {
 		return warning("access", `anyone who finds the bot can run the agent: set "senderPolicy" to "pairing"`)
 	case ch.SenderPolicy == config.Allowlist && len(ch.AllowedUsers)+len(ch.Operators) == 0:
 		return warning("access", `nobody is let in: fill "allowedUsers", or set "senderPolicy" to "pairing"`)
+	case ch.Approvals == config.ApprovalsOperators && len(ch.Operators) == 0:
+		return warning("access", `only operators approve the agent's requests, and there is none: fill "operators", or pair with --operator`)
 	}
 	return ok("access", "senders: %s, groups: %s, operators: %d", ch.SenderPolicy, ch.GroupPolicy, len(ch.Operators))
 }
@@ -146,19 +169,40 @@ func (e *exam) credentials(ctx context.Context, ch *config.Channel) Finding {
 	return ok("credentials", "connected as %s", connected.Account.Name)
 }
 
+// agent tries a channel's agent where it would run: in the daemon if that has the
+// channel, since a service has another PATH and other variables than this shell.
 func (e *exam) agent(ctx context.Context, ch *config.Channel) Finding {
-	command, err := e.Setup.ResolveAgent(ch.Cwd, ch.Agent)
-	if err != nil {
-		return fault("agent", "%v", err)
+	key := fmt.Sprint(ch.Cwd, ch.Agent)
+	verdict, known := e.agents[key]
+	if !known {
+		verdict, known = e.daemonsAgent(ctx, ch.Name)
 	}
-	key := fmt.Sprintf("%q %q", ch.Cwd, command)
-	verdict, tried := e.agents[key]
-	if !tried {
-		verdict = ok("agent", "%s (%s) starts and is logged in", command.Name, command.Path)
-		if _, err := local.ProbeAgent(ctx, command, ch.Cwd, e.Secrets); err != nil {
+	if !known {
+		command, err := probe.Agent(ctx, ch.Agent, ch.Cwd, e.Setup.Settings.AgentEnv(ch.Cwd), e.Secrets)
+		if verdict = ok("agent", "%s (%s) starts from this shell, and is logged in", command.Name, command.Path); err != nil {
 			verdict = fault("agent", "%v", err)
 		}
-		e.agents[key] = verdict
 	}
+	e.agents[key] = verdict
 	return verdict
+}
+
+// daemonsAgent reports false if no daemon knows the channel, or it is too old to be asked.
+func (e *exam) daemonsAgent(ctx context.Context, channel string) (_ Finding, asked bool) {
+	if e.daemon == nil {
+		return Finding{}, false
+	}
+	ctx, cancel := context.WithTimeout(ctx, probe.Timeout+answerTime)
+	defer cancel()
+	check, err := e.daemon.CheckAgent(ctx, channel)
+	if refusal, refused := errors.AsType[*api.Error](err); refused && refusal.Status == http.StatusNotFound {
+		return Finding{}, false
+	}
+	switch {
+	case err != nil:
+		return fault("agent", "the running service cannot be asked: %v", err), true
+	case check.Problem != "":
+		return fault("agent", "in the running service: %s\nIf it works in this shell, `channel service install` gives the service this PATH and these keys", check.Problem), true
+	}
+	return ok("agent", "%s (%s) starts in the running service, and is logged in", check.Name, check.Path), true
 }

@@ -3,21 +3,23 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/cli/local"
 	"github.com/chanfleet/chanfleet/internal/cli/remote"
+	"github.com/chanfleet/chanfleet/internal/cli/screen"
 	"github.com/chanfleet/chanfleet/internal/cli/standalone"
+	"github.com/chanfleet/chanfleet/internal/program"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/routes/client"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
@@ -49,6 +51,8 @@ type exam struct {
 	Config
 	// live is the service's state; zero if it did not answer.
 	live api.State
+	// daemon is set if serve has answered.
+	daemon *client.Client
 	// agents holds the verdict on each agent that was tried.
 	agents map[string]Finding
 }
@@ -116,14 +120,9 @@ func (e *exam) startup() {
 	if _, err := snapshot.Agent(""); err != nil {
 		return // It is untrusted or broken, which is reported elsewhere.
 	}
-	selection, skipped := snapshot.Startup()
+	_, skipped := snapshot.Startup()
 	for _, problem := range skipped {
-		e.Report(warning("settings", "%v", problem))
-	}
-	for _, name := range selection.Names {
-		if !slices.Contains(snapshot.Names(), name) {
-			e.Report(fault("settings", "serve.channels lists %q, which is no channel, so serve starts none: take it out", name))
-		}
+		e.Report(fault("settings", "%v", problem))
 	}
 }
 
@@ -133,46 +132,26 @@ func exists(path string) bool {
 }
 
 func (e *exam) programs(ctx context.Context) {
-	const reinstall = "install them together, with `make install` or `go install github.com/chanfleet/chanfleet/cmd/...@latest`"
-	serve, err := findServe()
+	serve, err := program.Find()
+	if err == nil {
+		serve, err = filepath.EvalSymlinks(serve)
+	}
 	if err != nil {
-		e.Report(warning("programs", "serve is neither beside this program nor on PATH, so only `channel start` works: %s", reinstall))
+		e.Report(warning("programs", "only `channel start` works, because %v", err))
 		return
 	}
-	own, errOwn := versionOf(ctx, serve)
-	workers, errWorker := versionOf(ctx, filepath.Join(filepath.Dir(serve), "channel-worker"))
+	own, errOwn := program.Version(ctx, serve)
+	workers, errWorker := program.Version(ctx, filepath.Join(filepath.Dir(serve), program.Worker))
 	switch {
 	case errOwn != nil:
-		e.Report(fault("programs", "%s does not run (%v): %s", serve, errOwn, reinstall))
+		e.Report(fault("programs", "%s does not run (%v): %s", serve, errOwn, program.Reinstall))
 	case errWorker != nil:
-		e.Report(fault("programs", "there is no working channel-worker beside %s: %s", serve, reinstall))
+		e.Report(fault("programs", "there is no working channel-worker beside %s: %s", serve, program.Reinstall))
 	case own != workers:
-		e.Report(fault("programs", "%s is %s, but its channel-worker is %s: %s", serve, own, workers, reinstall))
+		e.Report(fault("programs", "%s is %s, but its channel-worker is %s: %s", serve, own, workers, program.Reinstall))
 	default:
 		e.Report(ok("programs", "serve and channel-worker %s in %s", own, filepath.Dir(serve)))
 	}
-}
-
-func findServe() (string, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	serve := filepath.Join(filepath.Dir(self), "serve")
-	if !exists(serve) {
-		if serve, err = exec.LookPath("serve"); err != nil {
-			return "", err
-		}
-	}
-	return filepath.EvalSymlinks(serve)
-}
-
-func versionOf(ctx context.Context, program string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, answerTime)
-	defer cancel()
-	line, err := exec.CommandContext(ctx, program, "--version").Output()
-	_, version, _ := strings.Cut(strings.TrimSpace(string(line)), " ")
-	return version, err
 }
 
 func (e *exam) service(ctx context.Context) {
@@ -187,7 +166,7 @@ func (e *exam) service(ctx context.Context) {
 	}
 	switch {
 	case holder == nil && errors.Is(err, remote.ErrNoDaemon):
-		e.Report(warning("lease", "free, so no bot answers now: run `serve`, or `channel start`"))
+		e.Report(warning("lease", "free, so no bot answers now: run `channel service install`, `serve` or `channel start`"))
 	case err != nil:
 		e.Report(fault("lease", "the running service cannot be asked: %v", err))
 	case holder == nil:
@@ -207,15 +186,43 @@ func (e *exam) askDaemon(ctx context.Context) (api.State, error) {
 	if err != nil {
 		return api.State{}, err
 	}
-	return daemon.State(ctx)
+	state, err := daemon.State(ctx)
+	if err != nil {
+		return state, err
+	}
+	e.daemon = daemon
+	status, err := daemon.Status(ctx)
+	for _, issue := range status.Issues {
+		if issue.Code == api.IssueRestart {
+			e.Report(warning("programs", "%s", issue.Message))
+		}
+	}
+	return state, err
+}
+
+// owner says what is amiss with the workspace of the store in dir, if anything is.
+func (e *exam) owner(dir string, roots []string) {
+	i := slices.IndexFunc(roots, func(root string) bool { return e.Setup.Home.State(root) == dir })
+	switch {
+	case i < 0:
+		e.Report(warning("store", "%s belongs to a folder that no setting names; if you have moved that folder, run `channel move OLD NEW`", dir))
+	case !exists(roots[i]):
+		e.Report(warning("store", "the workspace %s is gone, so its notes, schedules, tasks and pairings are not in use\nFollow it with `%s NEW`, or delete %s",
+			roots[i], screen.Command("channel", "move", roots[i]), dir))
+	}
 }
 
 func (e *exam) stores() {
 	dirs, err := local.States(e.Setup.Home)
-	if err != nil {
+	roots, errRoots := local.Roots(e.Setup.Home)
+	if err = cmp.Or(err, errRoots); err != nil {
 		e.Report(fault("store", "%v", err))
 	}
+	for _, w := range e.Setup.Settings.Workspaces() {
+		roots = append(roots, w.Root)
+	}
 	for _, dir := range dirs {
+		e.owner(dir, roots)
 		var replies []outbox.Entry
 		err := local.WithStore(dir, store.ReadOnly, func(db *store.DB) (err error) {
 			if err = db.Check(); err == nil {

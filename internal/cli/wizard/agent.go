@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/chanfleet/chanfleet/internal/cli/local"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/workspace/agent/preset"
+	"github.com/chanfleet/chanfleet/workspace/agent/probe"
 )
 
 // chooseAgent takes the agent that is named, or else one that is installed, and tries it.
@@ -35,7 +35,7 @@ func (w *wizard) chooseAgent(ctx context.Context, d *draft) error {
 		return err
 	}
 	w.screen.Say("Trying the agent %s...", command.Name)
-	if _, err := local.ProbeAgent(ctx, command, w.root, w.screen.Secrets); err != nil && ctx.Err() == nil {
+	if _, err := probe.Agent(ctx, agent, w.root, w.setup.Settings.AgentEnv(w.root), w.screen.Secrets); err != nil && ctx.Err() == nil {
 		w.screen.Explain("It does not work yet: ", err.Error())
 		w.screen.Say("You can go on, and mend that later; `channel doctor` tries it again.")
 	} else if err == nil {

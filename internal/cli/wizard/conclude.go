@@ -2,18 +2,20 @@ package wizard
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/cli/remote"
 	"github.com/chanfleet/chanfleet/internal/cli/screen"
+	"github.com/chanfleet/chanfleet/internal/cli/service"
 	"github.com/chanfleet/chanfleet/internal/lease"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/workspace"
 )
 
-// conclude says what was saved, and what to run.
-func (w *wizard) conclude(ctx context.Context, d *draft) {
+// conclude says what was saved, and starts the service or says what to run.
+func (w *wizard) conclude(ctx context.Context, d *draft) error {
 	say := w.screen.Say
 	say("")
 	say("Added the channel %s to %s.", d.name, w.setup.Home.Settings())
@@ -26,11 +28,37 @@ func (w *wizard) conclude(ctx context.Context, d *draft) {
 		say("Nobody is let in yet. Once it runs, write to the bot: it answers with a code for")
 		say("  %s CODE", screen.Command("channel", "pairing", "approve", "--operator", "--", d.name))
 	}
+	if started, err := w.offerService(ctx); started || err != nil {
+		return err
+	}
 	lead, command := w.nextStep(ctx, d.name)
 	say("%s", lead)
 	say("")
 	say("  %s", screen.Command(command...))
 	say("")
+	return nil
+}
+
+// offerService asks only if no bot runs, and there is a service manager to run them.
+func (w *wizard) offerService(ctx context.Context) (started bool, err error) {
+	s, available := w.service()
+	if _, running := lease.FindDaemon(w.setup.Home); !available || running || w.setup.Service != nil || !w.screen.Attended() {
+		return false, nil
+	}
+	w.screen.Say("")
+	// Ctrl-C is a no here, since the channel is saved.
+	if yes, _ := w.screen.Confirm(ctx, "Run it as a service, which outlasts this terminal and starts by itself?"); !yes {
+		return false, nil
+	}
+	if err := s.Install(ctx, service.Options{}); err != nil {
+		return false, fmt.Errorf("%w\nThe channel is saved: mend that, then run `channel service install`", err)
+	}
+	return true, nil
+}
+
+func (w *wizard) service() (s service.Service, available bool) {
+	manager, err := service.Native(w.setup.Home)
+	return service.Service{Manager: manager, Setup: w.setup, Screen: w.screen}, err == nil && manager.Available()
 }
 
 func (w *wizard) nextStep(ctx context.Context, name string) (lead string, command []string) {
@@ -42,6 +70,9 @@ func (w *wizard) nextStep(ctx context.Context, name string) (lead string, comman
 		return "To start it, run:", w.serveCommand(name)
 	}
 	here, state := w.askDaemon(ctx)
+	if s, available := w.service(); here == nil && available && s.Installed() {
+		return "The service does not have this folder yet. To add it, run:", []string{"channel", "service", "install"}
+	}
 	if here == nil {
 		return restart, w.serveCommand(name)
 	}
@@ -71,8 +102,7 @@ func (w *wizard) askDaemon(ctx context.Context) (*api.Workspace, api.State) {
 	return nil, state
 }
 
-// serveCommand registers the workspace of each channel in serve.channels, since
-// serve restores all of them or none.
+// serveCommand registers the workspace of each channel in serve.channels.
 func (w *wizard) serveCommand(name string) []string {
 	startup, _ := w.setup.Settings.Startup()
 	roots, sound := []string{w.root}, startup.All || slices.Contains(startup.Names, name)

@@ -97,6 +97,9 @@ func (d *draft) admit(owner string) {
 		operators, _ := d.keys["operators"].([]string)
 		d.keys["operators"] = append(operators, owner)
 	}
+	if d.keys["approvals"] == nil {
+		d.keys["approvals"] = config.ApprovalsOperators // Whoever is let in later may chat, but not approve.
+	}
 	if d.keys["senderPolicy"] == nil && (owner == "" || d.typ.GroupPolicy == "") {
 		d.keys["senderPolicy"] = config.Pairing
 	}

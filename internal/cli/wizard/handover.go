@@ -1,16 +1,22 @@
 package wizard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/cli/bot"
 	"github.com/chanfleet/chanfleet/internal/cli/local"
+	"github.com/chanfleet/chanfleet/internal/cli/remote"
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/lease"
 	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/internal/version"
 	"github.com/chanfleet/chanfleet/worker"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/store"
@@ -40,7 +46,17 @@ func handOver(ctx context.Context, setup *local.Setup, secrets *redact.Set, conn
 		stored = inbox.Accept(ctx, chat.Batch{Envelopes: messages})
 		w.Drain(patience)
 	}}
-	err := local.WithStore(setup.Home.State(ch.Cwd), store.Owner, func(db *store.DB) error {
+	access := store.Owner
+	if _, running := lease.FindDaemon(setup.Home); running || setup.Service != nil {
+		access = store.Guest // That may be an older version, which a migration would lock out.
+		if _, err := os.Stat(filepath.Join(setup.Home.State(ch.Cwd), store.FileName)); err != nil && !sameVersion(ctx) {
+			return errOlderStore
+		}
+	}
+	err := local.WithStore(setup.Home.State(ch.Cwd), access, func(db *store.DB) error {
+		if current, err := db.Current(); !current {
+			return cmp.Or(err, errOlderStore)
+		}
 		w = worker.New(worker.Config{
 			Home: setup.Home, Root: ch.Cwd, DB: db, Channels: channels, Log: log, Secrets: secrets, Host: worker.QuietHost{},
 			Agents: agents.Bridge(channels), BootID: agents.BootID(),
@@ -57,6 +73,18 @@ func handOver(ctx context.Context, setup *local.Setup, secrets *redact.Set, conn
 		return fmt.Errorf("keep your first message: %w", err)
 	}
 	return nil
+}
+
+var errOlderStore = errors.New("the store is that of an older version")
+
+// sameVersion reports whether no daemon of another version runs, which might not open a new store.
+func sameVersion(ctx context.Context) bool {
+	daemon, err := remote.Own("")
+	if err != nil {
+		return true
+	}
+	can, err := daemon.Capabilities(ctx)
+	return err != nil || can.Version == version.String()
 }
 
 // replay is a connected adapter that sends text, and receives from play alone.

@@ -38,11 +38,14 @@ type wizard struct {
 	screen *screen.Screen
 	setup  *local.Setup
 	root   string
+	// guided is set if a person is there who has left even the platform open. Only
+	// they are asked what has a default.
+	guided bool
 }
 
 // Run adds a channel for the first workspace of setup to the user's settings.
 func Run(ctx context.Context, setup *local.Setup, s *screen.Screen, o Options) error {
-	w := &wizard{Options: o, screen: s, setup: setup, root: setup.Settings.Primary().Root}
+	w := &wizard{Options: o, screen: s, setup: setup, root: setup.Settings.Primary().Root, guided: s.Attended() && o.Type == ""}
 	if _, err := setup.Registry.UserEditor().View(); err != nil {
 		return err
 	}
@@ -63,8 +66,10 @@ func Run(ctx context.Context, setup *local.Setup, s *screen.Screen, o Options) e
 	if err := w.trust(ctx); err != nil {
 		return err
 	}
-	if err := w.chooseAgent(ctx, d); err != nil {
-		return err
+	for _, step := range []func(context.Context, *draft) error{w.chooseAgent, w.chooseLanguage, w.offerTasks} {
+		if err := step(ctx, d); err != nil {
+			return err
+		}
 	}
 	if err := w.admitOwner(ctx, d, connected); err != nil {
 		return err
@@ -78,8 +83,7 @@ func Run(ctx context.Context, setup *local.Setup, s *screen.Screen, o Options) e
 		return fmt.Errorf("the channel is saved, but not in serve.channels: %w", err)
 	}
 	setup.Settings = setup.Registry.Load()
-	w.conclude(ctx, d)
-	return nil
+	return w.conclude(ctx, d)
 }
 
 // begin settles the platform and the name.
@@ -296,5 +300,9 @@ func (w *wizard) admitOwner(ctx context.Context, d *draft, connected *bot.Bot) e
 	if err != nil {
 		return err
 	}
-	return handOver(ctx, w.setup, w.screen.Secrets, connected, ch, first)
+	if err = handOver(ctx, w.setup, w.screen.Secrets, connected, ch, first); errors.Is(err, errOlderStore) {
+		w.screen.Say("An older serve is running, so your message was not kept. Send it again if the bot does not answer it.")
+		return nil
+	}
+	return err
 }
