@@ -7,11 +7,11 @@ export CGO_ENABLED := $(if $(RACE),1,0)
 # gRPC's trace page links html/template, which keeps every unused method in a binary.
 BUILD := go build -tags=grpcnotrace -ldflags='-s -w' $(if $(RACE),-race)
 TEST := CHANFLEET_TEST_BIN='$(CURDIR)/bin/test' go test -count=1 -timeout=30m $(if $(RACE),-race)
-TAGS := browser,interop,bench,install,gitea,vendorsdk
+TAGS := helm,browser,interop,bench,install,gitea,vendorsdk
 GOLANGCI_LINT ?= $(if $(shell command -v golangci-lint),golangci-lint,go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
 MODULES := $(dir $(wildcard test/vendorsdk/*/go.mod))
 
-.PHONY: build run test test-binaries lint lint-console proto check-proto check-mod chaos bench browser interop agents record-agents vendorsdk gitea test-install install dist clean
+.PHONY: build run test test-binaries lint lint-console proto check-proto check-mod chaos bench browser interop agents record-agents vendorsdk gitea helm test-install install dist clean
 
 build:
 	$(BUILD) -o bin/ ./cmd/...
@@ -87,6 +87,10 @@ vendorsdk: test-binaries
 # Installs in each documented way, and chats through the result. On Linux it needs systemd-analyze.
 test-install: test-binaries
 	$(TEST) -tags=install ./test/install
+
+# Installs the chart into an API server on loopback. Needs helm, etcd, kube-apiserver and kube-controller-manager.
+helm: test-binaries
+	$(TEST) -tags=helm ./test/helm
 
 install:
 	$(BUILD) -o '$(DESTDIR)$(PREFIX)/bin/' ./cmd/...

@@ -75,6 +75,7 @@ func New(c Config) *Worker {
 		received: filestore.New(c.Home.Received(c.Root), keepReceived, filestore.MaxTotalSize),
 		sent:     filestore.New(filepath.Join(state, "media", "out"), keepSent, filestore.MaxTotalSize),
 	}
+	_ = c.Home.NoteRoot(c.Root) // It only helps doctor, backup and move to name the folder.
 	c.DB.OnIncident(func(incident string) { c.Log.Error("the store was taken away", "error", incident) })
 	for i := range c.Channels {
 		c.Secrets.Add(c.Channels[i].Secrets...)

@@ -48,7 +48,8 @@ func newRoot(s *screen.Screen) *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Set up:", []*cobra.Command{addCommand(s), listCommand(s), removeCommand(s), trustCommand(s), loginCommand(s), schemaCommand()}},
-		{"Run:", []*cobra.Command{startCommand(s), setCommand(s), statusCommand(s), reloadCommand(s), restartCommand(s), stopCommand(s), consoleCommand(s)}},
+		{"Run:", []*cobra.Command{startCommand(s), setCommand(s), statusCommand(s), reloadCommand(s), stopCommand(s), consoleCommand(s)}},
+		{"Keep running:", []*cobra.Command{serviceCommand(s), restartCommand(s), backupCommand(s), restoreCommand(s), moveCommand(s)}},
 		{"People and messages:", []*cobra.Command{pairingCommand(s), sendCommand(s), attachCommand(s), contactsCommand(s), outboxCommand(s)}},
 		{"The record:", []*cobra.Command{auditCommand(s), usageCommand(s)}},
 		{"Find faults:", []*cobra.Command{doctorCommand(s), logsCommand(s)}},

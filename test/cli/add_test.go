@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -43,7 +44,8 @@ func TestNewcomerGetsAnAnswerWithNoFileEdited(t *testing.T) {
 	add.shows("@BotFather").answer("Bot token (hidden): ", "111:mistyped-token")
 	add.shows("That did not work").answer("Bot token (hidden): ", " "+setting(bot, "token"))
 	add.shows("Connected to Telegram as @"+telegram.Username).answer("Trust this folder?", "y")
-	add.shows("the agent qwen").shows("is logged in").shows("Now send @" + telegram.Username)
+	add.shows("the agent qwen").shows("is logged in").answer("named tasks?", "y")
+	add.shows("Now send @" + telegram.Username)
 	add.shows("intruder").answer("Is that you?", "")
 	add.shows("Waiting for you")
 	bot.Say(owner.Inbound("/help with a slip"))
@@ -56,10 +58,13 @@ func TestNewcomerGetsAnAnswerWithNoFileEdited(t *testing.T) {
 	if bot.Acked(early) || len(s.Agent.Prompts("")) > 0 {
 		t.Error("the wizard took a stranger's message, or ran a turn")
 	}
-	text{t, s.read(s.Home.Settings())}.lacks(bot.Secrets()...).has(`"operators": \[\s*"` + string(owner.User.ID) + `"\s*]`)
-	if files, _ := os.ReadDir(s.Workspaces[0]); len(files) > 0 {
-		t.Errorf("the workspace now holds %v", files)
-	}
+	text{t, s.read(s.Home.Settings())}.lacks(bot.Secrets()...).has(`"multiSession": true`, `"approvals": "operators"`, `"operators": \[\s*"`+string(owner.User.ID)+`"\s*]`)
+	s.Must(filepath.WalkDir(s.Workspaces[0], func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && entry.Name() != ".gitignore" { // The sandbox prepares the folder for worktrees.
+			t.Errorf("the workspace now holds %s", path)
+		}
+		return err
+	}))
 
 	s.open("serve", "--port=0")
 	owner.Sees("my first answer")
@@ -68,7 +73,7 @@ func TestNewcomerGetsAnAnswerWithNoFileEdited(t *testing.T) {
 	if first, strangers := s.Agent.Prompts("my first answer"), s.Agent.Prompts("intruder"); len(first) != 1 || len(strangers) != 0 {
 		t.Errorf("the owner's message ran %d times, and the stranger's %d", len(first), len(strangers))
 	}
-	s.ok("doctor").lacks("warn", "FAIL")
+	text{t, strings.ReplaceAll(s.ok("doctor").all, "warn  sandbox", "")}.lacks("warn", "FAIL") // Not every machine has one.
 }
 
 func TestWizardAsksWhereAForgeIsBeforeItsToken(t *testing.T) {

@@ -47,7 +47,7 @@ func TestDoctorNamesEachFaultAndItsRemedy(t *testing.T) {
 		"warn +home .*chmod 700", "warn +settings .*dispatchMod.*dispatchMode", "FAIL +store .*damaged.*backup",
 		"warn +access +nobody is let in", `FAIL +credentials .*Unauthorized.*\n +Send /newbot`, "FAIL +agent .*[lL]og in",
 		"FAIL +settings .*NO_SUCH_BOT", "FAIL +trust .*channel trust", "FAIL +ownership .*gone",
-		`FAIL +settings +serve.channels lists "typo"`, "warn +access +anyone", "FAIL +agent .*no-such-agent is not installed", `\d+ of \d+ checks failed`,
+		`FAIL +settings .*serve.channels names "typo"`, "warn +access +anyone", "FAIL +agent .*no-such-agent is not installed", `\d+ of \d+ checks failed`,
 	)
 	s.fails("doctor", "shy").has("Channel shy").lacks("Channel unset")
 	if shy.Calls(fake.Connect) > 0 {
@@ -65,6 +65,7 @@ func TestDoctorMissesTheWorker(t *testing.T) {
 	}
 	cmd := s.Command("channel", "doctor", "--json")
 	cmd.Path = filepath.Join(dir, "channel")
+	cmd.Args[0] = cmd.Path
 	s.run(1, cmd).has(`"severity":"error","check":"programs","message":"there is no working channel-worker beside`)
 }
 
