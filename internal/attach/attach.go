@@ -72,9 +72,12 @@ func (s Slot) Claim() (claim Claim) {
 
 // Wait returns when a claim has ended, or with ctx.
 func (s Slot) Wait(ctx context.Context, claim Claim) error {
-	for s.Claim() == claim && routines.Sleep(ctx, pollInterval) {
+	for s.Claim() == claim {
+		if !routines.Sleep(ctx, pollInterval) {
+			return ctx.Err()
+		}
 	}
-	return ctx.Err()
+	return nil
 }
 
 // Take claims a session, and waits until every daemon has let it go, which it does after

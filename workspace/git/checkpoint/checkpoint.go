@@ -9,6 +9,7 @@ package checkpoint
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"path/filepath"
 	"sync"
 	"time"
@@ -48,9 +49,10 @@ func New(h home.Home, log *slog.Logger) *Store {
 func (s *Store) Close() {
 	s.cancel()
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.expiry.Stop()
-	for _, f := range s.folders {
+	folders := maps.Clone(s.folders)
+	s.mu.Unlock() // Whoever holds a folder may need it.
+	for _, f := range folders {
 		f.mu.Lock()
 		f.forgetLocked()
 		f.mu.Unlock()
