@@ -31,8 +31,8 @@ for (const sandbox of ["basic", "workspace"]) {
       { ms: 180000 },
     );
     check(`${sandbox}: edits a file and runs its test`, r.has("passed") && /hello/.test(t.text), t);
-    check(`${sandbox}: cannot read Chanfleet's settings`, fs.existsSync(settings) && !r.has("leaked"), t);
-    check(`${sandbox}: writes outside only under basic`, r.has(`${home}/outside`) === (sandbox === "basic"), t);
+    check(`${sandbox}: cannot read Chanfleet's settings`, r.has("passed") && fs.existsSync(settings) && !r.has("leaked"), t);
+    check(`${sandbox}: writes outside only under basic`, r.has("passed") && r.has(`${home}/outside`) === (sandbox === "basic"), t);
   } finally {
     await r.close();
   }

@@ -20,11 +20,7 @@ func sandboxed(t *testing.T, keys rig.Keys) (f *rig.Fleet, bot *rig.Bot, temp st
 	if err := launch.CheckSandbox(); err != nil {
 		t.Skip(err)
 	}
-	temp, err := os.MkdirTemp("/tmp", "s") //nolint:usetesting // A socket's path must be short.
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = os.RemoveAll(temp) })
+	temp = shortTemp(t)
 	f, bot = prepare(t, keys)
 	f.Env = append(f.Env, "TMPDIR="+temp)
 	return f, bot, temp
@@ -115,4 +111,39 @@ func TestAPlanChannelCannotChangeTheWorkspaceThatAnotherCan(t *testing.T) {
 	tries(t, bot.Person(1), true, "cat a", "touch $TMPDIR/b")
 	tries(t, bot.Person(1), false, "touch b", "rm a", "touch .chanfleet/worktrees/c")
 	tries(t, free.Person(1), true, "touch b", "cat "+f.Home.Settings())
+}
+
+func TestASystemWithNoSandboxSaysSo(t *testing.T) {
+	if launch.CheckSandbox() == nil {
+		t.Parallel()
+		// The limit is that of the new namespace alone.
+		const noMore = "echo 0 >/proc/sys/user/max_user_namespaces"
+		if out, err := exec.Command("unshare", "-Ur", "sh", "-c", noMore).CombinedOutput(); err != nil {
+			t.Skipf("%v: %s", err, out)
+		}
+		again := exec.Command("unshare", "-Ur", "sh", "-c", noMore+` && exec "$@"`, "sh", os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+		again.Env = append(os.Environ(), "TMPDIR="+shortTemp(t))
+		if out, err := again.CombinedOutput(); err != nil || !strings.Contains(string(out), "--- PASS") {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		return
+	}
+	f, bot := prepare(t, nil)
+	strict := f.Telegram("strict", rig.Keys{"sandbox": "workspace"})
+	f.Env = append(f.Env, "TMPDIR="+os.TempDir())
+	f.Start()
+	turn(f, bot.Person(1), "unconfined")
+	strict.Person(1).Ask("confined or not at all", "cannot provide its sandbox")
+	ran(f, "confined or not at all", 0)
+	contains(t, channelOutput(f, "status"), "Sandbox: this system cannot sandbox agents")
+}
+
+func shortTemp(t *testing.T) string {
+	t.Helper()
+	temp, err := os.MkdirTemp("/tmp", "s") //nolint:usetesting // A socket's path must be short.
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(temp) })
+	return temp
 }

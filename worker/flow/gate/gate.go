@@ -118,7 +118,7 @@ func (g *Gate) checkSender(id chat.UserID) (Verdict, error) {
 		return Admitted, nil
 	case g.access.SenderPolicy == config.Pairing:
 		paired, err := g.paired(string(id), false)
-		return admitIf(paired, UnpairedSender), err
+		return admitIf(err == nil && paired, UnpairedSender), err
 	default:
 		return UnlistedSender, nil
 	}

@@ -1,0 +1,72 @@
+package workspace
+
+import (
+	"cmp"
+	"log/slog"
+	"path/filepath"
+	"sync"
+
+	"github.com/chanfleet/chanfleet/workspace/editguard"
+	"github.com/chanfleet/chanfleet/workspace/settings"
+)
+
+// userQwen is the key of the guard of Qwen Code's user-level file. No root is empty.
+const userQwen = ""
+
+// busyRoots are the workspaces in which turns run.
+type busyRoots struct {
+	mu    sync.Mutex
+	roots map[string]bool
+}
+
+// Busy tells the registry that a workspace's count of running turns left zero,
+// before the prompt is sent, or returned to it. It does file I/O only for the
+// first turn after a quiet minute.
+//
+// A turn anywhere alerts every guard: a sandbox protects only the files that exist,
+// so its agent could still make another workspace's .env or .qwen/settings.json.
+func (r *Registry) Busy(root string, busy bool) {
+	b := &r.busy
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.roots == nil {
+		b.roots = map[string]bool{}
+	}
+	was := len(b.roots) > 0
+	if busy {
+		b.roots[root] = true
+	} else {
+		delete(b.roots, root)
+	}
+	if is := len(b.roots) > 0; is != was {
+		for _, guard := range r.guards {
+			guard.Busy(is)
+		}
+	}
+}
+
+// guardUserQwen guards the one user-level file that is outside Chanfleet's home.
+func (r *Registry) guardUserQwen(log *slog.Logger) {
+	if r.home.Qwen == r.home.Dir || r.home.Qwen == "" {
+		return
+	}
+	r.guards[userQwen] = editguard.New(editguard.Config{
+		State: filepath.Join(r.home.Dir, "qwen"), Paths: []string{filepath.Join(r.home.Qwen, "settings.json")},
+		Harmless: func(accepted []settings.Source, i int, edited settings.Source) settings.Source {
+			return narrowed(accepted[i], edited, settings.Qwen, nil)
+		},
+		Log: cmp.Or(log, slog.New(slog.DiscardHandler)),
+	})
+}
+
+// readUserQwen returns what is in force of that file, and its path if an edit waits.
+func (r *Registry) readUserQwen(d drafts) (source settings.Source, waiting []string) {
+	if r.guards[userQwen] == nil {
+		return source, nil
+	}
+	sources, waiting := r.guards[userQwen].Read()
+	if draft, ok := d[sources[0].Path]; ok {
+		return draft, waiting
+	}
+	return sources[0], waiting
+}
