@@ -62,6 +62,7 @@ func (d drafts) read(path string) settings.Source {
 
 func (r *Registry) load(d drafts) *Snapshot {
 	l := r.newLoader(d)
+	_, l.waiting = r.readUserQwen(nil)
 	for _, w := range l.trust(r.workspaces) {
 		var sources []settings.Source
 		if w.Trusted {
@@ -103,10 +104,11 @@ func (r *Registry) newLoader(d drafts) *loader {
 // userFiles returns the user-level files, Chanfleet's own last.
 func (r *Registry) userFiles(d drafts) []*settings.File {
 	own := settings.Parse(d.read(r.home.Settings()), settings.User)
-	if r.home.Qwen == r.home.Dir || r.home.Qwen == "" {
+	if r.guards[userQwen] == nil {
 		return []*settings.File{own}
 	}
-	return []*settings.File{settings.Parse(d.read(filepath.Join(r.home.Qwen, "settings.json")), settings.Qwen), own}
+	qwen, _ := r.readUserQwen(d)
+	return []*settings.File{settings.Parse(qwen, settings.Qwen), own}
 }
 
 // isUserFile is true of a workspace's file when the workspace is the user's home folder.

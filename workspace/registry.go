@@ -52,7 +52,8 @@ type Registry struct {
 	workspaces []Workspace // Trusted only by Options.Trust
 	environ    map[string]string
 	token      string
-	guards     map[string]*editguard.Guard // by root
+	guards     map[string]*editguard.Guard // by root, and by userQwen
+	busy       busyRoots
 }
 
 // The files of a workspace, as indexes into what its guard returns.
@@ -96,6 +97,7 @@ func NewRegistry(options Options) (*Registry, error) {
 			Log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		})
 	}
+	r.guardUserQwen(options.Log)
 	return r, nil
 }
 
@@ -137,15 +139,6 @@ func (r *Registry) Reload() (*Snapshot, error) {
 	return r.Load(), nil
 }
 
-// Busy tells the registry that a workspace's count of running turns left zero,
-// before the prompt is sent, or returned to it. It does file I/O only for the
-// first turn after a quiet minute.
-func (r *Registry) Busy(root string, busy bool) {
-	if guard := r.guards[root]; guard != nil {
-		guard.Busy(busy)
-	}
-}
-
 // Close must be called after the last turn. Without it, an edit made before the
 // next start waits for a reload, as it does after a crash.
 func (r *Registry) Close() {
@@ -164,14 +157,20 @@ func (r *Registry) harmlessPart(accepted []settings.Source, i int, edited settin
 		}
 		return accepted[i]
 	}
-	if edited.Blank() && !accepted[i].Blank() {
-		return accepted[i] // An editor is half way, and what follows must be held against the old.
-	}
+
 	earlier, origin := r.userFiles(nil), settings.Qwen
 	if i == ownFile {
 		earlier, origin = append(earlier, settings.Parse(accepted[qwenFile], settings.Qwen)), settings.Workspace
 	}
-	before, after := settings.Parse(accepted[i], origin), settings.Parse(edited, origin)
+	return narrowed(accepted[i], edited, origin, earlier)
+}
+
+// narrowed is harmlessPart for a settings file that overrides the earlier ones.
+func narrowed(accepted, edited settings.Source, origin settings.Origin, earlier []*settings.File) settings.Source {
+	if edited.Blank() && !accepted.Blank() {
+		return accepted // An editor is half way, and what follows must be held against the old.
+	}
+	before, after := settings.Parse(accepted, origin), settings.Parse(edited, origin)
 	if settings.Narrows(before, after, earlier) {
 		return edited
 	}

@@ -137,7 +137,7 @@ func (s *Snapshot) Warnings() []string {
 	return distinct(warnings)
 }
 
-// Waiting lists the files that changed while a turn ran in their workspace. The
+// Waiting lists the files that changed while a turn ran. The
 // snapshot holds their earlier content, until Registry.Reload.
 func (s *Snapshot) Waiting() []string { return s.waiting }
 
