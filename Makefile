@@ -69,8 +69,12 @@ interop: test-binaries
 # Runs six real agents on a mock model. Needs Linux, ip, python3, npm and Node 24. AGENTS and SECTIONS narrow it.
 AGENTS ?= claude codex copilot gemini opencode qwen
 agents: test-binaries
-	failed=; for agent in $(AGENTS); do test/agents/run check $$agent bin/test $(SECTIONS) || failed=1; \
-		test -n "$(SECTIONS)" || test/agents/run sandbox $$agent bin/test || failed=1; done; test -z "$$failed"
+	$(MAKE) --keep-going --jobs=3 --output-sync $(addprefix agent-,$(AGENTS))
+
+# The checks mostly wait, so three agents run at a time.
+agent-%: FORCE
+	test/agents/run check $* bin/test $(SECTIONS)
+	test -n "$(SECTIONS)" || test/agents/run sandbox $* bin/test
 
 record-agents: test-binaries
 	for agent in $(AGENTS); do test/agents/run record $$agent bin/test test/recorded/testdata || exit 1; done
