@@ -52,15 +52,15 @@ type target struct {
 
 func (e Editor) open(d drafts) (target, error) {
 	snapshot := e.registry.load(d)
-	site := snapshot.sites[0]
+	ws := snapshot.workspaces[0]
 	if e.root != "" {
 		w, err := snapshot.Find(e.root)
 		if err != nil {
 			return target{}, err
 		}
-		site = snapshot.siteAt(w.Root)
+		ws = snapshot.workspaceAt(w.Root)
 	}
-	scope := site.scope
+	scope := ws.scope
 	i := slices.IndexFunc(scope.Files, func(f *settings.File) bool { return f.Origin == settings.Workspace })
 	if e.root == "" || i < 0 { // In the user's home folder, the workspace's file is the user's.
 		i = slices.IndexFunc(scope.Files, func(f *settings.File) bool { return f.Origin == settings.User })
@@ -206,8 +206,8 @@ func (e Editor) commit(t target, edit settings.Edit) error {
 		return err
 	}
 	remaining := []settings.Source{edited}
-	for _, site := range t.snapshot.sites {
-		for _, file := range site.scope.Files {
+	for _, ws := range t.snapshot.workspaces {
+		for _, file := range ws.scope.Files {
 			if file.Path != edited.Path {
 				remaining = append(remaining, file.Source)
 			}

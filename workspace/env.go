@@ -15,7 +15,7 @@ import (
 const minEmbedded = 12
 
 // workerEnv returns a worker's whole environment.
-func (s *Snapshot) workerEnv(site *site) []string {
+func (s *Snapshot) workerEnv(ws *loaded) []string {
 	env := map[string]string{}
 	for _, name := range []string{
 		"PATH", "HOME", "TZ", "ZONEINFO", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS",
@@ -25,11 +25,11 @@ func (s *Snapshot) workerEnv(site *site) []string {
 			env[name] = value
 		}
 	}
-	maps.Copy(env, site.overlay)
+	maps.Copy(env, ws.overlay)
 	for _, name := range append(settings.TokenVariables(), home.Env, home.QwenEnv, home.WorkspaceEnv) {
 		delete(env, name)
 	}
-	return append(joinEnv(env), home.Env+"="+s.home.Dir, home.QwenEnv+"="+s.home.Qwen, home.WorkspaceEnv+"="+site.Root)
+	return append(joinEnv(env), home.Env+"="+s.home.Dir, home.QwenEnv+"="+s.home.Qwen, home.WorkspaceEnv+"="+ws.Root)
 }
 
 // AgentEnv returns the environment of agents in the workspace with that root: the
@@ -37,8 +37,8 @@ func (s *Snapshot) workerEnv(site *site) []string {
 // own Env, which has passed the same filter, goes on top.
 func (s *Snapshot) AgentEnv(root string) []string {
 	env := maps.Clone(s.environ)
-	if site := s.siteAt(root); site != nil {
-		maps.Copy(env, site.overlay)
+	if ws := s.workspaceAt(root); ws != nil {
+		maps.Copy(env, ws.overlay)
 	}
 	maps.DeleteFunc(env, s.isSecret)
 	return joinEnv(env)

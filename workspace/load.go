@@ -12,8 +12,8 @@ import (
 	"github.com/chanfleet/chanfleet/workspace/settings"
 )
 
-// site is a workspace with the settings that hold in it.
-type site struct {
+// loaded is a workspace with the settings that hold in it.
+type loaded struct {
 	Workspace
 	scope   settings.Scope
 	entries []settings.Entry
@@ -75,13 +75,13 @@ func (r *Registry) load(d drafts) *Snapshot {
 			}
 			l.waiting = append(l.waiting, slices.DeleteFunc(waiting, l.isUserFile)...)
 		}
-		l.sites = append(l.sites, l.site(w, sources))
+		l.workspaces = append(l.workspaces, l.workspace(w, sources))
 	}
 	l.collectSecrets(r.token)
-	for _, site := range l.sites {
-		for _, entry := range site.entries {
-			if l.canonical(site.Root, site.scope.Cwd(entry)) == site.Root {
-				l.add(site, entry)
+	for _, ws := range l.workspaces {
+		for _, entry := range ws.entries {
+			if l.canonical(ws.Root, ws.scope.Cwd(entry)) == ws.Root {
+				l.add(ws, entry)
 			}
 		}
 	}
@@ -158,9 +158,9 @@ func (l *loader) canonical(base, path string) string {
 	return root
 }
 
-// site merges a workspace's files, if it has any in force, over the user's.
-func (l *loader) site(w Workspace, sources []settings.Source) *site {
-	s := &site{Workspace: w, err: l.userErr}
+// workspace merges a workspace's files, if it has any in force, over the user's.
+func (l *loader) workspace(w Workspace, sources []settings.Source) *loaded {
+	s := &loaded{Workspace: w, err: l.userErr}
 	for i, source := range sources {
 		switch {
 		case i == envFile:
@@ -190,12 +190,12 @@ func (l *loader) collectSecrets(token string) {
 		found.Values = append(found.Values, l.environ[name])
 	}
 	sawUser := false
-	for _, site := range l.sites {
-		scope := site.scope
-		if sawUser && len(site.overlay) == 0 && !slices.ContainsFunc(site.own, func(f *settings.File) bool { return len(f.Data) > 0 }) {
+	for _, ws := range l.workspaces {
+		scope := ws.scope
+		if sawUser && len(ws.overlay) == 0 && !slices.ContainsFunc(ws.own, func(f *settings.File) bool { return len(f.Data) > 0 }) {
 			continue // It would give the same as the last such workspace.
 		}
-		sawUser = sawUser || len(site.overlay) == 0
+		sawUser = sawUser || len(ws.overlay) == 0
 		here := scope.Secrets()
 		found.Values = append(found.Values, here.Values...)
 		found.Variables = append(found.Variables, here.Variables...)
@@ -209,14 +209,14 @@ func distinct(texts []string) []string {
 	return slices.DeleteFunc(slices.Compact(texts), func(text string) bool { return text == "" })
 }
 
-// add checks an entry that the site owns.
-func (l *loader) add(site *site, entry settings.Entry) {
-	checked := site.scope.Channel(entry)
-	ch := Channel{Channel: checked.Config, Owner: site.Workspace, File: entry.File.Path, bot: checked.Bot}
-	ch.Cwd, ch.Agent = site.Root, l.withoutSecrets(ch.Agent)
-	ch.Agent.Sandbox.Owner = site.Root
-	errs := []error{site.err, l.route(&ch.Channel, site, entry, checked.Folders), l.exposure(ch.Channel, entry)}
-	for _, file := range site.scope.Files[slices.Index(site.scope.Files, entry.File):] {
+// add checks an entry that the workspace owns.
+func (l *loader) add(ws *loaded, entry settings.Entry) {
+	checked := ws.scope.Channel(entry)
+	ch := Channel{Channel: checked.Config, Owner: ws.Workspace, File: entry.File.Path, bot: checked.Bot}
+	ch.Cwd, ch.Agent = ws.Root, l.withoutSecrets(ch.Agent)
+	ch.Agent.Sandbox.Owner = ws.Root
+	errs := []error{ws.err, l.route(&ch.Channel, ws, entry, checked.Folders), l.exposure(ch.Channel, entry)}
+	for _, file := range ws.scope.Files[slices.Index(ws.scope.Files, entry.File):] {
 		if file.Origin == settings.Qwen && file.Err != nil && file.Mentions(entry.Name) {
 			errs = append(errs, file.Err) // It was meant to replace this entry.
 		}
@@ -234,21 +234,21 @@ func (l *loader) add(site *site, entry settings.Entry) {
 }
 
 // route fills in the workspaces that a channel's conversations may use.
-func (l *loader) route(ch *config.Channel, owner *site, entry settings.Entry, folders []string) error {
+func (l *loader) route(ch *config.Channel, owner *loaded, entry settings.Entry, folders []string) error {
 	var errs []error
 	ch.Workspaces = []config.Workspace{{Name: owner.Name, Dir: owner.Root}}
 	names := []string{owner.Name}
 	for _, folder := range folders {
 		root := l.canonical(owner.Root, folder)
-		switch site := l.siteAt(root); {
-		case site == nil:
+		switch ws := l.workspaceAt(root); {
+		case ws == nil:
 			errs = append(errs, entry.Problem(fmt.Sprintf("%s is not a registered workspace; start with --workspace %[1]s", root), "workspaces"))
-		case !site.Trusted:
-			errs = append(errs, entry.Problem(untrusted(site.Workspace).Error(), "workspaces"))
-		case !slices.Contains(names, site.Name):
-			ch.Workspaces, names = append(ch.Workspaces, config.Workspace{Name: site.Name, Dir: root}), append(names, site.Name)
+		case !ws.Trusted:
+			errs = append(errs, entry.Problem(untrusted(ws.Workspace).Error(), "workspaces"))
+		case !slices.Contains(names, ws.Name):
+			ch.Workspaces, names = append(ch.Workspaces, config.Workspace{Name: ws.Name, Dir: root}), append(names, ws.Name)
 			if owner.err == nil {
-				errs = append(errs, site.err)
+				errs = append(errs, ws.err)
 			}
 		}
 	}

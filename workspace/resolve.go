@@ -92,7 +92,7 @@ func (s *Snapshot) Resolve(selection Selection) ([]Group, error) {
 		i := slices.IndexFunc(groups, func(g Group) bool { return g.Workspace == ch.Owner })
 		if i < 0 {
 			i = len(groups)
-			groups = append(groups, Group{Workspace: ch.Owner, Env: s.workerEnv(s.siteAt(ch.Cwd)), AgentEnv: map[string][]string{}})
+			groups = append(groups, Group{Workspace: ch.Owner, Env: s.workerEnv(s.workspaceAt(ch.Cwd)), AgentEnv: map[string][]string{}})
 		}
 		groups[i].Channels = append(groups[i].Channels, ch.Channel)
 		for _, w := range ch.Workspaces {
@@ -128,7 +128,7 @@ func (s *Snapshot) selected(selection Selection) ([]Channel, error) {
 }
 
 func (s *Snapshot) all() ([]Channel, error) {
-	primary := s.sites[0]
+	primary := s.workspaces[0]
 	switch {
 	case primary.err != nil:
 		return nil, invalid(primary.err)
@@ -186,28 +186,28 @@ func (s *Snapshot) Channel(name string) (Channel, error) {
 // unlisted is false if the owner's own files name the channel in serve.channels,
 // which breaks a tie between owners.
 func (s *Snapshot) unlisted(ch Channel) bool {
-	site := s.siteAt(ch.Owner.Root)
-	own := settings.Scope{Files: site.own, Variables: site.scope.Variables}
+	ws := s.workspaceAt(ch.Owner.Root)
+	own := settings.Scope{Files: ws.own, Variables: ws.scope.Variables}
 	return !slices.Contains(own.Startup().Names, ch.Name)
 }
 
 // ownerless explains why no workspace owns a name.
 func (s *Snapshot) ownerless(name string) error {
 	hints := []string{s.waitingHint()}
-	for _, site := range s.sites {
-		for _, file := range site.scope.Files {
+	for _, ws := range s.workspaces {
+		for _, file := range ws.scope.Files {
 			if file.Err != nil && (file.Origin != settings.Qwen || file.Mentions(name)) {
 				return invalid(fmt.Errorf("the channel %q cannot be looked up: %w", name, file.Err))
 			}
 		}
-		if !site.Trusted {
-			hints = append(hints, fmt.Sprintf(". The settings of %s were not read because it is not trusted; if the channel is there, run `channel trust %[1]s`, or start with --trust", site.Root))
+		if !ws.Trusted {
+			hints = append(hints, fmt.Sprintf(". The settings of %s were not read because it is not trusted; if the channel is there, run `channel trust %[1]s`, or start with --trust", ws.Root))
 		}
 	}
-	for _, site := range s.sites {
-		if i := slices.IndexFunc(site.entries, func(e settings.Entry) bool { return e.Name == name }); i >= 0 {
-			message := fmt.Sprintf("%q is not the root of a registered workspace that reads this file; correct it, or start with --workspace for that folder", site.scope.Cwd(site.entries[i]))
-			return refusal{ErrMismatch, site.entries[i].Problem(message, "cwd")}
+	for _, ws := range s.workspaces {
+		if i := slices.IndexFunc(ws.entries, func(e settings.Entry) bool { return e.Name == name }); i >= 0 {
+			message := fmt.Sprintf("%q is not the root of a registered workspace that reads this file; correct it, or start with --workspace for that folder", ws.scope.Cwd(ws.entries[i]))
+			return refusal{ErrMismatch, ws.entries[i].Problem(message, "cwd")}
 		}
 	}
 	known := "none is configured"

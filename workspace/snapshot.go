@@ -14,15 +14,15 @@ import (
 // Snapshot is all settings at one moment. It is immutable, and callers must not
 // change what it returns.
 type Snapshot struct {
-	home     home.Home
-	environ  map[string]string
-	sites    []*site // the primary first
-	channels []Channel
-	secrets  settings.Secrets
-	files    []fileState
-	logins   []string
-	waiting  []string
-	warnings []string
+	home       home.Home
+	environ    map[string]string
+	workspaces []*loaded // the primary first
+	channels   []Channel
+	secrets    settings.Secrets
+	files      []fileState
+	logins     []string
+	waiting    []string
+	warnings   []string
 }
 
 // Channel is a configured channel in a workspace that owns it.
@@ -55,38 +55,38 @@ func (s *Snapshot) file(path string) (fileState, bool) {
 
 // Workspaces lists the registered workspaces, the primary first.
 func (s *Snapshot) Workspaces() []Workspace {
-	workspaces := make([]Workspace, len(s.sites))
-	for i, site := range s.sites {
-		workspaces[i] = site.Workspace
+	workspaces := make([]Workspace, len(s.workspaces))
+	for i, ws := range s.workspaces {
+		workspaces[i] = ws.Workspace
 	}
 	return workspaces
 }
 
 // Primary returns the first workspace.
-func (s *Snapshot) Primary() Workspace { return s.sites[0].Workspace }
+func (s *Snapshot) Primary() Workspace { return s.workspaces[0].Workspace }
 
 // Find returns the workspace with that ID or absolute path; "" means the primary.
 // It fails with ErrMismatch, or returns the workspace together with ErrUntrusted.
 func (s *Snapshot) Find(idOrPath string) (Workspace, error) {
 	root := idOrPath
-	if filepath.IsAbs(root) && s.siteAt(root) == nil {
+	if filepath.IsAbs(root) && s.workspaceAt(root) == nil {
 		root, _ = filepath.EvalSymlinks(root) // A path that leads nowhere matches nothing.
 	}
-	for _, site := range s.sites {
-		if idOrPath != "" && site.ID != idOrPath && site.Root != root {
+	for _, ws := range s.workspaces {
+		if idOrPath != "" && ws.ID != idOrPath && ws.Root != root {
 			continue
 		}
-		if !site.Trusted {
-			return site.Workspace, untrusted(site.Workspace)
+		if !ws.Trusted {
+			return ws.Workspace, untrusted(ws.Workspace)
 		}
-		return site.Workspace, nil
+		return ws.Workspace, nil
 	}
 	return Workspace{}, refuse(ErrMismatch, "%q is not a registered workspace; start serve with --workspace for its folder", idOrPath)
 }
 
-func (s *Snapshot) siteAt(root string) *site {
-	if i := slices.IndexFunc(s.sites, func(site *site) bool { return site.Root == root }); i >= 0 {
-		return s.sites[i]
+func (s *Snapshot) workspaceAt(root string) *loaded {
+	if i := slices.IndexFunc(s.workspaces, func(ws *loaded) bool { return ws.Root == root }); i >= 0 {
+		return s.workspaces[i]
 	}
 	return nil
 }
@@ -98,8 +98,8 @@ func (s *Snapshot) Channels() []Channel { return s.channels }
 // Channel says what is wrong with them.
 func (s *Snapshot) Names() []string {
 	var names []string
-	for _, site := range s.sites {
-		for _, entry := range site.entries {
+	for _, ws := range s.workspaces {
+		for _, entry := range ws.entries {
 			names = append(names, entry.Name)
 		}
 	}
@@ -112,13 +112,13 @@ func (s *Snapshot) Agent(root string) (config.Agent, error) {
 	if err != nil {
 		return config.Agent{}, err
 	}
-	site := s.siteAt(w.Root)
-	agent, err := site.scope.Agent()
+	ws := s.workspaceAt(w.Root)
+	agent, err := ws.scope.Agent()
 	agent.Sandbox.Owner = w.Root
 	if slices.ContainsFunc(agent.Args, s.containsSecret) {
 		err = errors.New("agent.args would put a bot, webhook or daemon secret on a command line; take it out")
 	}
-	return s.withoutSecrets(agent), invalid(errors.Join(site.err, err))
+	return s.withoutSecrets(agent), invalid(errors.Join(ws.err, err))
 }
 
 // Secrets lists what to mask in output: the secrets of all channels, selected or

@@ -14,7 +14,7 @@ import (
 // The selection is zero if nothing is to start. Each of skipped is worth a log line: a
 // bad name, or why the setting as a whole does not count.
 func (s *Snapshot) Startup() (selection Selection, skipped []error) {
-	primary := s.sites[0]
+	primary := s.workspaces[0]
 	general := primary.scope.Startup()
 	switch {
 	case primary.err != nil:
@@ -53,15 +53,15 @@ func (s *Snapshot) Startup() (selection Selection, skipped []error) {
 func (s *Snapshot) Starts(ch Channel) bool {
 	list, own := s.ownStartup(ch)
 	if !own {
-		list = s.sites[0].scope.Startup()
+		list = s.workspaces[0].scope.Startup()
 	}
 	// "all" reaches past the primary workspace only in a workspace's own file.
 	all := list.All && (ch.Owner.Primary || own && ch.File != s.home.Settings())
-	return ch.Owner.Trusted && (own || s.sites[0].Trusted) && (all || slices.Contains(list.Names, ch.Name))
+	return ch.Owner.Trusted && (own || s.workspaces[0].Trusted) && (all || slices.Contains(list.Names, ch.Name))
 }
 
 func (s *Snapshot) ownStartup(ch Channel) (settings.Startup, bool) {
-	scope := s.siteAt(ch.Owner.Root).scope
+	scope := s.workspaceAt(ch.Owner.Root).scope
 	for _, file := range scope.Files {
 		if file.Path == ch.File {
 			return scope.OwnStartup(file)
@@ -96,7 +96,7 @@ func (t target) withStartup(edit settings.Edit, name string, on bool) settings.E
 	if own, _ := t.scope.OwnStartup(t.file); t.file.Defines(name) && t.starts(name) == on && (on || !slices.Contains(own.Names, name)) {
 		return edit
 	}
-	general := slices.Contains(t.snapshot.sites[0].scope.Files, t.file)
+	general := slices.Contains(t.snapshot.workspaces[0].scope.Files, t.file)
 	var seed []string
 	for _, ch := range t.snapshot.channels {
 		_, own := t.snapshot.ownStartup(ch)

@@ -44,12 +44,12 @@ func askPlan(text string) string {
 func TestATwelveStepFixTakesTwoTapsAndThreeNotifications(t *testing.T) {
 	f, bot := start(t, nil)
 	p := bot.Person(1)
-	var steps string
+	var steps strings.Builder
 	for i := range 3 {
-		steps += "@@tool(Search) @@tool(Read) " + askEdit(filepath.Join(f.Workspaces[0], "price.go"), fmt.Sprintln("round", i), fmt.Sprintln("round", i+1)) +
-			"@@ask(go test ./...) "
+		edit := askEdit(filepath.Join(f.Workspaces[0], "price.go"), fmt.Sprintln("round", i), fmt.Sprintln("round", i+1))
+		steps.WriteString("@@tool(Search) @@tool(Read) " + edit + "@@ask(go test ./...) ")
 	}
-	edit := p.Ask(steps+say("Fixed."), "asks permission")
+	edit := p.Ask(steps.String()+say("Fixed."), "asks permission")
 	contains(t, edit.Text, "Changes price.go", "--- price.go", "-round 0\n+round 1")
 	p.Press(edit, "Allow all edits")
 	test := p.Sees("go test ./...")

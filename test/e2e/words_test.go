@@ -49,13 +49,13 @@ func TestWhatTheAgentSaysArrivesUnharmed(t *testing.T) {
 	chunk := func(id, text string) string {
 		return scripted.Do("update", fmt.Sprintf(`{"sessionUpdate":"agent_message_chunk","messageId":%q,"content":{"type":"text","text":%q}}`, id, text))
 	}
-	var logLines string
+	var logLines strings.Builder
 	for id := range 20 {
-		logLines += scripted.Do("garbage", fmt.Sprintf(`{"id":%d,"msg":"x"}`, id)) + scripted.Do("garbage", fmt.Sprintf(`{"id":%d,"error":"x"}`, id))
+		logLines.WriteString(scripted.Do("garbage", fmt.Sprintf(`{"id":%d,"msg":"x"}`, id)) + scripted.Do("garbage", fmt.Sprintf(`{"id":%d,"error":"x"}`, id)))
 	}
 	for name, c := range map[string]struct{ prompt, want string }{
 		"ordinary values": {say("limit = 1000000 in ollama sk-Canary0123456789"), "limit = 1000000 in ollama [redacted]"},
-		"log lines":       {logLines + say("finished"), "finished"},
+		"log lines":       {logLines.String() + say("finished"), "finished"},
 		"two messages":    {chunk("a", "I ran ") + chunk("a", "the tests.") + chunk("b", "## Result"), "I ran the tests.\n\n<b>Result</b>"},
 		"a link":          {scripted.Do("link", "https://example.com/run_1"), `<a href="https://example.com/run_1">run_1</a>`},
 	} {

@@ -61,7 +61,7 @@ type Config struct {
 	Publish func(chat.Event)
 }
 
-// Channel is one channel's flow. It runs on its env's crew, and ends with it.
+// Channel is one channel's flow. It runs on its env's routines, and ends with them.
 type Channel struct {
 	Outbox   *outbox.Outbox
 	Turns    *turn.Engine
@@ -116,7 +116,8 @@ func New(c Config) *Channel {
 
 		Brief: resident.Briefer(s.Log, chatNotes.Recall),
 		Prepare: []turn.Preparer{
-			binder.Prepare, terminal.Prepare, tasks.Prepare, reviewer.Prepare, meter.Prepare, budgets.Prepare, overheard.Prepare, listener.Prepare, files.Prepare,
+			binder.Prepare, terminal.Prepare, tasks.Prepare, reviewer.Prepare,
+			meter.Prepare, budgets.Prepare, overheard.Prepare, listener.Prepare, files.Prepare,
 		},
 		Join:   []func(*turn.Turn) error{meter.Check, budgets.Spend},
 		Resume: []func(*turn.Turn){budgets.Resume},
@@ -165,8 +166,7 @@ func New(c Config) *Channel {
 		Outbox: out, Turns: turns, Webhooks: &webhook.Intake{Env: s, Turns: turns, Bind: binder.ByPlace},
 		Aliases: aliases, progress: display, loops: loops, reviewer: reviewer, publishMenu: menuPublisher(c, table),
 		intake: intake{
-			permissions: permissions,
-			env:         s, settings: settings, gate: gates, aliases: aliases, route: route, turns: turns, outbox: out,
+			env: s, settings: settings, gate: gates, aliases: aliases, route: route, turns: turns, outbox: out, permissions: permissions,
 			history: overheard, files: files, contacts: contacts.NewRecorder(s.Channel), pairing: strangers, pieces: &pieces{open: map[speaker]whole{}},
 			commands: commands{env: s, table: table, gate: gates, route: route, outbox: out},
 		},

@@ -7,7 +7,7 @@ import (
 
 func TestTranscriptionKeyIsKeptFromAgentsUnlessItIsTheirs(t *testing.T) {
 	for variable, kept := range map[string]bool{"SPEECH_KEY": true, "OPENAI_API_KEY": false} {
-		entry, err := parseTree(Source{Data: []byte(`{"type": "web", "transcribe": {"url": "http://127.0.0.1/v1", "apiKey": "$`+variable+`"}}`)})
+		entry, err := parseTree(Source{Data: []byte(`{"type": "web", "transcribe": {"url": "http://127.0.0.1/v1", "apiKey": "$` + variable + `"}}`)})
 		if err != nil {
 			t.Fatal(err)
 		}

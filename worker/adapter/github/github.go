@@ -61,7 +61,7 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 	}
 	s := &site{gitea: isGitea(o.BaseURL), reasons: o.ReasonFilter}
 	if s.gitea && len(s.reasons) > 0 {
-		return nil, errors.New(`Gitea's notifications have no reasons: remove "reasonFilter"`)
+		return nil, errors.New(`remove "reasonFilter": Gitea's notifications have no reasons`)
 	}
 	s.api = &forge.API{
 		HTTP: config.HTTP, Log: config.Log, Base: o.BaseURL, Token: login.token, Silence: timing.Silence,

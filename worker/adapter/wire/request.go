@@ -132,7 +132,7 @@ func DownloadNamed(ctx context.Context, client *http.Client, link string, header
 	if err != nil {
 		return chat.NamedFile{}, &chat.Error{Fault: chat.Refused, Err: withoutURL(err)}
 	}
-	resp, err := client.Do(req) //nolint:bodyclose // the caller closes the file
+	resp, err := client.Do(req)
 	if err != nil {
 		return chat.NamedFile{}, &chat.Error{Fault: chat.Passing, Err: withoutURL(err)}
 	}
