@@ -78,7 +78,7 @@ func TestTheBasicSandboxKeepsTheAgentFromChanfleetsFiles(t *testing.T) {
 func TestTheWorkspaceSandboxConfinesWritesAndHidesCredentials(t *testing.T) {
 	// The rig's own folders are in the temporary one, which stays writable.
 	here, _ := os.Getwd()
-	user, err := os.MkdirTemp(here, ".user")
+	user, err := os.MkdirTemp(here, ".user") //nolint:usetesting // It must be outside the temporary folder.
 	if err != nil {
 		t.Fatal(err)
 	}
