@@ -89,8 +89,6 @@ export const review = (name, bin, check) => [
     await r.turn("/clear");
     await r.turn("MARK9 @@say another");
     check("/resume lists the earlier session", /@@run/.test((t = await r.turn("/resume")).text) && !/MARK9/.test(t.text), t);
-    // Gemini names a session's file by the minute, and a load in a later one makes a second file.
-    if (name === "gemini") await sleep(61000 - (Date.now() % 60000));
     await r.turn("/resume 1");
     check("/resume continues it", (t = await r.turn("@@recall")).text === "marks=MARK1", t);
 
