@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/chanfleet/chanfleet/test/fake"
@@ -47,6 +48,19 @@ func TestALaterRequestGetsThePresentApprovalMode(t *testing.T) {
 	f.Agent.Open("end")
 	p.Press(p.Sees("make-clean"), "Deny")
 	p.Sees("denied")
+}
+
+func TestAShutdownCollectsLaterWords(t *testing.T) {
+	f, bot := start(t, nil)
+	p, other := bot.Person(1), bot.Person(2)
+	p.Ask(say("started")+"@@later(end)"+say("The build failed."), "started")
+	hold(f, other, "slow") // It keeps the shutdown waiting.
+	var stopping sync.WaitGroup
+	defer stopping.Wait()
+	defer f.Agent.Open("slow")
+	stopping.Go(f.Stop)
+	f.Agent.Open("end")
+	p.Sees("The build failed.")
 }
 
 func TestLostBackgroundWorkIsReported(t *testing.T) {

@@ -17,9 +17,10 @@ type Unprompted struct {
 	Session string `json:"session"`
 }
 
-// unpromptedQueue follows a conversation's key. Such turns have a queue of their own: they
+// unpromptedQueue follows a conversation's key, and cannot be the end of a task's name.
+// Such turns have a queue of their own: they
 // run already, and their requests must not wait behind a turn that waits for the agent.
-const unpromptedQueue = "|unprompted"
+const unpromptedQueue = "|\x00unprompted"
 
 // queueKey names the queue in which the request waits.
 func (r *Request) queueKey() string {
