@@ -183,7 +183,10 @@ func (c *checker) caused(chat *Chat, m Message) bool {
 // laterWords checks that what the agent said after a turn showed once, unless the agent may have ended first.
 func (c *checker) laterWords(chat *Chat, shown []fake.Message) {
 	for _, m := range chat.Messages {
-		ended := slices.ContainsFunc(c.faults, func(f Fault) bool { return len(f.Interrupts) > 0 && f.strikes(chat, m.Later) })
+		ended := slices.ContainsFunc(c.faults, func(f Fault) bool {
+			// A shutdown waits for running turns, but not for what an agent has yet to say.
+			return (len(f.Interrupts) > 0 || f.Kind == DaemonTerminated) && f.strikes(chat, m.Later)
+		})
 		switch times := count(shown, func(s fake.Message) bool { return HasWord(s.Text, m.LaterWord()) }); {
 		case times > 1:
 			c.breach(Duplicate, chat, "the word after message %d showed %d times", m.N, times)

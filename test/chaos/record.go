@@ -112,6 +112,9 @@ type Fault struct {
 	Interrupts []Notice
 }
 
+// DaemonTerminated is the kind of fault that shuts the daemon down in good order.
+const DaemonTerminated = "daemon terminated"
+
 // Notice is a piece of the message that tells a chat why its turn was interrupted.
 type Notice string
 

@@ -69,7 +69,7 @@ func (s *storm) deck() map[string]func(blow) bool {
 		"agent terminated":      s.signalAgent(syscall.SIGTERM),
 		"agent frozen":          s.signalAgent(syscall.SIGSTOP),
 		"daemon killed":         s.killDaemon,
-		"daemon terminated":     s.terminateDaemon,
+		chaos.DaemonTerminated:  s.terminateDaemon,
 		"daemon frozen":         func(b blow) bool { return s.signal(b, s.fleet.PID(), syscall.SIGSTOP) },
 		"settings saved":        s.save,
 		"reload":                s.reload,

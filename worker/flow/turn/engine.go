@@ -5,6 +5,7 @@ package turn
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -36,8 +37,9 @@ type Engine struct {
 	mu      sync.Mutex
 	queues  map[string]*queue // only conversations with something to do
 	waiting int
-	// running counts turns until their replies are posted.
-	running  sync.WaitGroup
+	// running counts turns until their replies are posted. A drain waits on idle for none.
+	running  int
+	idle     chan struct{}
 	draining bool
 }
 
@@ -120,7 +122,8 @@ func (e *Engine) queueLocked(key string) *queue {
 // advanceLocked starts a conversation's next turn if it is due.
 func (e *Engine) advanceLocked(key string) {
 	q := e.queues[key]
-	if q == nil || q.active != nil || e.draining {
+	// An unprompted turn runs already, and a drain must collect what it says.
+	if q == nil || q.active != nil || e.draining && !strings.HasSuffix(key, unpromptedQueue) {
 		return
 	}
 	if q.timer != nil {
@@ -148,7 +151,7 @@ func (e *Engine) advanceLocked(key string) {
 
 func (e *Engine) launchLocked(q *queue, r *run) {
 	q.active = r.turn
-	e.running.Add(1)
+	e.running++
 	e.env.Routines.Go(r.run)
 }
 
@@ -164,7 +167,10 @@ func (e *Engine) finishTurn(t *Turn, unseen []*input, steered *interruption) {
 		e.waiting += len(unseen)
 	}
 	e.advanceLocked(t.queueKey())
-	e.running.Done()
+	if e.running--; e.running == 0 && e.idle != nil {
+		close(e.idle)
+		e.idle = nil
+	}
 }
 
 // Room is how many more requests a conversation takes.
@@ -231,11 +237,15 @@ func (e *Engine) Drain(ctx context.Context) {
 	for _, t := range e.Active(func(*Turn) bool { return true }) {
 		t.withdraw()
 	}
-	idle := make(chan struct{})
-	go func() { // It outlives a drain that times out, but not the process, which is ending.
-		e.running.Wait()
-		close(idle)
-	}()
+	e.mu.Lock()
+	if e.running > 0 && e.idle == nil {
+		e.idle = make(chan struct{})
+	}
+	idle := e.idle
+	e.mu.Unlock()
+	if idle == nil {
+		return
+	}
 	select {
 	case <-idle:
 	case <-ctx.Done():
