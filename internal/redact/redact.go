@@ -17,6 +17,8 @@ const Mask = "[redacted]"
 const (
 	// minLength keeps a placeholder such as "x" from shredding every message.
 	minLength = 6
+	// minKeyLength does the same for the secret half of a token.
+	minKeyLength = 16
 	// maxPassing bounds the short-lived secrets; the oldest have long expired.
 	maxPassing = 256
 )
@@ -66,6 +68,10 @@ func (s *Set) respell() {
 		// A pasted secret may have white space around it, which adapters drop.
 		if secret = strings.TrimSpace(secret); len(secret) >= minLength {
 			s.forms = append(s.forms, spellings(secret)...)
+		}
+		// In a token such as Telegram's, the number before the colon is the bot's public ID.
+		if id, key, _ := strings.Cut(secret, ":"); len(key) >= minKeyLength && strings.Trim(id, "0123456789") == "" {
+			s.forms = append(s.forms, spellings(key)...)
 		}
 	}
 	slices.SortFunc(s.forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })

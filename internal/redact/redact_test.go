@@ -74,3 +74,12 @@ func FuzzSecretNeverSurvives(f *testing.F) {
 		}
 	})
 }
+
+func TestTheKeyOfATokenIsMaskedWithoutItsID(t *testing.T) {
+	var secrets redact.Set
+	secrets.Add("4242:canary-canary-canary", "host:an-ordinary-long-word")
+	const want = "4242 [redacted] [redacted] an-ordinary-long-word"
+	if got := secrets.String("4242 canary-canary-canary 4242:canary-canary-canary an-ordinary-long-word"); got != want {
+		t.Errorf("got %q", got)
+	}
+}
