@@ -49,7 +49,7 @@ chaos: test-binaries
 	$(TEST) -v -run TestScale ./test/chaos -chats=3000 -workspaces=25
 
 bench: test-binaries
-	$(TEST) -tags=bench -run='^$$' -bench=. -p=1 ./test/bench ./worker/render
+	$(TEST) -tags=bench -run='^$$' -bench=. -p=1 ./test/bench ./worker/... ./workspace/...
 	$(if $(shell command -v chromium),$(TEST) -tags=browser -run='^$$' -bench=. ./test/browser,@echo 'The console is not timed: Chromium is not on PATH.')
 
 # Needs Chromium on PATH, and for its test with a real agent what `make agents` needs.
