@@ -50,6 +50,7 @@ func (f *fleet) apply(ctx context.Context, c change) (touched bool, err error) {
 	defer func() { f.config.Agents.Retain(channelsOf(f.groups)) }()
 	if !steps.empty() {
 		f.pending, f.transition = c.selection, transitionOf(f.selection, c.selection)
+		f.closeTurns(ctx, c.groups)
 		if err := f.perform(ctx, steps, c.lenient); err != nil {
 			return false, err
 		}

@@ -59,7 +59,7 @@ func TestChangeThatFailsItsCheckStopsNoWorker(t *testing.T) {
 }
 
 func TestHandoverKeepsAChosenSelectionAndRereadsAStoredOne(t *testing.T) {
-	scenario(t, func(t *testing.T, r *rig) {
+	scenario(t, func(_ *testing.T, r *rig) {
 		r.startWithServe("a")
 		r.boot()
 		restart := func() {

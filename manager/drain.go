@@ -3,10 +3,12 @@ package manager
 import (
 	"context"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/chanfleet/chanfleet/manager/fleetstate"
+	"github.com/chanfleet/chanfleet/workspace"
 )
 
 // drain lets the workers answer their running turns, until ctx ends. One that dies
@@ -69,4 +71,41 @@ func (f *fleet) absent(present []*slot) (slots []*slot) {
 		}
 	}
 	return slots
+}
+
+// noticeTime is how long a worker may take to tell its chats of cancelled turns.
+const noticeTime = 2 * time.Second
+
+// closeTurns cancels the turns of the channels that a change stops, while their workers
+// can still say so. If the change also starts a channel, it may well be undone, so the
+// turns are left until it has committed.
+func (f *fleet) closeTurns(ctx context.Context, staying []workspace.Group) {
+	running, kept := namesOf(f.groups), namesOf(staying)
+	if slices.ContainsFunc(kept, func(name string) bool { return !slices.Contains(running, name) }) {
+		return
+	}
+	var telling []*slot
+	for _, turn := range f.config.Agents.Turns() {
+		s := f.slots[turn.Owner]
+		if s != nil && s.running() && slices.Contains(s.group.Names(), turn.Channel) && !slices.Contains(kept, turn.Channel) && !slices.Contains(telling, s) {
+			telling = append(telling, s)
+		}
+	}
+	if len(telling) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, noticeTime)
+	defer cancel()
+	drain := func(ctx context.Context) {
+		inParallel(telling, func(s slot) error {
+			_, err := s.worker.Client().Drain(ctx, &emptypb.Empty{}) // What is left untold is told at the channel's next start.
+			return err
+		})
+	}
+	// The first drain is only to keep a queued message from taking a cancelled turn's place.
+	brief, end := context.WithTimeout(ctx, noticeTime/10)
+	defer end()
+	drain(brief)
+	f.config.Agents.Retain(channelsOf(staying))
+	drain(ctx)
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/chanfleet/chanfleet/manager/fleetstate"
 	"github.com/chanfleet/chanfleet/supervisor"
 	"github.com/chanfleet/chanfleet/workspace"
+	"github.com/chanfleet/chanfleet/workspace/agent"
 )
 
 // Config is what a Manager works with.
@@ -63,6 +64,7 @@ type Agents interface {
 	Warm([]config.Channel)
 	// Retain cancels the turns of every other channel.
 	Retain([]config.Channel)
+	Turns() []agent.TurnInfo
 	Drain(context.Context) error
 }
 

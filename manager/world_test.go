@@ -19,6 +19,7 @@ import (
 	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/supervisor"
+	"github.com/chanfleet/chanfleet/workspace/agent"
 )
 
 // world stands in for the processes, the platforms and the agents. It notes each
@@ -62,6 +63,7 @@ func (w *world) leased() (held bool) {
 
 func (w *world) BootID() string                        { return "boot" }
 func (w *world) Bridge([]config.Channel) bridge.Bridge { return nil }
+func (w *world) Turns() []agent.TurnInfo               { return nil }
 func (w *world) Warm([]config.Channel)                 {}
 func (w *world) Retain(channels []config.Channel)      { w.with(func() { w.retained = names(channels) }) }
 

@@ -155,7 +155,7 @@ func (p *Process) exec(path string, h handover) (err error) {
 	if h.Listener, err = inheritable(p.socket); err != nil {
 		return err
 	}
-	defer syscall.Close(h.Listener) //nolint:errcheck // It was never used.
+	defer syscall.Close(h.Listener)
 	file, err := h.file(p.home.Dir)
 	if err != nil {
 		return err
@@ -165,6 +165,6 @@ func (p *Process) exec(path string, h handover) (err error) {
 	if err != nil {
 		return err
 	}
-	defer syscall.Close(fd) //nolint:errcheck // It was never used.
+	defer syscall.Close(fd)
 	return fmt.Errorf("run %s: %w", path, syscall.Exec(path, append([]string{path}, os.Args[1:]...), environWith(fd)))
 }

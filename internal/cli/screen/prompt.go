@@ -37,6 +37,9 @@ func (s *Screen) Input(ctx context.Context, limit int) (string, error) {
 
 // Ask reads one line. An empty one means usual.
 func (s *Screen) Ask(ctx context.Context, question, usual string) (string, error) {
+	if s.drawsForms() {
+		return s.askInForm(ctx, question, usual)
+	}
 	if usual != "" {
 		question += " [" + usual + "]"
 	}
@@ -44,7 +47,8 @@ func (s *Screen) Ask(ctx context.Context, question, usual string) (string, error
 	return cmp.Or(answer, usual), err
 }
 
-// Confirm asks until it gets a yes or a no. An empty line is a no.
+// Confirm asks until it gets a yes or a no. An empty line is a no. It is never a form,
+// which would end at the "y" and leave the Enter to answer the next question.
 func (s *Screen) Confirm(ctx context.Context, question string) (bool, error) {
 	for {
 		answer, err := s.line(ctx, question+" [y/N] ")
@@ -59,6 +63,9 @@ func (s *Screen) Confirm(ctx context.Context, question string) (bool, error) {
 
 // Choose asks for one of the options, by number or name, and returns its index.
 func (s *Screen) Choose(ctx context.Context, question string, options []string) (int, error) {
+	if s.drawsForms() {
+		return s.chooseInForm(ctx, question, options)
+	}
 	for i, option := range options {
 		s.Say("  %2d  %s", i+1, option)
 	}
@@ -79,6 +86,9 @@ func (s *Screen) Choose(ctx context.Context, question string, options []string) 
 
 // Secret reads one line from the terminal without showing it.
 func (s *Screen) Secret(ctx context.Context, question string) (string, error) {
+	if s.drawsForms() {
+		return s.secretInForm(ctx, question)
+	}
 	// The echo goes off before the question shows, so that a quick paste is hidden too.
 	fd := int(s.in.Fd())
 	before, err := term.MakeRaw(fd)
