@@ -168,7 +168,7 @@ func (s *shell) open(binary string, args ...string) *terminal {
 	s.T.Helper()
 	tty := &terminal{shell: s, cmd: s.Command(binary, args...), ended: make(chan struct{})}
 	var err error
-	tty.pty, err = pty.Start(tty.cmd)
+	tty.pty, err = pty.StartWithSize(tty.cmd, &pty.Winsize{Rows: 40, Cols: 120})
 	s.Must(err)
 	go func() {
 		_, _ = io.Copy(tty, tty.pty) // It ends with an error, when the program does.
