@@ -43,7 +43,9 @@ func TestADeletedStoreLosesNothingAndIsReported(t *testing.T) {
 	f, bot := start(t, nil)
 	p := bot.Person(1)
 	p.Ask("/remember a note", "note 1")
-	f.Must(os.RemoveAll(f.Home.State(f.Workspaces[0])))
+	// It is moved first, since the worker may be adding a file just now.
+	moved := filepath.Join(f.Home.Dir, "moved")
+	f.Must(errors.Join(os.Rename(f.Home.State(f.Workspaces[0]), moved), os.RemoveAll(moved)))
 	hold(f, p, "running")
 	p.Say(say("waiting"))
 	_, status := f.HTTP("GET", "/daemon/status", "")

@@ -74,6 +74,7 @@ func paired(f *rig.Fleet, p *rig.Person) *rig.Person {
 	words := strings.Fields(p.Ask("hello", "pairing approve").Text)
 	_, err := f.API.Workspace("").Channel("bot").ApprovePairing(f.Context(), words[len(words)-1])
 	f.Must(err)
+	p.Sees("You are let in")
 	return p
 }
 
