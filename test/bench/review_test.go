@@ -34,13 +34,9 @@ func BenchmarkRequest(b *testing.B) {
 	for _, lines := range []int{10, 10_000} {
 		b.Run(fmt.Sprint(lines, "-lines"), func(b *testing.B) {
 			f, bot := start(b, nil)
-			var before, after strings.Builder
-			for i := range lines {
-				fmt.Fprintf(&before, "old %d\n", i)
-				fmt.Fprintf(&after, "new %d\n", i)
-			}
-			edit := scripted.Do("call", fmt.Sprintf(`{"kind":"edit","title":"Edit","content":[{"type":"diff","path":%q,"oldText":%q,"newText":%q}]}`,
-				filepath.Join(f.Workspaces[0], "a.txt"), &before, &after))
+			path := filepath.Join(f.Workspaces[0], "a.txt")
+			f.Must(os.WriteFile(path, []byte(strings.Repeat("a line that the edit removes\n", lines)), 0o644))
+			edit := scripted.Do("call", fmt.Sprintf(`{"kind":"edit","title":"Edit","content":[{"type":"diff","path":%q,"newText":"new"}]}`, path))
 			for b.Loop() {
 				command(b, bot, edit, "asks permission")
 				command(b, bot, "yes", "allowed")

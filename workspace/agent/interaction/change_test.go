@@ -102,14 +102,17 @@ func TestOnlyAPlansFileIsReadAsOne(t *testing.T) {
 
 func BenchmarkDiff(b *testing.B) {
 	p, _ := workspace(b)
-	for _, lines := range []int{100, 100_000} {
+	for _, c := range []struct{ lines, every int }{{100, 50}, {100_000, 50}, {10_000, 1}} {
 		var before, after strings.Builder
-		for i := range lines {
+		for i := range c.lines {
 			fmt.Fprintln(&before, "line", i)
-			fmt.Fprintln(&after, "line", i-min(i%50, 1)+1)
+			if i%c.every == 0 {
+				after.WriteString("new ")
+			}
+			fmt.Fprintln(&after, "line", i)
 		}
 		tool := acp.Tool{Diffs: []acp.Diff{{Path: "big", Old: new(before.String()), New: after.String()}}}
-		b.Run(fmt.Sprint(lines, " lines"), func(b *testing.B) {
+		b.Run(fmt.Sprint(c.lines/c.every, " of ", c.lines, " lines"), func(b *testing.B) {
 			for b.Loop() {
 				p.changes(tool)
 			}
