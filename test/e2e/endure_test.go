@@ -93,7 +93,7 @@ func TestASlowCheckoutDelaysNobodysCancel(t *testing.T) {
 	gittest.Shell(t, f.Workspaces[0], "git init -q; git commit -q --allow-empty -m Start")
 	gittest.Shell(t, filepath.Dir(gate), `cat >git <<END; chmod +x git
 #!/bin/sh
-case "\$*" in *read-tree*) touch $PWD/gate.began; until [ -e $PWD/gate ]; do sleep 0.05; done; esac
+case "\$*" in *read-tree*) touch $PWD/gate.began; until [ -e $PWD/gate ] || [ ! -d $PWD ]; do sleep 0.05; done; esac
 exec $(command -v git) "\$@"
 END`)
 	f.Env = append(f.Env, "PATH="+filepath.Dir(gate)+":"+os.Getenv("PATH"))

@@ -85,8 +85,9 @@ func startTrial(t *testing.T, cmd *exec.Cmd) *trial {
 			tr.workspace = dir
 		}
 		if url, code, ok := strings.Cut(strings.TrimSpace(lines.Text()), "/#code="); ok {
-			tr.logIn(url, code)
+			tr.url = url
 			tr.expect(http.StatusOK, "POST", "/auth/login", `{"token": "`+strings.TrimSpace(read(t, tokenFile))+`"}`, "session")
+			tr.logIn(code)
 			return tr
 		}
 	}
@@ -94,8 +95,8 @@ func startTrial(t *testing.T, cmd *exec.Cmd) *trial {
 	return nil
 }
 
-func (tr *trial) logIn(url, code string) {
-	if tr.url = url; strings.HasSuffix(url, ":4170") {
+func (tr *trial) logIn(code string) {
+	if strings.HasSuffix(tr.url, ":4170") {
 		tr.t.Error("it took the port that a daemon of the user's may need")
 	}
 	tr.expect(http.StatusUnauthorized, "GET", "/daemon/status", "", "")
