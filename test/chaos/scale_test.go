@@ -29,6 +29,8 @@ const (
 	keptAlive = 32
 	// perChatKB allows for a chat's session, which is kept for half an hour.
 	perChatKB = 3
+	// perAddressKB allows for what the daemon keeps with it, in order to deliver the agent's later words.
+	perAddressKB = 1
 )
 
 // TestScale loads one worker, and expects it and the daemon to let go afterwards.
@@ -60,7 +62,7 @@ func TestScale(t *testing.T) {
 
 	t.Logf("daemon: at first %+v, after the load %+v", daemon, measure(f, f.PID()))
 	t.Logf("worker: at first %+v, after the load %+v", worker, measure(f, pid))
-	awaitNear(f, "daemon", f.PID(), daemon, footprint{5<<10 + perChatKB**scaleChats, 5})
+	awaitNear(f, "daemon", f.PID(), daemon, footprint{5<<10 + (perChatKB+perAddressKB)**scaleChats, 5})
 	awaitNear(f, "worker", pid, worker, footprint{11<<10 + perChatKB**scaleChats, 5 + keptAlive})
 	f.Eventually("the daemon's goroutines to end", func() bool { return metric(f, "go_goroutines") <= daemonGoroutines+10 })
 	t.Logf("daemon: %d goroutines at first, %d when idle", daemonGoroutines, metric(f, "go_goroutines"))
