@@ -46,7 +46,7 @@ installed unless serve and each agent work with those alone.`,
 		Example: `  channel service install
   channel service install --env AWS_PROFILE -- --port 4180`,
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE:              withService(func(sv service.Service, ctx context.Context) error { return sv.Install(ctx, o) }, true), //nolint:revive // It has the shape of a method.
+		RunE:              withService(func(sv service.Service, ctx context.Context) error { return sv.Install(ctx, o) }, true),
 	}
 	install.Flags().StringArrayVar(&o.Env, "env", nil, "a further variable of this shell, by `NAME`; repeatable")
 

@@ -273,12 +273,12 @@ func (p *page) sideBySide(name string, parts ...string) {
 	if dir == "" {
 		return
 	}
-	html := `<body style="margin:0;height:100vh;display:flex;gap:36px;align-items:center;justify-content:center;background:#e0f3f0">`
+	html := []byte(`<body style="margin:0;height:100vh;display:flex;gap:36px;align-items:center;justify-content:center;background:#e0f3f0">`)
 	for _, part := range parts {
-		html += fmt.Sprintf(`<img src="file://%s" width=390 style="border:8px solid #151b21;border-radius:34px">`, filepath.Join(dir, part+".png"))
+		html = fmt.Appendf(html, `<img src="file://%s" width=390 style="border:8px solid #151b21;border-radius:34px">`, filepath.Join(dir, part+".png"))
 	}
 	file := filepath.Join(p.t.TempDir(), "picture.html")
-	p.must(os.WriteFile(file, []byte(html), 0o600))
+	p.must(os.WriteFile(file, html, 0o600))
 	p.do(chromedp.EmulateViewport(int64(36+442*len(parts)), 932, chromedp.EmulateScale(1.5)), chromedp.Navigate("file://"+file))
 	p.screenshot(name)
 }

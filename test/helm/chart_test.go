@@ -28,9 +28,9 @@ func TestExample(t *testing.T) {
 			name, bot.Settings()["baseUrl"], bot.User(1).ID))
 	}
 	putSecret := func(method, path, pod, modelKey string, names ...string) {
-		dotenv := "MODEL_KEY=" + modelKey + "\n"
+		dotenv := []byte("MODEL_KEY=" + modelKey + "\n")
 		for _, name := range names {
-			dotenv += fmt.Sprintf("%s_BOT=%s\n", strings.ToUpper(name), bots[name].Settings()["token"])
+			dotenv = fmt.Appendf(dotenv, "%s_BOT=%s\n", strings.ToUpper(name), bots[name].Settings()["token"])
 		}
 		c.await(method, "/api/v1/namespaces/"+namespace+"/secrets"+path,
 			fmt.Sprintf(`{"metadata": {"name": "chanfleet-%s"}, "stringData": {"token": %q, "secrets.env": %q}}`, pod, rig.Token, dotenv), &struct{}{})

@@ -58,7 +58,7 @@ func rewriteStore(dir string, h home.Home, ids *strings.Replacer, move func(path
 			if json.Unmarshal([]byte(value), &path) != nil || follow(path) == path {
 				return field
 			}
-			moved, _ := json.Marshal(follow(path)) //nolint:errchkjson // It is a string.
+			moved, _ := json.Marshal(follow(path)) // A string always encodes.
 			return name + ":" + string(moved)
 		})
 	}
