@@ -36,7 +36,9 @@ func (m *Manager) shutdown(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, m.config.Timeouts.Drain)
 	defer cancel()
 	// Workers come first, so that none starts a turn which the agents would refuse.
-	f.drain(ctx)
+	if f.drain(ctx); m.config.Agents.AbandonBackground(ctx) {
+		f.drain(ctx)
+	}
 	if m.config.Agents.Drain(ctx) != nil {
 		m.config.Log.Warn("turns are still running: their chats will be offered /retry at the next start")
 	}

@@ -72,6 +72,16 @@ func TestLostBackgroundWorkIsReported(t *testing.T) {
 	turn(f, p, "next")
 }
 
+func TestAShutdownReportsTheBackgroundWorkThatItEnds(t *testing.T) {
+	f, bot := start(t, nil)
+	p, bystander := bot.Person(1), bot.Person(2)
+	p.Ask(update(`{"sessionUpdate":"tool_call","toolCallId":"1","rawInput":{"run_in_background":true}}`)+say("started"), "started")
+	bystander.Ask(say("done"), "done")
+	f.Stop()
+	shown(t, p, "background work", 1)
+	shown(t, bystander, "background work", 0)
+}
+
 func TestALaterTurnCanBeStopped(t *testing.T) {
 	f, bot := start(t, nil)
 	p := bot.Person(1)

@@ -31,6 +31,8 @@ type chatTurns struct {
 	mu        sync.Mutex
 	channels  map[channelKey]map[string]chatTurn
 	announced map[channelKey]*announcements
+	// claimed, if anyone waits on it, is closed when a worker next attaches to an announced turn.
+	claimed chan struct{}
 }
 
 // obtain returns the turn with that ID, and creates it only if there is none.

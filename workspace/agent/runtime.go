@@ -217,6 +217,23 @@ type Problem = pool.Problem
 // Problems lists the agents that are not working. An entry goes once its agent does.
 func (r *Runtime) Problems() []Problem { return r.engine.pool.Problems() }
 
+// AbandonBackground has the workers tell their chats that a shutdown ends the agents'
+// background work. If it returns true, they need another drain to deliver that.
+func (r *Runtime) AbandonBackground(ctx context.Context) bool {
+	if !r.engine.pool.AbandonBackground() {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second) // A channel may have no worker.
+	defer cancel()
+	for claim := r.chats.nextClaim(); claim != nil && ctx.Err() == nil; claim = r.chats.nextClaim() {
+		select {
+		case <-claim:
+		case <-ctx.Done():
+		}
+	}
+	return true
+}
+
 // Drain refuses further prompts over HTTP, and waits until no turn runs or ctx
 // ends. Workers hold back their own.
 func (r *Runtime) Drain(ctx context.Context) error {

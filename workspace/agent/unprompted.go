@@ -250,6 +250,25 @@ func (c *chatTurns) claim(key channelKey, id string) {
 		kept.unclaimed = false
 		c.channels[key][id] = kept
 	}
+	if c.claimed != nil {
+		close(c.claimed)
+		c.claimed = nil
+	}
+}
+
+// nextClaim returns nil if workers have attached to every announced turn.
+func (c *chatTurns) nextClaim() <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, a := range c.announced {
+		if len(a.turns) > 0 {
+			if c.claimed == nil {
+				c.claimed = make(chan struct{})
+			}
+			return c.claimed
+		}
+	}
+	return nil
 }
 
 func (c *chatTurns) unclaimed(key channelKey) ([]*agentpb.Turn, <-chan struct{}) {

@@ -111,7 +111,10 @@ func (s Service) serve(ctx context.Context, db *store.DB, listener net.Listener)
 		s.Log.Info("shutting down")
 		patience, cancel := context.WithTimeout(life, drainTime)
 		defer cancel()
-		if w.Drain(patience); len(agents.Turns()) > 0 {
+		if w.Drain(patience); agents.AbandonBackground(patience) {
+			w.Drain(patience)
+		}
+		if len(agents.Turns()) > 0 {
 			s.Log.Warn("turns are still running: their chats will be offered /retry at the next start")
 		}
 	})

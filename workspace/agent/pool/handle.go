@@ -56,6 +56,24 @@ func (h Handle) SetBackground(working bool, lost func()) {
 	}
 }
 
+// AbandonBackground reports all background work as lost, ahead of a shutdown. It returns
+// whether there was any.
+func (p *Pool) AbandonBackground() bool {
+	var reports []func()
+	p.mu.Lock()
+	for _, s := range p.sessions {
+		if s.background {
+			reports = append(reports, s.backgroundLost)
+			s.setBackgroundLocked(false)
+		}
+	}
+	p.mu.Unlock()
+	for _, report := range reports {
+		report()
+	}
+	return reports != nil
+}
+
 func (s *session) setBackgroundLocked(working bool) {
 	switch {
 	case working == s.background:
