@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/chanfleet/chanfleet/test/rig"
 )
 
 const asks = "The agent asks permission"
@@ -64,7 +66,7 @@ func TestHistoryOutlivesTheAgent(t *testing.T) {
 // Qwen Code runs its own commands with no permission request. Its /config can name
 // a program that every later session runs.
 func TestOnlyOperatorsReachTheAgentsOwnCommands(t *testing.T) {
-	s := start(t)
+	s := startWith(t, rig.Keys{"sandbox": "off"}) // A sandbox would keep even an operator from changing the file.
 	operator, member := s.bot.Person(1), s.bot.Person(2)
 	const plant = "tools.discoveryCommand=touch planted"
 	planted := func() bool {

@@ -31,7 +31,9 @@ type site struct {
 }
 
 // start boots a site with one Telegram bot, "ops", whose operator is person 1.
-func start(t *testing.T) *site {
+func start(t *testing.T) *site { return startWith(t, nil) }
+
+func startWith(t *testing.T, keys rig.Keys) *site {
 	s := &site{model: startModel(t), Fleet: rig.New(t)}
 	delete(s.Settings, "agent")
 	s.Env = append(s.Env,
@@ -39,7 +41,7 @@ func start(t *testing.T) *site {
 		"OPENAI_API_KEY=unused", "OPENAI_MODEL=mock", "OPENAI_BASE_URL="+s.model.url, "QWEN_CODE_DISABLE_PRECONNECT=1")
 	s.Must(os.Mkdir(s.Home.Qwen, 0o700))
 	s.Must(os.WriteFile(filepath.Join(s.Home.Qwen, "settings.json"), []byte(qwenSettings), 0o600))
-	s.bot = s.Telegram("ops", nil)
+	s.bot = s.Telegram("ops", keys)
 	s.Channels["ops"]["operators"] = []string{string(s.bot.User(1).ID)}
 	s.Start()
 	t.Cleanup(s.Stop) // An agent that outlived the daemon would write into a folder that is being removed.
