@@ -5,6 +5,7 @@
 package bench_test
 
 import (
+	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -34,7 +35,8 @@ func exchange(b *testing.B, bot *rig.Bot, n int, directives string) {
 	bot.Say(in)
 	err := bot.AwaitAll(b.Context(), in.In, func(all []fake.Message) bool {
 		for _, m := range all[max(0, len(all)-2):] {
-			if strings.Contains(m.Text, end) && !rig.IsPreview(m) {
+			// A long answer comes as a file.
+			if strings.Contains(m.Text, end) && !rig.IsPreview(m) || m.File != nil && bytes.Contains(m.File.Data, []byte(end)) {
 				return true
 			}
 		}
