@@ -1338,6 +1338,7 @@ components:
         config: { type: object, description: "The whole entry, with `type` and with no secret." }
         secrets: { type: object, additionalProperties: { $ref: "#/components/schemas/SecretUpdate" }, description: "One that is not named is preserved." }
         startsWithServe: { type: boolean, description: "If given, it is saved in the same edit." }
+        verify: { type: boolean, description: "Try new credentials of a channel that does not run, too. If the platform refuses them, nothing is saved." }
     SecretUpdate:
       type: object
       required: [operation]

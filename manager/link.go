@@ -2,6 +2,7 @@ package manager
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -84,14 +85,47 @@ func (m *Manager) Store(ctx context.Context, root string, call func(context.Cont
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	worker := m.config.NewWorker(supervisor.Spec{Dir: root, Env: []string{
-		home.Env + "=" + m.config.Home.Dir, home.QwenEnv + "=" + m.config.Home.Qwen, home.WorkspaceEnv + "=" + root,
-	}})
-	defer m.fleet.stopStoreWorker(root, worker)
+	env := []string{home.Env + "=" + m.config.Home.Dir, home.QwenEnv + "=" + m.config.Home.Qwen, home.WorkspaceEnv + "=" + root}
+	return m.withSpareWorker(ctx, supervisor.Spec{Dir: root, Env: env}, func(worker ipc.Worker) error { return call(ctx, worker) })
+}
+
+// Probe connects a channel that is not selected, and returns the platform's refusal. That
+// is empty if the platform took the bot or was out of reach, and if the channel could not
+// be started beside the selected ones, whose bot it may be.
+func (m *Manager) Probe(ctx context.Context, name string) (refusal string, err error) {
+	view := m.statusHub.view()
+	groups, _ := resolve(view.snapshot, named(append(namesOf(view.groups), name)))
+	at := slices.IndexFunc(groups, func(group workspace.Group) bool { return slices.Contains(group.Names(), name) })
+	if at < 0 {
+		return "", nil
+	}
+	group := groups[at]
+	settings, err := json.Marshal(&group.Channels[slices.Index(group.Names(), name)])
+	if err != nil {
+		return "", err
+	}
+	err = m.withSpareWorker(ctx, supervisor.Spec{Dir: group.Workspace.Root, Env: group.Env}, func(worker ipc.Worker) error {
+		outcome, err := worker.Probe(ctx, &workerpb.ProbeRequest{Channel: settings})
+		if !outcome.GetPassing() {
+			refusal = outcome.GetMessage()
+		}
+		return err
+	})
+	return refusal, err
+}
+
+// withSpareWorker starts a worker that runs no channel, and so holds no slot and no bot.
+func (m *Manager) withSpareWorker(ctx context.Context, spec supervisor.Spec, use func(ipc.Worker) error) error {
+	worker := m.config.NewWorker(spec)
+	defer func() {
+		if err := worker.Stop(); err != nil {
+			m.config.Log.Error("worker's exit is unconfirmed", "workspace", spec.Dir, "error", err)
+		}
+	}()
 	if err := worker.Dial(ctx); err != nil {
 		return refuse(WorkerUnavailable, "%s", m.config.Secrets.String(err.Error()))
 	}
-	return call(ctx, worker.Client())
+	return use(worker.Client())
 }
 
 // settledSlot waits for a workspace's worker if one is on its way, since that one

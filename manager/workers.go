@@ -135,10 +135,3 @@ func (f *fleet) hold(s *slot, cause error) error {
 	}
 	return err
 }
-
-// stopStoreWorker ends a worker that ran no channel, and so holds no slot and no bot.
-func (f *fleet) stopStoreWorker(root string, worker Worker) {
-	if err := worker.Stop(); err != nil {
-		f.config.Log.Error("worker's exit is unconfirmed", "workspace", root, "error", err)
-	}
-}

@@ -110,7 +110,7 @@ func (m management) put(w http.ResponseWriter, r *http.Request, root, name strin
 	for key, secret := range request.Secrets {
 		change.Secrets[key] = settings.SecretChange{Operation: settings.Operation(secret.Operation), Value: secret.Value}
 	}
-	return m.save(r.Context(), root, name, request.ExpectedRevision, change)
+	return m.save(r.Context(), root, name, request.ExpectedRevision, change, request.Verify)
 }
 
 func (m management) remove(w http.ResponseWriter, r *http.Request, root, name string) error {

@@ -94,6 +94,7 @@ type Operator interface {
 	StopChannel(ctx context.Context, root, name string) error
 	RestartChannel(ctx context.Context, root, name string) error
 	Edit(context.Context, manager.Edit) error
+	Probe(ctx context.Context, name string) (refusal string, err error)
 }
 
 // Agents is what a *agent.Runtime does, which documents each method.

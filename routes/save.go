@@ -1,10 +1,10 @@
 package routes
 
 import (
-	"bytes"
 	"context"
 	"errors"
 
+	"github.com/chanfleet/chanfleet/internal/catalog"
 	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/workspace"
@@ -13,9 +13,9 @@ import (
 
 // save applies a channel's new entry whole or not at all. Only its worker can tell
 // whether the platform takes the new settings, so a save that it fails on is taken back.
-func (m management) save(ctx context.Context, root, name, revision string, change settings.Change) error {
+func (m management) save(ctx context.Context, root, name, revision string, change settings.Change, verify bool) error {
 	ctx = context.WithoutCancel(ctx) // A client that leaves must not leave half an edit.
-	before, _ := m.fleet.Channel(name)
+	before, _ := m.connection(name)
 	wasSound := m.resolves()
 	var earlier workspace.Earlier
 	var saved settings.View
@@ -25,12 +25,9 @@ func (m management) save(ctx context.Context, root, name, revision string, chang
 		}
 		return saved, err
 	})
-	// Beside a bot that connects, the fleet goes on without this one. That is no reason
-	// to refuse an edit of its other keys, which may be what shuts someone out.
-	if now, _ := m.fleet.Channel(name); err == nil && (!bytes.Equal(now.Options, before.Options) || now.Proxy != before.Proxy) {
-		if runtime := runtimeOf(name, workerIn(m.fleet.State(), m.owner(root, name))); runtime.State == api.InstanceError {
-			err = api.Errorf(api.CodeSettingsInvalidConfig, "nothing was saved, since the channel does not connect with these settings: %s", runtime.LastError)
-		}
+	// A bot that fails anyway is no reason to refuse an edit of its other keys, which may be what shuts someone out.
+	if now, selected := m.connection(name); err == nil && now != before && (selected || verify) {
+		err = m.checkConnects(ctx, root, name, selected)
 	}
 	if err == nil || saved.Revision == "" || saved.Revision == revision {
 		return err
@@ -49,6 +46,37 @@ func (m management) save(ctx context.Context, root, name, revision string, chang
 		return api.Errorf(api.CodeSettingsConflict, "the edit failed (%v), and could not be taken back: %v", err, reverted)
 	}
 	return err
+}
+
+// connection is what decides whether a channel connects.
+type connection struct{ options, proxy string }
+
+// connection goes by the settings that the channel runs on, and else by the files. It is
+// zero for a stopped channel that gets its credentials by a login, after its first save.
+func (m management) connection(name string) (c connection, selected bool) {
+	channel, selected := m.fleet.Channel(name)
+	if !selected {
+		configured, _ := m.fleet.Snapshot().Channel(name)
+		if typ, _ := catalog.Find(configured.Type); !typ.Login {
+			channel = configured.Channel
+		}
+	}
+	return connection{string(channel.Options), channel.Proxy}, selected
+}
+
+// checkConnects looks at a selected channel's adapter, since beside a bot that connects the
+// fleet goes on without this one.
+func (m management) checkConnects(ctx context.Context, root, name string, selected bool) (err error) {
+	var cause string
+	if selected {
+		cause = runtimeOf(name, workerIn(m.fleet.State(), m.owner(root, name))).LastError
+	} else if cause, err = m.fleet.Probe(ctx, name); err != nil {
+		cause = err.Error()
+	}
+	if cause == "" {
+		return nil
+	}
+	return api.Errorf(api.CodeSettingsInvalidConfig, "nothing was saved, since the channel does not connect with these settings: %s", cause)
 }
 
 // resolves reports whether the files, as last read, are in order for the selected channels.

@@ -277,6 +277,51 @@ func (x *Start) GetSecrets() []string {
 	return nil
 }
 
+type ProbeRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A JSON object of config.Channel.
+	Channel       []byte `protobuf:"bytes,1,opt,name=channel,proto3" json:"channel,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ProbeRequest) Reset() {
+	*x = ProbeRequest{}
+	mi := &file_workerpb_worker_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ProbeRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ProbeRequest) ProtoMessage() {}
+
+func (x *ProbeRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_workerpb_worker_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ProbeRequest.ProtoReflect.Descriptor instead.
+func (*ProbeRequest) Descriptor() ([]byte, []int) {
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *ProbeRequest) GetChannel() []byte {
+	if x != nil {
+		return x.Channel
+	}
+	return nil
+}
+
 type Report struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Kind:
@@ -293,7 +338,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_workerpb_worker_proto_msgTypes[2]
+	mi := &file_workerpb_worker_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -305,7 +350,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[2]
+	mi := &file_workerpb_worker_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -318,7 +363,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{2}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Report) GetKind() isReport_Kind {
@@ -419,7 +464,7 @@ type Hello struct {
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_workerpb_worker_proto_msgTypes[3]
+	mi := &file_workerpb_worker_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -431,7 +476,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[3]
+	mi := &file_workerpb_worker_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -444,7 +489,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{3}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Hello) GetVersion() string {
@@ -469,7 +514,7 @@ type Adapter struct {
 
 func (x *Adapter) Reset() {
 	*x = Adapter{}
-	mi := &file_workerpb_worker_proto_msgTypes[4]
+	mi := &file_workerpb_worker_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -481,7 +526,7 @@ func (x *Adapter) String() string {
 func (*Adapter) ProtoMessage() {}
 
 func (x *Adapter) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[4]
+	mi := &file_workerpb_worker_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -494,7 +539,7 @@ func (x *Adapter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Adapter.ProtoReflect.Descriptor instead.
 func (*Adapter) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{4}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Adapter) GetChannel() string {
@@ -543,7 +588,7 @@ type Ready struct {
 
 func (x *Ready) Reset() {
 	*x = Ready{}
-	mi := &file_workerpb_worker_proto_msgTypes[5]
+	mi := &file_workerpb_worker_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -555,7 +600,7 @@ func (x *Ready) String() string {
 func (*Ready) ProtoMessage() {}
 
 func (x *Ready) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[5]
+	mi := &file_workerpb_worker_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -568,7 +613,7 @@ func (x *Ready) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Ready.ProtoReflect.Descriptor instead.
 func (*Ready) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{5}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Ready) GetHttpSocket() string {
@@ -589,7 +634,7 @@ type WorkerStatus struct {
 
 func (x *WorkerStatus) Reset() {
 	*x = WorkerStatus{}
-	mi := &file_workerpb_worker_proto_msgTypes[6]
+	mi := &file_workerpb_worker_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -601,7 +646,7 @@ func (x *WorkerStatus) String() string {
 func (*WorkerStatus) ProtoMessage() {}
 
 func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[6]
+	mi := &file_workerpb_worker_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -614,7 +659,7 @@ func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerStatus.ProtoReflect.Descriptor instead.
 func (*WorkerStatus) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{6}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *WorkerStatus) GetChannels() []*ChannelStatus {
@@ -647,7 +692,7 @@ type ChannelStatus struct {
 
 func (x *ChannelStatus) Reset() {
 	*x = ChannelStatus{}
-	mi := &file_workerpb_worker_proto_msgTypes[7]
+	mi := &file_workerpb_worker_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -659,7 +704,7 @@ func (x *ChannelStatus) String() string {
 func (*ChannelStatus) ProtoMessage() {}
 
 func (x *ChannelStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[7]
+	mi := &file_workerpb_worker_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -672,7 +717,7 @@ func (x *ChannelStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChannelStatus.ProtoReflect.Descriptor instead.
 func (*ChannelStatus) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{7}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ChannelStatus) GetChannel() string {
@@ -735,7 +780,7 @@ type Target struct {
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_workerpb_worker_proto_msgTypes[8]
+	mi := &file_workerpb_worker_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -747,7 +792,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[8]
+	mi := &file_workerpb_worker_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -760,7 +805,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{8}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Target) GetChat() string {
@@ -803,7 +848,7 @@ type WebhookTask struct {
 
 func (x *WebhookTask) Reset() {
 	*x = WebhookTask{}
-	mi := &file_workerpb_worker_proto_msgTypes[9]
+	mi := &file_workerpb_worker_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -815,7 +860,7 @@ func (x *WebhookTask) String() string {
 func (*WebhookTask) ProtoMessage() {}
 
 func (x *WebhookTask) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[9]
+	mi := &file_workerpb_worker_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -828,7 +873,7 @@ func (x *WebhookTask) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WebhookTask.ProtoReflect.Descriptor instead.
 func (*WebhookTask) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{9}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *WebhookTask) GetChannel() string {
@@ -906,7 +951,7 @@ type Notification struct {
 
 func (x *Notification) Reset() {
 	*x = Notification{}
-	mi := &file_workerpb_worker_proto_msgTypes[10]
+	mi := &file_workerpb_worker_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -918,7 +963,7 @@ func (x *Notification) String() string {
 func (*Notification) ProtoMessage() {}
 
 func (x *Notification) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[10]
+	mi := &file_workerpb_worker_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -931,7 +976,7 @@ func (x *Notification) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notification.ProtoReflect.Descriptor instead.
 func (*Notification) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{10}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Notification) GetChannel() string {
@@ -966,7 +1011,7 @@ type Notified struct {
 
 func (x *Notified) Reset() {
 	*x = Notified{}
-	mi := &file_workerpb_worker_proto_msgTypes[11]
+	mi := &file_workerpb_worker_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -978,7 +1023,7 @@ func (x *Notified) String() string {
 func (*Notified) ProtoMessage() {}
 
 func (x *Notified) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[11]
+	mi := &file_workerpb_worker_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -991,7 +1036,7 @@ func (x *Notified) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notified.ProtoReflect.Descriptor instead.
 func (*Notified) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{11}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Notified) GetId() int64 {
@@ -1017,7 +1062,7 @@ type ContactQuery struct {
 
 func (x *ContactQuery) Reset() {
 	*x = ContactQuery{}
-	mi := &file_workerpb_worker_proto_msgTypes[12]
+	mi := &file_workerpb_worker_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1029,7 +1074,7 @@ func (x *ContactQuery) String() string {
 func (*ContactQuery) ProtoMessage() {}
 
 func (x *ContactQuery) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[12]
+	mi := &file_workerpb_worker_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1042,7 +1087,7 @@ func (x *ContactQuery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContactQuery.ProtoReflect.Descriptor instead.
 func (*ContactQuery) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{12}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ContactQuery) GetSince() *timestamppb.Timestamp {
@@ -1061,7 +1106,7 @@ type ContactList struct {
 
 func (x *ContactList) Reset() {
 	*x = ContactList{}
-	mi := &file_workerpb_worker_proto_msgTypes[13]
+	mi := &file_workerpb_worker_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1073,7 +1118,7 @@ func (x *ContactList) String() string {
 func (*ContactList) ProtoMessage() {}
 
 func (x *ContactList) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[13]
+	mi := &file_workerpb_worker_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1086,7 +1131,7 @@ func (x *ContactList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContactList.ProtoReflect.Descriptor instead.
 func (*ContactList) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{13}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ContactList) GetContacts() []*Contact {
@@ -1111,7 +1156,7 @@ type Contact struct {
 
 func (x *Contact) Reset() {
 	*x = Contact{}
-	mi := &file_workerpb_worker_proto_msgTypes[14]
+	mi := &file_workerpb_worker_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1123,7 +1168,7 @@ func (x *Contact) String() string {
 func (*Contact) ProtoMessage() {}
 
 func (x *Contact) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[14]
+	mi := &file_workerpb_worker_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1136,7 +1181,7 @@ func (x *Contact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Contact.ProtoReflect.Descriptor instead.
 func (*Contact) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{14}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Contact) GetChannel() string {
@@ -1190,7 +1235,7 @@ type ChannelName struct {
 
 func (x *ChannelName) Reset() {
 	*x = ChannelName{}
-	mi := &file_workerpb_worker_proto_msgTypes[15]
+	mi := &file_workerpb_worker_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1202,7 +1247,7 @@ func (x *ChannelName) String() string {
 func (*ChannelName) ProtoMessage() {}
 
 func (x *ChannelName) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[15]
+	mi := &file_workerpb_worker_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1215,7 +1260,7 @@ func (x *ChannelName) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChannelName.ProtoReflect.Descriptor instead.
 func (*ChannelName) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{15}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *ChannelName) GetChannel() string {
@@ -1238,7 +1283,7 @@ type Pairing struct {
 
 func (x *Pairing) Reset() {
 	*x = Pairing{}
-	mi := &file_workerpb_worker_proto_msgTypes[16]
+	mi := &file_workerpb_worker_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1250,7 +1295,7 @@ func (x *Pairing) String() string {
 func (*Pairing) ProtoMessage() {}
 
 func (x *Pairing) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[16]
+	mi := &file_workerpb_worker_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1263,7 +1308,7 @@ func (x *Pairing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pairing.ProtoReflect.Descriptor instead.
 func (*Pairing) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{16}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Pairing) GetRequests() []*PairingRequest {
@@ -1310,7 +1355,7 @@ type PairingRequest struct {
 
 func (x *PairingRequest) Reset() {
 	*x = PairingRequest{}
-	mi := &file_workerpb_worker_proto_msgTypes[17]
+	mi := &file_workerpb_worker_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1322,7 +1367,7 @@ func (x *PairingRequest) String() string {
 func (*PairingRequest) ProtoMessage() {}
 
 func (x *PairingRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[17]
+	mi := &file_workerpb_worker_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1335,7 +1380,7 @@ func (x *PairingRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PairingRequest.ProtoReflect.Descriptor instead.
 func (*PairingRequest) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{17}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *PairingRequest) GetCode() string {
@@ -1397,7 +1442,7 @@ type PairingApproval struct {
 
 func (x *PairingApproval) Reset() {
 	*x = PairingApproval{}
-	mi := &file_workerpb_worker_proto_msgTypes[18]
+	mi := &file_workerpb_worker_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1409,7 +1454,7 @@ func (x *PairingApproval) String() string {
 func (*PairingApproval) ProtoMessage() {}
 
 func (x *PairingApproval) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[18]
+	mi := &file_workerpb_worker_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1422,7 +1467,7 @@ func (x *PairingApproval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PairingApproval.ProtoReflect.Descriptor instead.
 func (*PairingApproval) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{18}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *PairingApproval) GetChannel() string {
@@ -1450,7 +1495,7 @@ type PairingRevocation struct {
 
 func (x *PairingRevocation) Reset() {
 	*x = PairingRevocation{}
-	mi := &file_workerpb_worker_proto_msgTypes[19]
+	mi := &file_workerpb_worker_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1462,7 +1507,7 @@ func (x *PairingRevocation) String() string {
 func (*PairingRevocation) ProtoMessage() {}
 
 func (x *PairingRevocation) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[19]
+	mi := &file_workerpb_worker_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1475,7 +1520,7 @@ func (x *PairingRevocation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PairingRevocation.ProtoReflect.Descriptor instead.
 func (*PairingRevocation) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{19}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *PairingRevocation) GetChannel() string {
@@ -1508,7 +1553,7 @@ type ReplyList struct {
 
 func (x *ReplyList) Reset() {
 	*x = ReplyList{}
-	mi := &file_workerpb_worker_proto_msgTypes[20]
+	mi := &file_workerpb_worker_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1520,7 +1565,7 @@ func (x *ReplyList) String() string {
 func (*ReplyList) ProtoMessage() {}
 
 func (x *ReplyList) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[20]
+	mi := &file_workerpb_worker_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1533,7 +1578,7 @@ func (x *ReplyList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplyList.ProtoReflect.Descriptor instead.
 func (*ReplyList) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{20}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ReplyList) GetReplies() []*Reply {
@@ -1563,7 +1608,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_workerpb_worker_proto_msgTypes[21]
+	mi := &file_workerpb_worker_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1575,7 +1620,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[21]
+	mi := &file_workerpb_worker_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1588,7 +1633,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{21}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Reply) GetId() int64 {
@@ -1663,7 +1708,7 @@ type ReplyID struct {
 
 func (x *ReplyID) Reset() {
 	*x = ReplyID{}
-	mi := &file_workerpb_worker_proto_msgTypes[22]
+	mi := &file_workerpb_worker_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1675,7 +1720,7 @@ func (x *ReplyID) String() string {
 func (*ReplyID) ProtoMessage() {}
 
 func (x *ReplyID) ProtoReflect() protoreflect.Message {
-	mi := &file_workerpb_worker_proto_msgTypes[22]
+	mi := &file_workerpb_worker_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1688,7 +1733,7 @@ func (x *ReplyID) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplyID.ProtoReflect.Descriptor instead.
 func (*ReplyID) Descriptor() ([]byte, []int) {
-	return file_workerpb_worker_proto_rawDescGZIP(), []int{22}
+	return file_workerpb_worker_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ReplyID) GetId() int64 {
@@ -1717,7 +1762,9 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\n" +
 	"log_format\x18\x06 \x01(\tR\tlogFormat\x12\x1b\n" +
 	"\tlog_level\x18\a \x01(\x05R\blogLevel\x12\x18\n" +
-	"\asecrets\x18\b \x03(\tR\asecrets\"\xf9\x01\n" +
+	"\asecrets\x18\b \x03(\tR\asecrets\"(\n" +
+	"\fProbeRequest\x12\x18\n" +
+	"\achannel\x18\x01 \x01(\fR\achannel\"\xf9\x01\n" +
 	"\x06Report\x12/\n" +
 	"\x05hello\x18\x01 \x01(\v2\x17.chanfleet.worker.HelloH\x00R\x05hello\x125\n" +
 	"\aadapter\x18\x02 \x01(\v2\x19.chanfleet.worker.AdapterH\x00R\aadapter\x12/\n" +
@@ -1826,10 +1873,11 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\fAdapterState\x12\x1a\n" +
 	"\x16ADAPTER_STATE_STARTING\x10\x00\x12\x1b\n" +
 	"\x17ADAPTER_STATE_CONNECTED\x10\x01\x12\x17\n" +
-	"\x13ADAPTER_STATE_ERROR\x10\x022\x93\x02\n" +
+	"\x13ADAPTER_STATE_ERROR\x10\x022\xd7\x02\n" +
 	"\x06Worker\x12B\n" +
 	"\tSupervise\x12\x17.chanfleet.worker.Order\x1a\x18.chanfleet.worker.Report(\x010\x01\x127\n" +
-	"\x05Drain\x12\x16.google.protobuf.Empty\x1a\x16.google.protobuf.Empty\x12F\n" +
+	"\x05Drain\x12\x16.google.protobuf.Empty\x1a\x16.google.protobuf.Empty\x12B\n" +
+	"\x05Probe\x12\x1e.chanfleet.worker.ProbeRequest\x1a\x19.chanfleet.worker.Adapter\x12F\n" +
 	"\rSubmitWebhook\x12\x1d.chanfleet.worker.WebhookTask\x1a\x16.google.protobuf.Empty\x12D\n" +
 	"\x06Notify\x12\x1e.chanfleet.worker.Notification\x1a\x1a.chanfleet.worker.Notified2\xad\x06\n" +
 	"\x05Admin\x12@\n" +
@@ -1861,94 +1909,97 @@ func file_workerpb_worker_proto_rawDescGZIP() []byte {
 }
 
 var file_workerpb_worker_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_workerpb_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 24)
+var file_workerpb_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_workerpb_worker_proto_goTypes = []any{
 	(AdapterState)(0),             // 0: chanfleet.worker.AdapterState
 	(*Order)(nil),                 // 1: chanfleet.worker.Order
 	(*Start)(nil),                 // 2: chanfleet.worker.Start
-	(*Report)(nil),                // 3: chanfleet.worker.Report
-	(*Hello)(nil),                 // 4: chanfleet.worker.Hello
-	(*Adapter)(nil),               // 5: chanfleet.worker.Adapter
-	(*Ready)(nil),                 // 6: chanfleet.worker.Ready
-	(*WorkerStatus)(nil),          // 7: chanfleet.worker.WorkerStatus
-	(*ChannelStatus)(nil),         // 8: chanfleet.worker.ChannelStatus
-	(*Target)(nil),                // 9: chanfleet.worker.Target
-	(*WebhookTask)(nil),           // 10: chanfleet.worker.WebhookTask
-	(*Notification)(nil),          // 11: chanfleet.worker.Notification
-	(*Notified)(nil),              // 12: chanfleet.worker.Notified
-	(*ContactQuery)(nil),          // 13: chanfleet.worker.ContactQuery
-	(*ContactList)(nil),           // 14: chanfleet.worker.ContactList
-	(*Contact)(nil),               // 15: chanfleet.worker.Contact
-	(*ChannelName)(nil),           // 16: chanfleet.worker.ChannelName
-	(*Pairing)(nil),               // 17: chanfleet.worker.Pairing
-	(*PairingRequest)(nil),        // 18: chanfleet.worker.PairingRequest
-	(*PairingApproval)(nil),       // 19: chanfleet.worker.PairingApproval
-	(*PairingRevocation)(nil),     // 20: chanfleet.worker.PairingRevocation
-	(*ReplyList)(nil),             // 21: chanfleet.worker.ReplyList
-	(*Reply)(nil),                 // 22: chanfleet.worker.Reply
-	(*ReplyID)(nil),               // 23: chanfleet.worker.ReplyID
-	nil,                           // 24: chanfleet.worker.Pairing.NamesEntry
-	(*emptypb.Empty)(nil),         // 25: google.protobuf.Empty
-	(*timestamppb.Timestamp)(nil), // 26: google.protobuf.Timestamp
-	(*AuditQuery)(nil),            // 27: chanfleet.worker.AuditQuery
-	(*UsageQuery)(nil),            // 28: chanfleet.worker.UsageQuery
-	(*AuditList)(nil),             // 29: chanfleet.worker.AuditList
-	(*UsageList)(nil),             // 30: chanfleet.worker.UsageList
+	(*ProbeRequest)(nil),          // 3: chanfleet.worker.ProbeRequest
+	(*Report)(nil),                // 4: chanfleet.worker.Report
+	(*Hello)(nil),                 // 5: chanfleet.worker.Hello
+	(*Adapter)(nil),               // 6: chanfleet.worker.Adapter
+	(*Ready)(nil),                 // 7: chanfleet.worker.Ready
+	(*WorkerStatus)(nil),          // 8: chanfleet.worker.WorkerStatus
+	(*ChannelStatus)(nil),         // 9: chanfleet.worker.ChannelStatus
+	(*Target)(nil),                // 10: chanfleet.worker.Target
+	(*WebhookTask)(nil),           // 11: chanfleet.worker.WebhookTask
+	(*Notification)(nil),          // 12: chanfleet.worker.Notification
+	(*Notified)(nil),              // 13: chanfleet.worker.Notified
+	(*ContactQuery)(nil),          // 14: chanfleet.worker.ContactQuery
+	(*ContactList)(nil),           // 15: chanfleet.worker.ContactList
+	(*Contact)(nil),               // 16: chanfleet.worker.Contact
+	(*ChannelName)(nil),           // 17: chanfleet.worker.ChannelName
+	(*Pairing)(nil),               // 18: chanfleet.worker.Pairing
+	(*PairingRequest)(nil),        // 19: chanfleet.worker.PairingRequest
+	(*PairingApproval)(nil),       // 20: chanfleet.worker.PairingApproval
+	(*PairingRevocation)(nil),     // 21: chanfleet.worker.PairingRevocation
+	(*ReplyList)(nil),             // 22: chanfleet.worker.ReplyList
+	(*Reply)(nil),                 // 23: chanfleet.worker.Reply
+	(*ReplyID)(nil),               // 24: chanfleet.worker.ReplyID
+	nil,                           // 25: chanfleet.worker.Pairing.NamesEntry
+	(*emptypb.Empty)(nil),         // 26: google.protobuf.Empty
+	(*timestamppb.Timestamp)(nil), // 27: google.protobuf.Timestamp
+	(*AuditQuery)(nil),            // 28: chanfleet.worker.AuditQuery
+	(*UsageQuery)(nil),            // 29: chanfleet.worker.UsageQuery
+	(*AuditList)(nil),             // 30: chanfleet.worker.AuditList
+	(*UsageList)(nil),             // 31: chanfleet.worker.UsageList
 }
 var file_workerpb_worker_proto_depIdxs = []int32{
 	2,  // 0: chanfleet.worker.Order.start:type_name -> chanfleet.worker.Start
-	25, // 1: chanfleet.worker.Order.ack:type_name -> google.protobuf.Empty
-	4,  // 2: chanfleet.worker.Report.hello:type_name -> chanfleet.worker.Hello
-	5,  // 3: chanfleet.worker.Report.adapter:type_name -> chanfleet.worker.Adapter
-	6,  // 4: chanfleet.worker.Report.ready:type_name -> chanfleet.worker.Ready
-	25, // 5: chanfleet.worker.Report.heartbeat:type_name -> google.protobuf.Empty
+	26, // 1: chanfleet.worker.Order.ack:type_name -> google.protobuf.Empty
+	5,  // 2: chanfleet.worker.Report.hello:type_name -> chanfleet.worker.Hello
+	6,  // 3: chanfleet.worker.Report.adapter:type_name -> chanfleet.worker.Adapter
+	7,  // 4: chanfleet.worker.Report.ready:type_name -> chanfleet.worker.Ready
+	26, // 5: chanfleet.worker.Report.heartbeat:type_name -> google.protobuf.Empty
 	0,  // 6: chanfleet.worker.Adapter.state:type_name -> chanfleet.worker.AdapterState
-	8,  // 7: chanfleet.worker.WorkerStatus.channels:type_name -> chanfleet.worker.ChannelStatus
+	9,  // 7: chanfleet.worker.WorkerStatus.channels:type_name -> chanfleet.worker.ChannelStatus
 	0,  // 8: chanfleet.worker.ChannelStatus.state:type_name -> chanfleet.worker.AdapterState
-	9,  // 9: chanfleet.worker.WebhookTask.target:type_name -> chanfleet.worker.Target
-	9,  // 10: chanfleet.worker.Notification.target:type_name -> chanfleet.worker.Target
-	26, // 11: chanfleet.worker.ContactQuery.since:type_name -> google.protobuf.Timestamp
-	15, // 12: chanfleet.worker.ContactList.contacts:type_name -> chanfleet.worker.Contact
-	9,  // 13: chanfleet.worker.Contact.target:type_name -> chanfleet.worker.Target
-	26, // 14: chanfleet.worker.Contact.seen:type_name -> google.protobuf.Timestamp
-	18, // 15: chanfleet.worker.Pairing.requests:type_name -> chanfleet.worker.PairingRequest
-	24, // 16: chanfleet.worker.Pairing.names:type_name -> chanfleet.worker.Pairing.NamesEntry
-	26, // 17: chanfleet.worker.PairingRequest.created:type_name -> google.protobuf.Timestamp
-	22, // 18: chanfleet.worker.ReplyList.replies:type_name -> chanfleet.worker.Reply
-	9,  // 19: chanfleet.worker.Reply.target:type_name -> chanfleet.worker.Target
-	26, // 20: chanfleet.worker.Reply.created:type_name -> google.protobuf.Timestamp
+	10, // 9: chanfleet.worker.WebhookTask.target:type_name -> chanfleet.worker.Target
+	10, // 10: chanfleet.worker.Notification.target:type_name -> chanfleet.worker.Target
+	27, // 11: chanfleet.worker.ContactQuery.since:type_name -> google.protobuf.Timestamp
+	16, // 12: chanfleet.worker.ContactList.contacts:type_name -> chanfleet.worker.Contact
+	10, // 13: chanfleet.worker.Contact.target:type_name -> chanfleet.worker.Target
+	27, // 14: chanfleet.worker.Contact.seen:type_name -> google.protobuf.Timestamp
+	19, // 15: chanfleet.worker.Pairing.requests:type_name -> chanfleet.worker.PairingRequest
+	25, // 16: chanfleet.worker.Pairing.names:type_name -> chanfleet.worker.Pairing.NamesEntry
+	27, // 17: chanfleet.worker.PairingRequest.created:type_name -> google.protobuf.Timestamp
+	23, // 18: chanfleet.worker.ReplyList.replies:type_name -> chanfleet.worker.Reply
+	10, // 19: chanfleet.worker.Reply.target:type_name -> chanfleet.worker.Target
+	27, // 20: chanfleet.worker.Reply.created:type_name -> google.protobuf.Timestamp
 	1,  // 21: chanfleet.worker.Worker.Supervise:input_type -> chanfleet.worker.Order
-	25, // 22: chanfleet.worker.Worker.Drain:input_type -> google.protobuf.Empty
-	10, // 23: chanfleet.worker.Worker.SubmitWebhook:input_type -> chanfleet.worker.WebhookTask
-	11, // 24: chanfleet.worker.Worker.Notify:input_type -> chanfleet.worker.Notification
-	25, // 25: chanfleet.worker.Admin.Status:input_type -> google.protobuf.Empty
-	13, // 26: chanfleet.worker.Admin.ListContacts:input_type -> chanfleet.worker.ContactQuery
-	16, // 27: chanfleet.worker.Admin.GetPairing:input_type -> chanfleet.worker.ChannelName
-	19, // 28: chanfleet.worker.Admin.ApprovePairing:input_type -> chanfleet.worker.PairingApproval
-	19, // 29: chanfleet.worker.Admin.DenyPairing:input_type -> chanfleet.worker.PairingApproval
-	20, // 30: chanfleet.worker.Admin.RevokePairing:input_type -> chanfleet.worker.PairingRevocation
-	25, // 31: chanfleet.worker.Admin.ListOutbox:input_type -> google.protobuf.Empty
-	23, // 32: chanfleet.worker.Admin.RetryReply:input_type -> chanfleet.worker.ReplyID
-	23, // 33: chanfleet.worker.Admin.DropReply:input_type -> chanfleet.worker.ReplyID
-	27, // 34: chanfleet.worker.Admin.ListAudit:input_type -> chanfleet.worker.AuditQuery
-	28, // 35: chanfleet.worker.Admin.ListUsage:input_type -> chanfleet.worker.UsageQuery
-	3,  // 36: chanfleet.worker.Worker.Supervise:output_type -> chanfleet.worker.Report
-	25, // 37: chanfleet.worker.Worker.Drain:output_type -> google.protobuf.Empty
-	25, // 38: chanfleet.worker.Worker.SubmitWebhook:output_type -> google.protobuf.Empty
-	12, // 39: chanfleet.worker.Worker.Notify:output_type -> chanfleet.worker.Notified
-	7,  // 40: chanfleet.worker.Admin.Status:output_type -> chanfleet.worker.WorkerStatus
-	14, // 41: chanfleet.worker.Admin.ListContacts:output_type -> chanfleet.worker.ContactList
-	17, // 42: chanfleet.worker.Admin.GetPairing:output_type -> chanfleet.worker.Pairing
-	18, // 43: chanfleet.worker.Admin.ApprovePairing:output_type -> chanfleet.worker.PairingRequest
-	18, // 44: chanfleet.worker.Admin.DenyPairing:output_type -> chanfleet.worker.PairingRequest
-	25, // 45: chanfleet.worker.Admin.RevokePairing:output_type -> google.protobuf.Empty
-	21, // 46: chanfleet.worker.Admin.ListOutbox:output_type -> chanfleet.worker.ReplyList
-	25, // 47: chanfleet.worker.Admin.RetryReply:output_type -> google.protobuf.Empty
-	25, // 48: chanfleet.worker.Admin.DropReply:output_type -> google.protobuf.Empty
-	29, // 49: chanfleet.worker.Admin.ListAudit:output_type -> chanfleet.worker.AuditList
-	30, // 50: chanfleet.worker.Admin.ListUsage:output_type -> chanfleet.worker.UsageList
-	36, // [36:51] is the sub-list for method output_type
-	21, // [21:36] is the sub-list for method input_type
+	26, // 22: chanfleet.worker.Worker.Drain:input_type -> google.protobuf.Empty
+	3,  // 23: chanfleet.worker.Worker.Probe:input_type -> chanfleet.worker.ProbeRequest
+	11, // 24: chanfleet.worker.Worker.SubmitWebhook:input_type -> chanfleet.worker.WebhookTask
+	12, // 25: chanfleet.worker.Worker.Notify:input_type -> chanfleet.worker.Notification
+	26, // 26: chanfleet.worker.Admin.Status:input_type -> google.protobuf.Empty
+	14, // 27: chanfleet.worker.Admin.ListContacts:input_type -> chanfleet.worker.ContactQuery
+	17, // 28: chanfleet.worker.Admin.GetPairing:input_type -> chanfleet.worker.ChannelName
+	20, // 29: chanfleet.worker.Admin.ApprovePairing:input_type -> chanfleet.worker.PairingApproval
+	20, // 30: chanfleet.worker.Admin.DenyPairing:input_type -> chanfleet.worker.PairingApproval
+	21, // 31: chanfleet.worker.Admin.RevokePairing:input_type -> chanfleet.worker.PairingRevocation
+	26, // 32: chanfleet.worker.Admin.ListOutbox:input_type -> google.protobuf.Empty
+	24, // 33: chanfleet.worker.Admin.RetryReply:input_type -> chanfleet.worker.ReplyID
+	24, // 34: chanfleet.worker.Admin.DropReply:input_type -> chanfleet.worker.ReplyID
+	28, // 35: chanfleet.worker.Admin.ListAudit:input_type -> chanfleet.worker.AuditQuery
+	29, // 36: chanfleet.worker.Admin.ListUsage:input_type -> chanfleet.worker.UsageQuery
+	4,  // 37: chanfleet.worker.Worker.Supervise:output_type -> chanfleet.worker.Report
+	26, // 38: chanfleet.worker.Worker.Drain:output_type -> google.protobuf.Empty
+	6,  // 39: chanfleet.worker.Worker.Probe:output_type -> chanfleet.worker.Adapter
+	26, // 40: chanfleet.worker.Worker.SubmitWebhook:output_type -> google.protobuf.Empty
+	13, // 41: chanfleet.worker.Worker.Notify:output_type -> chanfleet.worker.Notified
+	8,  // 42: chanfleet.worker.Admin.Status:output_type -> chanfleet.worker.WorkerStatus
+	15, // 43: chanfleet.worker.Admin.ListContacts:output_type -> chanfleet.worker.ContactList
+	18, // 44: chanfleet.worker.Admin.GetPairing:output_type -> chanfleet.worker.Pairing
+	19, // 45: chanfleet.worker.Admin.ApprovePairing:output_type -> chanfleet.worker.PairingRequest
+	19, // 46: chanfleet.worker.Admin.DenyPairing:output_type -> chanfleet.worker.PairingRequest
+	26, // 47: chanfleet.worker.Admin.RevokePairing:output_type -> google.protobuf.Empty
+	22, // 48: chanfleet.worker.Admin.ListOutbox:output_type -> chanfleet.worker.ReplyList
+	26, // 49: chanfleet.worker.Admin.RetryReply:output_type -> google.protobuf.Empty
+	26, // 50: chanfleet.worker.Admin.DropReply:output_type -> google.protobuf.Empty
+	30, // 51: chanfleet.worker.Admin.ListAudit:output_type -> chanfleet.worker.AuditList
+	31, // 52: chanfleet.worker.Admin.ListUsage:output_type -> chanfleet.worker.UsageList
+	37, // [37:53] is the sub-list for method output_type
+	21, // [21:37] is the sub-list for method input_type
 	21, // [21:21] is the sub-list for extension type_name
 	21, // [21:21] is the sub-list for extension extendee
 	0,  // [0:21] is the sub-list for field type_name
@@ -1965,7 +2016,7 @@ func file_workerpb_worker_proto_init() {
 		(*Order_Ack)(nil),
 		(*Order_Watch)(nil),
 	}
-	file_workerpb_worker_proto_msgTypes[2].OneofWrappers = []any{
+	file_workerpb_worker_proto_msgTypes[3].OneofWrappers = []any{
 		(*Report_Hello)(nil),
 		(*Report_Adapter)(nil),
 		(*Report_Ready)(nil),
@@ -1978,7 +2029,7 @@ func file_workerpb_worker_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_workerpb_worker_proto_rawDesc), len(file_workerpb_worker_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   24,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

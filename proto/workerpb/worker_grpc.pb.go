@@ -22,6 +22,7 @@ const _ = grpc.SupportPackageIsVersion9
 const (
 	Worker_Supervise_FullMethodName     = "/chanfleet.worker.Worker/Supervise"
 	Worker_Drain_FullMethodName         = "/chanfleet.worker.Worker/Drain"
+	Worker_Probe_FullMethodName         = "/chanfleet.worker.Worker/Probe"
 	Worker_SubmitWebhook_FullMethodName = "/chanfleet.worker.Worker/SubmitWebhook"
 	Worker_Notify_FullMethodName        = "/chanfleet.worker.Worker/Notify"
 )
@@ -39,6 +40,8 @@ type WorkerClient interface {
 	// Drain starts no further turn, and returns when the running ones have ended
 	// and their replies have been tried, or when the call's deadline passes.
 	Drain(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*emptypb.Empty, error)
+	// Probe connects a channel that does not run, takes no message, and hangs up.
+	Probe(ctx context.Context, in *ProbeRequest, opts ...grpc.CallOption) (*Adapter, error)
 	// SubmitWebhook returns once the task is on disk.
 	SubmitWebhook(ctx context.Context, in *WebhookTask, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// Notify stores a message and tries to send it. The platform's refusal for
@@ -71,6 +74,16 @@ func (c *workerClient) Drain(ctx context.Context, in *emptypb.Empty, opts ...grp
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(emptypb.Empty)
 	err := c.cc.Invoke(ctx, Worker_Drain_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *workerClient) Probe(ctx context.Context, in *ProbeRequest, opts ...grpc.CallOption) (*Adapter, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Adapter)
+	err := c.cc.Invoke(ctx, Worker_Probe_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -110,6 +123,8 @@ type WorkerServer interface {
 	// Drain starts no further turn, and returns when the running ones have ended
 	// and their replies have been tried, or when the call's deadline passes.
 	Drain(context.Context, *emptypb.Empty) (*emptypb.Empty, error)
+	// Probe connects a channel that does not run, takes no message, and hangs up.
+	Probe(context.Context, *ProbeRequest) (*Adapter, error)
 	// SubmitWebhook returns once the task is on disk.
 	SubmitWebhook(context.Context, *WebhookTask) (*emptypb.Empty, error)
 	// Notify stores a message and tries to send it. The platform's refusal for
@@ -130,6 +145,9 @@ func (UnimplementedWorkerServer) Supervise(grpc.BidiStreamingServer[Order, Repor
 }
 func (UnimplementedWorkerServer) Drain(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method Drain not implemented")
+}
+func (UnimplementedWorkerServer) Probe(context.Context, *ProbeRequest) (*Adapter, error) {
+	return nil, status.Error(codes.Unimplemented, "method Probe not implemented")
 }
 func (UnimplementedWorkerServer) SubmitWebhook(context.Context, *WebhookTask) (*emptypb.Empty, error) {
 	return nil, status.Error(codes.Unimplemented, "method SubmitWebhook not implemented")
@@ -183,6 +201,24 @@ func _Worker_Drain_Handler(srv interface{}, ctx context.Context, dec func(interf
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Worker_Probe_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ProbeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(WorkerServer).Probe(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Worker_Probe_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(WorkerServer).Probe(ctx, req.(*ProbeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Worker_SubmitWebhook_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(WebhookTask)
 	if err := dec(in); err != nil {
@@ -229,6 +265,10 @@ var Worker_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Drain",
 			Handler:    _Worker_Drain_Handler,
+		},
+		{
+			MethodName: "Probe",
+			Handler:    _Worker_Probe_Handler,
 		},
 		{
 			MethodName: "SubmitWebhook",

@@ -125,6 +125,8 @@ type Upsert struct {
 	Secrets          map[string]SecretUpdate `json:"secrets,omitempty"`
 	// StartsWithServe, if set, is saved in the same edit.
 	StartsWithServe *bool `json:"startsWithServe,omitempty"`
+	// Verify tries new credentials of a channel that does not run, too.
+	Verify bool `json:"verify,omitempty"`
 }
 
 // SecretOperation is what an Upsert does to one secret.

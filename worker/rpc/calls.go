@@ -2,11 +2,15 @@ package rpc
 
 import (
 	"context"
+	"encoding/json"
 
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/worker"
+	"github.com/chanfleet/chanfleet/worker/adapter"
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/feature/webhook"
 )
@@ -46,4 +50,20 @@ func (s *service) Notify(ctx context.Context, in *workerpb.Notification) (*worke
 		out.Id, out.Delivered, err = w.Notify(ctx, in.GetChannel(), target(in.GetTarget()), in.GetText())
 		return err
 	})
+}
+
+func (s *service) Probe(ctx context.Context, in *workerpb.ProbeRequest) (*workerpb.Adapter, error) {
+	var ch config.Channel
+	if err := json.Unmarshal(in.GetChannel(), &ch); err != nil {
+		return nil, s.Translate(err)
+	}
+	client, err := wire.NewClient(ch.Proxy)
+	if err != nil {
+		return nil, s.Translate(err)
+	}
+	probe, err := worker.NewProbe(ctx, adapter.For(&ch), &ch, client, &s.secrets)
+	if err == nil {
+		probe.Close()
+	}
+	return s.adapterState(ch.Name, err), nil
 }

@@ -152,13 +152,17 @@ func (h *host) Connected(ctx context.Context, channel string, failure error) {
 }
 
 func (h *host) Changed(channel string, failure error) {
+	h.sendAdapter(h.adapterState(channel, failure))
+}
+
+func (s *service) adapterState(channel string, failure error) *workerpb.Adapter {
 	state := &workerpb.Adapter{Channel: channel, State: workerpb.AdapterState_ADAPTER_STATE_CONNECTED}
 	if failure != nil {
 		state.State, state.Passing = workerpb.AdapterState_ADAPTER_STATE_ERROR, reconnect.Passing(failure)
-		state.Code = h.secrets.Bounded(chat.Classify(failure).Code, maxCode)
-		state.Message = h.secrets.Bounded(failure.Error(), ipc.MaxErrorLength)
+		state.Code = s.secrets.Bounded(chat.Classify(failure).Code, maxCode)
+		state.Message = s.secrets.Bounded(failure.Error(), ipc.MaxErrorLength)
 	}
-	h.sendAdapter(state)
+	return state
 }
 
 func (h *host) Ready() error {

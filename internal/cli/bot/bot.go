@@ -5,13 +5,10 @@ package bot
 import (
 	"context"
 	"fmt"
-	"io"
-	"log/slog"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/net/http/httpproxy"
@@ -20,51 +17,35 @@ import (
 	"github.com/chanfleet/chanfleet/internal/cli/local"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/worker"
 	"github.com/chanfleet/chanfleet/worker/adapter"
 	"github.com/chanfleet/chanfleet/worker/adapter/wire"
-	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/reconnect"
 )
 
-// Bot is a connected adapter.
-type Bot struct {
-	chat.Adapter
-	Account chat.Account
-	client  *http.Client
-}
-
 // Connect checks a channel's credential, and takes no message. On some platforms it
 // evicts a running bot, so ask Twin first. The caller closes the result.
-func Connect(ctx context.Context, setup *local.Setup, ch *config.Channel, secrets *redact.Set) (*Bot, error) {
-	secrets.Add(ch.Secrets...)
+func Connect(ctx context.Context, setup *local.Setup, ch *config.Channel, secrets *redact.Set) (*worker.Probe, error) {
 	client, err := newClient(setup, ch)
 	if err != nil {
 		return nil, err
 	}
-	built, err := adapter.For(ch)(chat.Config{
-		Name: ch.Name, Options: ch.Options, HTTP: client, Proxy: ch.Proxy,
-		State: new(scratch), Log: slog.New(slog.DiscardHandler), Hide: secrets.AddPassing,
-	})
-	if err != nil {
-		return nil, err
+	probe, err := worker.NewProbe(ctx, adapter.For(ch), ch, client, secrets)
+	switch {
+	case err == nil:
+		return probe, nil
+	case reconnect.Passing(err):
+		return nil, fmt.Errorf("the platform cannot be reached: %w\nCheck the network, and the channel's proxy and baseUrl", err)
 	}
-	b := &Bot{Adapter: built, client: client}
-	if b.Account, err = reconnect.Within(ctx, b.Connect); err != nil {
-		b.Close()
-		if reconnect.Passing(err) {
-			return nil, fmt.Errorf("the platform cannot be reached: %w\nCheck the network, and the channel's proxy and baseUrl", err)
-		}
-		return nil, fmt.Errorf("the platform refuses the bot: %w", err)
-	}
-	return b, nil
+	return nil, fmt.Errorf("the platform refuses the bot: %w", err)
 }
 
-// Close ends the bot's connections.
-func (b *Bot) Close() {
-	if closer, ok := b.Adapter.(io.Closer); ok {
-		_ = closer.Close() // Nothing depends on a clean goodbye.
-	}
-	b.client.CloseIdleConnections()
+// Same reports whether two channels act as one account.
+func Same(a, b *config.Channel) bool { return account(a) != "" && account(a) == account(b) }
+
+func account(ch *config.Channel) string {
+	typ, _ := catalog.Find(ch.Type)
+	return typ.Bot(func(key string) string { return gjson.GetBytes(ch.Options, key).String() })
 }
 
 func newClient(setup *local.Setup, ch *config.Channel) (*http.Client, error) {
@@ -93,16 +74,6 @@ func Proxies(setup *local.Setup, root string) *httpproxy.Config {
 	return &httpproxy.Config{HTTPProxy: get("HTTP_PROXY"), HTTPSProxy: get("HTTPS_PROXY"), NoProxy: get("NO_PROXY")}
 }
 
-// Same reports whether two channels act as one account.
-func Same(a, b *config.Channel) bool {
-	return account(a) != "" && account(a) == account(b)
-}
-
-func account(ch *config.Channel) string {
-	typ, _ := catalog.Find(ch.Type)
-	return typ.Bot(func(key string) string { return gjson.GetBytes(ch.Options, key).String() })
-}
-
 // Twin returns the name of a running channel that is, or may be, the same bot as ch.
 // It may be if its settings cannot be read from here.
 func Twin(setup *local.Setup, ch *config.Channel) (name string, found bool) {
@@ -116,18 +87,4 @@ func Twin(setup *local.Setup, ch *config.Channel) (name string, found bool) {
 		}
 	}
 	return "", false
-}
-
-// scratch is a chat.State that ends with the command.
-type scratch struct{ values sync.Map }
-
-func (s *scratch) Get(_ context.Context, key string) ([]byte, error) {
-	value, _ := s.values.Load(key)
-	data, _ := value.([]byte)
-	return data, nil
-}
-
-func (s *scratch) Put(_ context.Context, key string, value []byte) error {
-	s.values.Store(key, value)
-	return nil
 }

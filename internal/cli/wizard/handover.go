@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/chanfleet/chanfleet/internal/cli/bot"
 	"github.com/chanfleet/chanfleet/internal/cli/local"
 	"github.com/chanfleet/chanfleet/internal/cli/remote"
 	"github.com/chanfleet/chanfleet/internal/config"
@@ -29,7 +28,7 @@ const replyTime = 2 * time.Second
 // handOver queues the owner's first messages for the service's next start, since not
 // every platform sends them again. A worker does it, and starts no turn; so they pass
 // the usual gates, and a redelivery is known as one.
-func handOver(ctx context.Context, setup *local.Setup, secrets *redact.Set, connected *bot.Bot, ch *config.Channel, messages []chat.Envelope) error {
+func handOver(ctx context.Context, setup *local.Setup, secrets *redact.Set, connected *worker.Probe, ch *config.Channel, messages []chat.Envelope) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	log, channels := slog.New(slog.DiscardHandler), []config.Channel{*ch}

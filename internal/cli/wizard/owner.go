@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chanfleet/chanfleet/internal/cli/bot"
 	"github.com/chanfleet/chanfleet/internal/cli/screen"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/routines"
+	"github.com/chanfleet/chanfleet/worker"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/prompttext"
 	"github.com/chanfleet/chanfleet/worker/flow/reconnect"
@@ -29,7 +29,7 @@ var errLeft = errors.New("the messages are left for the service")
 
 // meetOwner listens until the person at the terminal says that a sender is them,
 // and returns that sender's messages. It acknowledges none, theirs or others'.
-func meetOwner(ctx context.Context, s *screen.Screen, connected *bot.Bot, ch *config.Channel) ([]chat.Envelope, error) {
+func meetOwner(ctx context.Context, s *screen.Screen, connected *worker.Probe, ch *config.Channel) ([]chat.Envelope, error) {
 	how := "send %s a direct message"
 	if ch.GroupPolicy != config.Disabled {
 		how = "mention %s in a message"

@@ -16,6 +16,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/cli/local"
 	"github.com/chanfleet/chanfleet/internal/cli/screen"
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/worker"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/workspace"
 	"github.com/chanfleet/chanfleet/workspace/settings"
@@ -155,7 +156,7 @@ func (w *wizard) chooseName(ctx context.Context, typ catalog.Type) (string, erro
 }
 
 // connect gets credentials that the platform takes. It asks again for typed ones.
-func (w *wizard) connect(ctx context.Context, d *draft) (*bot.Bot, error) {
+func (w *wizard) connect(ctx context.Context, d *draft) (*worker.Probe, error) {
 	missing := d.missing()
 	if len(missing) > 0 && !w.screen.Attended() {
 		return nil, fmt.Errorf("%s needs %q: give it with --set, --set-env or --set-stdin\n%s", d.typ.DisplayName, missing[0].Key, d.typ.Setup)
@@ -218,7 +219,7 @@ func (w *wizard) askFields(ctx context.Context, d *draft, fields []catalog.Field
 	return nil
 }
 
-func (w *wizard) try(ctx context.Context, d *draft) (*bot.Bot, error) {
+func (w *wizard) try(ctx context.Context, d *draft) (*worker.Probe, error) {
 	ch, err := d.check()
 	if err == nil && d.typ.Login && d.secrets["token"].Value == "" {
 		ch, err = w.login(ctx, d, ch)
@@ -277,7 +278,7 @@ func AskTrust(ctx context.Context, s *screen.Screen, root string) (bool, error) 
 }
 
 // admitOwner makes the owner an operator, and lets others ask for access.
-func (w *wizard) admitOwner(ctx context.Context, d *draft, connected *bot.Bot) error {
+func (w *wizard) admitOwner(ctx context.Context, d *draft, connected *worker.Probe) error {
 	if d.typ.OwnerOnly {
 		return nil
 	}

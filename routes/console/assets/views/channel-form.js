@@ -53,7 +53,7 @@ async function channelForm(workspaceId, save, instance) {
     const config = structuredClone(opened());
     const secrets = {};
     for (const { apply } of controls) apply(config, secrets);
-    return save({ config, secrets, startsWithServe: startup.checked }, name.value.trim());
+    return save({ config, secrets, startsWithServe: startup.checked, verify: true }, name.value.trim());
   }
 
   drawFields();
