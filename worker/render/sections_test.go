@@ -9,10 +9,12 @@ import (
 )
 
 func TestALongTextIsParsedInBoundedSections(t *testing.T) {
-	code := strings.Repeat("- *a*\n", maxSection/2)
-	for _, source := range []string{"````go\n```\n" + code + "````\n", code, strings.Repeat("字", maxSection)} {
+	code := strings.Repeat("- *a*\n", 2*maxSection)
+	for source, most := range map[string]int{
+		"````go\n```\n" + code + "````\n": maxCode + 2*maxSection, "```\n" + code: maxSection, code: maxSection, strings.Repeat("字", maxSection): maxSection,
+	} {
 		for section := range sections(source) {
-			if len(section) > maxSection+10 || !utf8.ValidString(section) {
+			if len(section) > most+10 || !utf8.ValidString(section) {
 				t.Fatalf("a section has %d bytes, or a broken character", len(section))
 			}
 		}
@@ -23,7 +25,14 @@ func TestALongTextIsParsedInBoundedSections(t *testing.T) {
 			t.Fatalf("a piece is not code: %.40q", piece.Text)
 		}
 	}
-	if lines != maxSection/2 {
-		t.Errorf("%d of %d lines are there", lines, maxSection/2)
+	if lines != 2*maxSection {
+		t.Errorf("%d of %d lines are there", lines, 2*maxSection)
+	}
+}
+
+func TestALongCodeBlockIsOnePieceWhereItFits(t *testing.T) {
+	source := "Before\n\n```diff\n" + strings.Repeat("+a line\n", maxCode/8) + "```\n\nAfter"
+	if pieces := Split(source, "", chat.Format{Markup: chat.WebHTML, Limit: 1 << 20}); len(pieces) != 1 {
+		t.Errorf("it is cut into %d", len(pieces))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
 	"github.com/chanfleet/chanfleet/worker/render"
 )
@@ -42,7 +43,7 @@ func (c cards) body(asked *agentpb.Interaction, maxUpload int64) body {
 	if diff == "" {
 		return c.fit(about, asked)
 	}
-	if len(diff) <= cardDiff {
+	if len(diff) <= cardDiff || c.outbox.Capabilities().Format.Markup == chat.WebHTML { // The web chat is made for long diffs.
 		if b := c.fit(paragraphs(about, diffBlock(diff)), asked); b.lead == "" {
 			return b
 		}

@@ -18,10 +18,13 @@ const (
 	beginningSize = 3 << 10
 )
 
+// inlineLimit is maxInline, or more where one message can hold that with its markup.
+func (o *Outbox) inlineLimit() int { return max(maxInline, o.can.Format.Limit/2) }
+
 // split renders a message's text. A very long one becomes its beginning and a file.
 func (o *Outbox) split(m Message) (pieces []render.Piece, whole []chat.File) {
 	folded, text := o.env.Secrets.String(m.Folded), o.env.Secrets.String(m.Text)
-	if len(folded)+len(text) > maxInline {
+	if len(folded)+len(text) > o.inlineLimit() {
 		if file, ok := o.asFile("message.md", folded+text); ok {
 			beginning := strings.ToValidUTF8(text[:min(len(text), beginningSize)], "")
 			note := o.env.T("That is only the beginning. The file %s has all %s.", render.Span(file.Name), humanize.IBytes(uint64(file.Size)))

@@ -20,7 +20,7 @@ func (o *Outbox) Capabilities() chat.Capabilities { return o.can }
 // Fits reports whether a message's text goes out as one part.
 func (o *Outbox) Fits(m Message) bool {
 	text := m.Text + "\n\n" + m.Footer
-	return len(text) <= maxInline && len(render.Split(o.env.Secrets.String(text), m.Label, o.can.Format)) <= 1
+	return len(text) <= o.inlineLimit() && len(render.Split(o.env.Secrets.String(text), m.Label, o.can.Format)) <= 1
 }
 
 // TextFile stores a text for Message.Files, if the platform takes a file of that size.

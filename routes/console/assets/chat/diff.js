@@ -8,6 +8,9 @@ const KINDS = new Map([['+', 'added'], ['-', 'removed'], [' ', 'same']]);
 /** With more files than this, each starts folded. */
 const OPEN_FILES = 3;
 
+/** The browser lays out only the groups of lines that are in view. The style sheet has their height. */
+const GROUP_LINES = 100;
+
 /** If whole, nothing starts folded, as for a diff that is to be approved. */
 export function diffElement(text, whole) {
   const files = parse(text.replace(/\n$/, '').split('\n'));
@@ -15,7 +18,8 @@ export function diffElement(text, whole) {
 }
 
 function fileElement({ name, note, lines }, open) {
-  const body = h('div.lines', null, lines.map(lineElement));
+  const groups = Array.from({ length: Math.ceil(lines.length / GROUP_LINES) }, (_, i) => lines.slice(i * GROUP_LINES, (i + 1) * GROUP_LINES));
+  const body = h('div.lines', null, groups.map((group) => h('section', null, group.map(lineElement))));
   if (!name) return body;
   const total = (kind) => lines.filter((line) => line.kind === kind).length;
   return h('details', { open },

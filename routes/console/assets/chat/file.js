@@ -54,6 +54,8 @@ async function download(source, name) {
   const href = await objectUrl(source, 'application/octet-stream');
   h('a', { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), HANDOVER_MS);
+  // No page can make a browser save a hidden file.
+  if (name.startsWith('.')) toast(`Browsers save “${name}” without its first dot. Put the dot back before you use the file.`, 'warn');
 }
 
 /** One that is gone or damaged leaves only its name. */
@@ -68,5 +70,4 @@ function picture(source, mime) {
     }
     URL.revokeObjectURL(image.src);
   });
-
 }
