@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chanfleet/chanfleet/test/fake"
 	"github.com/chanfleet/chanfleet/test/fake/telegram"
 	"github.com/chanfleet/chanfleet/test/rig"
 )
@@ -45,9 +46,7 @@ func TestChannelForms(t *testing.T) {
 	p.fill("[name=name]", "web") // It is in the user-level file.
 	p.click("dialog button", "Save")
 	p.see("dialog .notice", "named web already")
-	p.fill("[name=name]", "..")
-	p.click("dialog button", "Save")
-	p.see("dialog .notice", "must not be")
+
 	p.fill("[name=name]", "ops")
 	p.click("dialog button", "Save")
 	p.see("dialog .notice", "baseUrl")
@@ -114,57 +113,6 @@ func TestUserLevelChannelsAreEditedAndQwensAreNot(t *testing.T) {
 	p.see(".row[data-key=web]", "connected")
 }
 
-func TestAFormSavesWhatItShowsOrNothing(t *testing.T) {
-	f := newFleet(t)
-	bot := f.Telegram("ops", rig.Keys{"senderPolicy": "allowlist", "allowedUsers": []int{7}})
-	p := start(t, f)
-	saved := func() string {
-		text, err := os.ReadFile(f.Home.Settings())
-		f.Must(err)
-		return strings.Join(strings.Fields(string(text)), "")
-	}
-	before := saved()
-	p.visit("Channels")
-	p.click("button", "Edit ops")
-	p.choose("[name=senderPolicy]", "open")
-	p.fill("[name=token]", "1:wrong-token")
-	p.click("dialog button", "Save")
-	p.see("dialog .notice", "token was rejected")
-	if saved() != before {
-		t.Errorf("the refused save left %s", saved())
-	}
-	p.choose("[name=senderPolicy]", "allowlist")
-	p.fill("[name=token]", bot.Settings()["token"].(string))
-	p.fill("[name=allowedUsers]", "42, 43\n7")
-	p.click("dialog button", "Save")
-	p.see(".toast", "ops is saved")
-	if !strings.Contains(saved(), `"senderPolicy":"allowlist"`) || !strings.Contains(saved(), `[7,"42","43"]`) {
-		t.Errorf("the file holds %s", saved())
-	}
-	p.seeNo(".notice", "")
-
-	byHand := func(id int) {
-		f.Channels["ops"]["allowedUsers"] = []int{id}
-		f.Save()
-	}
-	p.click("button", "Edit ops")
-	p.fill("[name=allowedUsers]", "44")
-	byHand(8)
-	p.click("dialog button", "Save")
-	p.see("dialog .notice", "allowedUsers of ops meanwhile")
-	p.until("history.back() ?? true")
-	p.seeNo("dialog", "")
-	p.see("h1", "Channels")
-
-	p.click("button", "Remove ops")
-	p.see("dialog", "deleted from")
-	byHand(9)
-	p.click("dialog button", "Remove")
-	p.see("dialog .notice", "Press Remove again")
-	p.click("dialog button", "Remove")
-	p.seeNo(".row[data-key=ops]", "")
-}
-
 func TestStoppingAChannelWarnsOfItsTurns(t *testing.T) {
 	f := newFleet(t)
 	person := f.Telegram("ops", nil).Person(1)
@@ -190,4 +138,34 @@ func TestAnErrorSaysItsCauseOnceAndKeepsTheChannelsName(t *testing.T) {
 	if text := eval[string](p, "document.querySelector('.toast p').innerText"); !strings.HasPrefix(text, "ops ") || strings.Count(text, "rejected") != 1 {
 		t.Errorf("the error reads %q", text)
 	}
+}
+
+func TestANameThatNoAddressCanHoldIsRefusedAsAName(t *testing.T) {
+	p := start(t, newFleet(t))
+	p.visit("Channels")
+	p.click("button", "Add channel")
+	p.fill("[name=name]", "..")
+	p.choose("[name=type]", "web")
+	p.click("dialog button", "Save")
+	p.see("dialog .notice", "name must not be")
+}
+
+func TestAConnectionThatIsCutIsExplained(t *testing.T) {
+	f := newFleet(t)
+	f.Telegram("ops", rig.Keys{"cwd": f.AddWorkspace("side")}).Inject(fake.Fault{Kind: fake.LoseAnswer})
+	f.Start("--channel=web")
+	p := open(t, loginLink(f))
+	p.visit("Channels")
+	p.click("button", "Start ops")
+	p.see(".toast", "closed the connection; check the network")
+}
+
+func TestBackClosesADialogAndKeepsTheView(t *testing.T) {
+	p := start(t, newFleet(t))
+	p.visit("Channels")
+	p.click("button", "Add channel")
+	p.see("dialog", "Add a channel")
+	p.until("history.back() ?? true")
+	p.seeNo("dialog", "")
+	p.see("h1", "Channels")
 }

@@ -76,13 +76,29 @@ func TestAnotherServerOnTheHostSeesNothingOfTheLogin(t *testing.T) {
 	}
 }
 
-func TestMessageOutlastsADaemonRestart(t *testing.T) {
+func TestLoggingOutWhileOfflineSaysThatItFailed(t *testing.T) {
 	f := newFleet(t)
 	p := start(t, f)
 	f.Stop()
 	p.see(".offline", "Reconnecting")
 	p.click("button", "Log out")
 	p.see(".toast", "still logged in")
+}
+
+func TestALoginOutlastsADaemonRestart(t *testing.T) {
+	f := newFleet(t)
+	p := start(t, f)
+	f.Stop()
+	bootOnTheSamePort(t, f)
+	p.do(chromedp.Reload())
+	p.see(".chat-head", "connected")
+}
+
+func TestMessageOutlastsADaemonRestart(t *testing.T) {
+	f := newFleet(t)
+	p := start(t, f)
+	f.Stop()
+	p.see(".offline", "Reconnecting")
 	p.say("@@say(back)")
 	p.see(".tail .own", "Trying again")
 	p.screenshot("offline")
@@ -91,9 +107,7 @@ func TestMessageOutlastsADaemonRestart(t *testing.T) {
 	p.until("sessionStorage.clear() ?? true")
 	p.do(chromedp.Navigate("about:blank"))
 	bootOnTheSamePort(t, f)
-	p.do(chromedp.Navigate(f.URL + "/#/fleet"))
-	f.Agent.Await("@@say(back)")
-	p.visit("Chat")
+	p.do(chromedp.Navigate(loginLink(f)))
 	p.see(".log .agent", "back")
 	if got := len(f.Agent.Prompts("@@say(back)")); got != 1 {
 		t.Errorf("the message ran %d times", got)
@@ -107,10 +121,17 @@ func TestANewTokenEndsALoginAndTakesNoKeystroke(t *testing.T) {
 	f.Stop()
 	f.Env = append(f.Env, "CHANFLEET_TOKEN=another-"+rig.Token)
 	bootOnTheSamePort(t, f)
-	p.see(".notice", "session has ended")
+	p.see("h1", "Log in")
 	p.wantCount("input:focus", "", 0)
-	p.see("small", "make run")
+	p.see(".notice", "session has ended")
 	p.fill("[name=token]", "another-"+rig.Token)
 	p.enter(0)
 	p.until("document.querySelector('textarea')?.value === 'half a sen'")
+}
+
+// `make run` prints that file, which test/install logs in with.
+func TestTheLoginFormSaysWhereATrialsTokenIs(t *testing.T) {
+	f := newFleet(t)
+	f.Start()
+	open(t, f.URL).see("small", "Under make run, it is in the file that was printed")
 }

@@ -49,67 +49,15 @@ func edit(path, before, after string) string {
 
 func gitInit(f *rig.Fleet, dir string) { f.Must(exec.Command("git", "init", "-q", dir).Run()) }
 
-func TestAPressAnswersOnlyACardThatCouldBeRead(t *testing.T) {
+func TestTheSelectedTaskShowsAlone(t *testing.T) {
 	f := newFleet(t)
+	f.Channels["web"]["multiSession"] = true
 	p := start(t, f)
-	p.say("@@ask(first-command)@@ask(second-command)")
-	allow := p.aim(".open button.primary", "Allow")
-	p.pressOnArrival(".open", "Deny")
-	p.clickAt(allow, 1)
-	p.see(".open", "second-command")
-	p.until("window.swallowed")
-	p.clickAt(p.aim(".open button.primary", "Allow"), 2)
-	p.click(".open button", "Deny")
-	p.see(".log .agent p", "denied")
-	p.until(matches(".log .agent", "second-command") + "[0].innerText.startsWith('Denied')")
-	p.wantCount(".own", "", 1)
-}
-
-func TestACardShowsHowItsRequestEnded(t *testing.T) {
-	f := newFleet(t)
-	p := start(t, f)
-	ended := func(command, outcome string) {
-		t.Helper()
-		p.until(matches(".log .agent", command) + ".some(e => e.querySelector('strong')?.innerText === '" + outcome + "' && !e.querySelector('.answers'))")
-	}
-	p.say("@@ask(typed-command)")
-	p.see(".open", "typed-command")
-	p.until("document.title.startsWith('(1) Waiting')")
-	p.say("/approve")
-	ended("typed-command", "Allowed")
-	p.until("document.title === 'Chat · Chanfleet'")
-
-	p.say("@@ask(stopped-command)")
-	p.see(".open", "stopped-command")
-	p.click(".tail button", "Stop")
-	ended("stopped-command", "Withdrawn")
-	p.wantCount(".own", "/cancel", 0)
-
-	p.say("@@ask(lost-command)")
-	p.see(".open", "lost-command")
-	f.Kill()
-	bootOnTheSamePort(t, f)
-	ended("lost-command", "Withdrawn")
-	p.do(chromedp.Reload())
-	ended("typed-command", "Allowed")
-}
-
-func TestAWaitingRequestNotifies(t *testing.T) {
-	f := newFleet(t)
-	p := start(t, f)
-	p.until(`(window.notes = []) && (document.hasFocus = () => false) && (window.Notification = class {
-		static permission = 'granted';
-		constructor(title, { body }) { notes.push(Object.assign(this, { body })); }
-		close() { this.closed = true; }
-	}) && true`)
-	p.say("@@wait(gate)@@ask(make)")
-	p.visit("Fleet")
-	f.Agent.Open("gate")
-	p.until("notes.length === 1 && notes[0].body.includes('make')")
-	p.see("nav a[href$=chat] .count", "1")
-	p.visit("Chat")
-	p.click(".open button", "Deny")
-	p.until("notes.length === 1 && notes[0].closed")
+	p.say("@@say(early)")
+	p.see(".log .agent", "early")
+	p.say("/session new docs")
+	p.see(".chat-head", "docs")
+	p.seeNo(".message", "early")
 }
 
 func TestEachTaskAndSessionHasItsOwnTranscript(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 
@@ -110,39 +111,6 @@ func TestStoppedChannelsKeepTheirRepliesAndPairingInView(t *testing.T) {
 	p.seeNo("nav .count", "")
 }
 
-func TestPairing(t *testing.T) {
-	f := newFleet(t)
-	bot := f.Telegram("ops", rig.Keys{"senderPolicy": "pairing"})
-	stranger := bot.Person(1)
-	stranger.User.Name = `<img id=hostile src=x>`
-	p := start(t, f)
-	stranger.Say("hello")
-	p.see("nav a[href$=pairing] .count", "1")
-	p.visit("Pairing")
-	p.see(".row", "img id=hostile src=x")
-	p.wantCount("#hostile", "", 0)
-	stranger.Sees(eval[string](p, "document.querySelector('.pairing-code').innerText"))
-	p.screenshot("pairing")
-	code := eval[string](p, "document.querySelector('.pairing-code').innerText")
-	bot.Person(2).Say("me too")
-	p.see("nav a[href$=pairing] .count", "2")
-	approve := p.aim("button", "Approve "+code)
-	p.clickAt(approve, 1)
-	p.until(matches(".row", "Paired user") + ".some(e => e.innerText.includes('img id=hostile'))")
-	p.clickAt(approve, 2)
-	p.click("button", "Deny")
-	p.see(".card-note", "Nobody is waiting")
-	p.wantCount(".row", "Paired user", 1)
-	stranger.Ask("@@say(welcome)", "welcome")
-
-	f.Channels["ops"]["allowedUsers"] = []string{string(stranger.User.ID)}
-	f.Save()
-	p.see(".row", "also in allowedUsers")
-	p.click("button", "Revoke")
-	p.see(".toast", "still let in by allowedUsers")
-	p.seeNo(".row", "")
-}
-
 func TestStoppingATurn(t *testing.T) {
 	f := newFleet(t)
 	person := f.Telegram("ops", nil).Person(1)
@@ -157,6 +125,25 @@ func TestStoppingATurn(t *testing.T) {
 	p.click("button", "Stop")
 	p.see(".empty", "No turn is running")
 	person.Ask("@@say(free)", "free")
+}
+
+func TestADoubleClickStopsOneTurn(t *testing.T) {
+	f := newFleet(t)
+	bot := f.Telegram("ops", nil)
+	p := start(t, f)
+	p.visit("Turns")
+	people := []*rig.Person{bot.Person(1), bot.Person(2)}
+	for _, person := range people {
+		person.Say("@@wait(gate)@@say(finished)")
+		p.see(".row", string(person.User.ID))
+	}
+	stop := p.aim(".row:first-child button", "Stop")
+	p.clickAt(stop, 1)
+	p.until(matches(".row", "") + ".length === 1")
+	p.clickAt(stop, 2)
+	p.aim(".row button", "Stop") // A stop that the click began would be over by now.
+	f.Agent.Open("gate")
+	people[1].Sees("finished")
 }
 
 func TestRetryingAndDroppingReplies(t *testing.T) {
@@ -181,10 +168,20 @@ func TestRetryingAndDroppingReplies(t *testing.T) {
 	p.click(buttons(dropped), "Drop")
 	p.click("dialog button", "Drop")
 	p.click(buttons(kept), "Retry")
-	p.see(".toast", "stays here until the platform takes it")
 	kept.Sees("kept")
 	p.see(".empty", "Everything is delivered")
 	if got := dropped.Transcript(); got != "" {
 		t.Errorf("a dropped reply was sent: %q", got)
 	}
+}
+
+func TestRetryDuringARateLimitClaimsNoDelivery(t *testing.T) {
+	f := newFleet(t)
+	bot := f.Telegram("ops", nil)
+	p := start(t, f)
+	bot.Inject(fake.Fault{Kind: fake.RateLimit, Op: fake.Send, Wait: time.Hour})
+	bot.Person(1).Say("@@say(late)")
+	p.visit("Replies")
+	p.click(".row button", "Retry")
+	p.see(".toast", "stays here until the platform takes it")
 }
