@@ -6,6 +6,8 @@ export CGO_ENABLED := $(if $(RACE),1,0)
 
 # gRPC's trace page links html/template, which keeps every unused method in a binary.
 BUILD := go build -tags=grpcnotrace -ldflags='-s -w' $(if $(RACE),-race)
+# $(call programs,DIR,FLAGS) builds the three programs into DIR. Two of them are one file.
+programs = $(BUILD) $(2) -o '$(1)/' ./cmd/channel && $(BUILD) $(2) -o '$(1)/serve' ./scripts/multicall && ln -sf serve '$(1)/channel-worker'
 TEST := CHANFLEET_TEST_BIN='$(CURDIR)/bin/test' go test -count=1 -timeout=30m $(if $(RACE),-race)
 TAGS := helm,browser,interop,bench,install,gitea,vendorsdk
 GOLANGCI_LINT ?= $(if $(shell command -v golangci-lint),golangci-lint,go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2)
@@ -14,7 +16,7 @@ MODULES := $(dir $(wildcard test/vendorsdk/*/go.mod))
 .PHONY: build run test test-binaries lint lint-console proto check-proto check-mod chaos bench browser interop agents record-agents vendorsdk gitea helm test-install install dist clean
 
 build:
-	$(BUILD) -o bin/ ./cmd/...
+	$(call programs,bin)
 
 # FLAGS go to serve, as in: make run FLAGS='--port 4170'
 run: build
@@ -22,7 +24,7 @@ run: build
 	@bin/try bin/serve $(FLAGS)
 
 test-binaries:
-	$(BUILD) -buildvcs=false -o bin/test/ ./cmd/...
+	$(call programs,bin/test,-buildvcs=false)
 
 test: test-binaries
 	$(TEST) ./...
@@ -97,13 +99,13 @@ helm: test-binaries
 	$(TEST) -tags=helm ./test/helm
 
 install:
-	$(BUILD) -o '$(DESTDIR)$(PREFIX)/bin/' ./cmd/...
+	$(call programs,$(DESTDIR)$(PREFIX)/bin)
 
 dist: $(addprefix dist-,$(subst /,-,$(PLATFORMS)))
 
 dist-%: FORCE
 	rm -rf dist/chanfleet-$*
-	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) $(BUILD) -trimpath -o dist/chanfleet-$*/ ./cmd/...
+	export GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) && $(call programs,dist/chanfleet-$*,-trimpath)
 	cp -R $(wildcard README.md CHANGELOG.md LICENSE) docs deploy dist/chanfleet-$*/
 	COPYFILE_DISABLE=1 tar -C dist -czf dist/chanfleet-$*.tar.gz chanfleet-$*
 	rm -r dist/chanfleet-$*

@@ -4,25 +4,19 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/chanfleet/chanfleet/internal/cli"
 	"github.com/chanfleet/chanfleet/workspace/agent/practice"
-	"github.com/chanfleet/chanfleet/workspace/agent/preset"
 )
 
 func main() { os.Exit(run()) }
 
 func run() int {
-	if len(os.Args) == 2 && os.Args[1] == preset.PracticeArg {
-		if err := practice.Run(context.Background(), os.Stdin, os.Stdout); err != nil {
-			fmt.Fprintln(os.Stderr, "practice agent:", err)
-			return 1
-		}
-		return 0
+	if practice.Called() {
+		return practice.Main()
 	}
 	endings := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // nohup

@@ -43,9 +43,9 @@ func newOutput(o Options) output {
 	return out
 }
 
-// Run serves until ctx ends. It has printed the error that it returns, since only
+// run serves until ctx ends. It has printed the error that it returns, since only
 // it knows which secrets to mask.
-func Run(ctx context.Context, o Options) error {
+func run(ctx context.Context, o Options) error {
 	out := newOutput(o)
 	slog.SetDefault(out.log) // Libraries that log by themselves pass the mask too.
 	err := live(ctx, o, out)

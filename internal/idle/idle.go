@@ -1,10 +1,9 @@
-// Package idle keeps a process small, and gives memory back to the system once it
-// has gone quiet. Left alone, Go keeps the heap of a burst for minutes.
+// Package idle gives memory back to the system once a process has gone
+// quiet. Left alone, Go keeps the heap of a burst for minutes.
 package idle
 
 import (
 	"context"
-	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -19,16 +18,10 @@ const (
 	worthBytes = 256 << 10
 )
 
-// gcPercent halves Go's headroom unless GOGC is set. Agents set a gateway's pace, so
-// it has processor time to spare, while memory is paid for in every worker.
-const gcPercent = 50
-
 // Run releases memory after each spell of work, until ctx ends. It needs no word
 // from the work and holds no timer in between: a garbage collection wakes it.
 func Run(ctx context.Context) {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
+
 	var released uint64
 	for awaitQuiet(ctx) {
 		if now := allocated(); now-released >= worthBytes {

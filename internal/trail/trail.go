@@ -25,6 +25,7 @@ const (
 const (
 	maxFileSize = 8 << 20
 	maxDetail   = 300
+	usualLine   = 160
 	// A batch is written when it is this old, or this large.
 	flushDelay = 200 * time.Millisecond
 	flushSize  = 256
@@ -100,7 +101,7 @@ func (w *Writer) Flush() {
 	defer w.fileMu.Unlock()
 	w.mu.Lock()
 	entries := w.pending
-	w.pending = nil
+	w.pending = make([]Entry, 0, min(len(entries), flushSize))
 	if w.timer != nil {
 		w.timer.Stop()
 	}
@@ -115,6 +116,7 @@ func (w *Writer) Flush() {
 
 func (w *Writer) write(entries []Entry) error {
 	var lines bytes.Buffer
+	lines.Grow(len(entries) * usualLine)
 	encoder := json.NewEncoder(&lines)
 	for i := range entries {
 		entry := &entries[i]

@@ -62,10 +62,10 @@ type arrival struct {
 
 func cursorKey(account string) string { return store.Key("cursor", account) }
 
-// accept stores as much of a batch as it can in one commit. A command ends such a
-// pending, since it may change where the messages after it go.
+// accept stores as much of a batch as it can in one commit. A command ends the
+// commit, since it may change where the messages after it go.
 func (in *intake) accept(ctx context.Context, account string, batch chat.Batch) error {
-	var pending []arrival
+	pending := make([]arrival, 0, len(batch.Envelopes))
 	for _, message := range batch.Envelopes {
 		if message.MovedFrom != "" {
 			if err := in.follow(&message); err != nil {
@@ -125,14 +125,14 @@ func (in *intake) wanted(message *chat.Envelope, verdict gate.Verdict) bool {
 	}
 }
 
-// store commits a pending, and then runs the command that ends it, if one does.
+// store commits the arrivals, and then runs the last if it is a command.
 func (in *intake) store(ctx context.Context, pending []arrival, account, cursor string) error {
 	if len(pending) == 0 && cursor == "" {
 		return nil
 	}
 	var batch batchTx
 	err := in.env.DB.Write(func(tx *store.Tx) error {
-		batch = batchTx{intake: in, tx: tx}
+		batch = batchTx{intake: in, tx: tx, requests: make([]turn.Request, 0, len(pending))}
 		for i := range pending {
 			if err := batch.take(&pending[i]); err != nil {
 				return err
@@ -157,7 +157,7 @@ func (in *intake) store(ctx context.Context, pending []arrival, account, cursor 
 	return nil
 }
 
-// batchTx is one transaction's work on a pending.
+// batchTx is one transaction's work on arrivals.
 type batchTx struct {
 	*intake
 	tx       *store.Tx

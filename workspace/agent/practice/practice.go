@@ -217,3 +217,15 @@ func (a *agent) count(ctx context.Context, s server.Session) error {
 	s.Say("done.")
 	return nil
 }
+
+// Called reports whether this process was started as the practice agent.
+func Called() bool { return len(os.Args) == 2 && os.Args[1] == preset.PracticeArg }
+
+// Main is that process, and returns its exit code.
+func Main() int {
+	if err := Run(context.Background(), os.Stdin, os.Stdout); err != nil {
+		fmt.Fprintln(os.Stderr, "practice agent:", err)
+		return 1
+	}
+	return 0
+}

@@ -1,4 +1,4 @@
-package main
+package daemon
 
 import (
 	"errors"
@@ -10,7 +10,6 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/chanfleet/chanfleet/internal/daemon"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/supervisor"
 	"github.com/chanfleet/chanfleet/workspace/agent"
@@ -55,8 +54,8 @@ SIGHUP reloads the settings. SIGTERM gives running turns 10 seconds, then stops.
 
 var errVersion = errors.New("the version was asked for")
 
-func parseFlags(args []string) (daemon.Options, error) {
-	var o daemon.Options
+func parseFlags(args []string) (Options, error) {
+	var o Options
 	var channels []string
 	flags := flag.NewFlagSet("serve", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
