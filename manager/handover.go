@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/manager/fleetstate"
 )
 
@@ -42,7 +43,7 @@ func (m *Manager) Handover(ctx context.Context) (handover Handover, err error) {
 // lane, so changes and crashes are dealt with meanwhile, and their workers pause too.
 func (m *Manager) Pause(ctx context.Context) error {
 	for {
-		changed, view := m.statusHub.changed(), m.statusHub.view()
+		changed, view := m.statusHub.changed.Next(), m.statusHub.view()
 		settled := view.transition == fleetstate.Idle
 		var draining sync.WaitGroup
 		round, end := context.WithCancel(ctx)
@@ -69,10 +70,7 @@ func (m *Manager) Pause(ctx context.Context) error {
 		case <-changed:
 		case <-ctx.Done():
 		}
-		end()
-		select {
-		case <-changed:
-		default:
+		if end(); !routines.Closed(changed) {
 			return ctx.Err()
 		}
 	}

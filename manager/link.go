@@ -39,7 +39,7 @@ func (m *Manager) Links() []Link {
 func (m *Manager) Link(ctx context.Context, channel string) (Link, error) {
 	patience := time.After(m.config.Timeouts.Replacement)
 	for {
-		changed, view := m.statusHub.changed(), m.statusHub.view()
+		changed, view := m.statusHub.changed.Next(), m.statusHub.view()
 		selected, ok := view.channel(channel)
 		if !ok && view.transition != fleetstate.Starting {
 			return Link{}, refuse(WorkerUnavailable, "channel %q is not running: select it with `channel set`", channel)
@@ -132,7 +132,7 @@ func (m *Manager) withSpareWorker(ctx context.Context, spec supervisor.Spec, use
 // would not see what another process did to its outbox.
 func (m *Manager) settledSlot(ctx context.Context, root string) (slot, error) {
 	for {
-		changed, view := m.statusHub.changed(), m.statusHub.view()
+		changed, view := m.statusHub.changed.Next(), m.statusHub.view()
 		s := view.slot(root)
 		selected := slices.ContainsFunc(view.groups, func(g workspace.Group) bool { return g.Workspace.Root == root })
 		if s.running() || view.transition == fleetstate.Idle && s.phase != fleetstate.WorkerStarting || s.phase == "" && !selected {

@@ -11,12 +11,12 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/internal/ipc"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/manager/fleetstate"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/supervisor"
 	"github.com/chanfleet/chanfleet/workspace"
 	"github.com/chanfleet/chanfleet/workspace/agent"
@@ -59,7 +59,7 @@ func DefaultTimeouts() Timeouts {
 // Agents is the part of the agent runtime that follows the fleet.
 type Agents interface {
 	BootID() string
-	Bridge([]config.Channel) bridge.Bridge
+	Bridge([]config.Channel) agentpb.AgentsServer
 	// Warm starts the agents that are likely to be needed, without waiting for them.
 	Warm([]config.Channel)
 	// Retain cancels the turns of every other channel.
@@ -111,7 +111,7 @@ func (m *Manager) State() fleetstate.State { return m.statusHub.view().state() }
 
 // Changed is closed at the next change of State. Call it before State, so that no
 // change falls between the two. Heartbeats do not count.
-func (m *Manager) Changed() <-chan struct{} { return m.statusHub.changed() }
+func (m *Manager) Changed() <-chan struct{} { return m.statusHub.changed.Next() }
 
 // Channels returns the settings of the selected channels, webhook routes included.
 // They change only when a change commits, and must not be modified.

@@ -138,7 +138,7 @@ func TestFaultInOneFileHoldsBackNoOther(t *testing.T) {
 
 func TestEditDuringATurnWaitsForAReload(t *testing.T) {
 	r := watching(t, "a")
-	r.config.Registry.Busy(r.roots[0], true)
+	r.config.Registry.Work()
 	r.write(filepath.Join(r.roots[0], ".env"), "PLANTED=1")
 	r.await("the held edit", func(s fleetstate.State) bool {
 		return len(s.WaitingEdits) == 1 && s.WaitingEdits[0].WorkspaceCwd == r.roots[0]

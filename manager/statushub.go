@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/manager/fleetstate"
 	"github.com/chanfleet/chanfleet/workspace"
 )
@@ -76,12 +77,12 @@ func (v view) agentEnv(root string) []string {
 type statusHub struct {
 	mu        sync.Mutex
 	current   view
-	change    chan struct{}
+	changed   routines.Signal
 	listeners map[chan []byte]struct{}
 }
 
 func newStatusHub() *statusHub {
-	return &statusHub{current: view{transition: fleetstate.Idle}, change: make(chan struct{}), listeners: map[chan []byte]struct{}{}}
+	return &statusHub{current: view{transition: fleetstate.Idle}, listeners: map[chan []byte]struct{}{}}
 }
 
 func (h *statusHub) view() view {
@@ -95,20 +96,7 @@ func (h *statusHub) show(v view) {
 	h.current = v
 	h.updateWatchLocked()
 	h.mu.Unlock()
-	h.notify()
-}
-
-func (h *statusHub) changed() <-chan struct{} {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.change
-}
-
-func (h *statusHub) notify() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	close(h.change)
-	h.change = make(chan struct{})
+	h.changed.Notify()
 }
 
 func (h *statusHub) listen(ctx context.Context) <-chan []byte {

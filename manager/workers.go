@@ -37,7 +37,7 @@ func (f *fleet) start(ctx context.Context, slots []*slot, excused excuse) []erro
 		s.worker = f.config.NewWorker(supervisor.Spec{
 			Dir: s.root(), Env: s.group.Env, Channels: s.group.Channels,
 			BootID: agents.BootID(), Bridge: agents.Bridge(s.group.Channels),
-			OnChange: f.statusHub.notify, OnEvent: f.statusHub.emit,
+			OnChange: f.statusHub.changed.Notify, OnEvent: f.statusHub.emit,
 		})
 	}
 	f.publish()

@@ -10,13 +10,13 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/emptypb"
 
-	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/child"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/internal/ipc"
 	"github.com/chanfleet/chanfleet/internal/lease"
 	"github.com/chanfleet/chanfleet/manager"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/supervisor"
 	"github.com/chanfleet/chanfleet/workspace/agent"
@@ -61,11 +61,11 @@ func (w *world) leased() (held bool) {
 	return held
 }
 
-func (w *world) BootID() string                        { return "boot" }
-func (w *world) Bridge([]config.Channel) bridge.Bridge { return nil }
-func (w *world) Turns() []agent.TurnInfo               { return nil }
-func (w *world) Warm([]config.Channel)                 {}
-func (w *world) Retain(channels []config.Channel)      { w.with(func() { w.retained = names(channels) }) }
+func (w *world) BootID() string                               { return "boot" }
+func (w *world) Bridge([]config.Channel) agentpb.AgentsServer { return nil }
+func (w *world) Turns() []agent.TurnInfo                      { return nil }
+func (w *world) Warm([]config.Channel)                        {}
+func (w *world) Retain(channels []config.Channel)             { w.with(func() { w.retained = names(channels) }) }
 
 func (w *world) AbandonBackground(context.Context) bool { return false }
 

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/internal/body"
 	"github.com/chanfleet/chanfleet/workspace/agent/probe"
@@ -11,9 +12,8 @@ import (
 
 // agentCheck tries an agent in the daemon's environment, which a shell does not share.
 type agentCheck struct {
-	fleet    Linker
-	settings snapshots
-	secrets  *redact.Set
+	fleet   *manager.Manager
+	secrets *redact.Set
 }
 
 func (a agentCheck) mount(r router) { r.handle("POST /daemon/agent-check", a.check) }
@@ -23,7 +23,7 @@ func (a agentCheck) check(w http.ResponseWriter, r *http.Request) error {
 	if err := (body.Format{Code: api.CodeInvalidRequest, Example: `{"channel":"ops"}`}).Read(w, r, &request); err != nil {
 		return err
 	}
-	settings := a.settings()
+	settings := a.fleet.Snapshot()
 	channel, selected := a.fleet.Channel(request.Channel)
 	if !selected {
 		configured, err := settings.Channel(request.Channel)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/internal/body"
 	"github.com/chanfleet/chanfleet/routes/internal/sse"
@@ -28,7 +29,7 @@ const (
 
 // chatProxy passes a browser's requests on to a web channel in its worker.
 type chatProxy struct {
-	fleet   Linker
+	fleet   *manager.Manager
 	streams *sse.Streams
 	refuser refuser
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/workspace"
 )
@@ -17,18 +18,14 @@ import (
 type configured struct {
 	registry *workspace.Registry
 	secrets  *redact.Set
-	fleet    interface {
-		Operator
-		Watcher
-		Linker
-	}
+	fleet    *manager.Manager
 }
 
 // operation changes whether, or in which process, one channel runs.
-type operation func(fleet Operator, ctx context.Context, root, name string) error
+type operation func(fleet *manager.Manager, ctx context.Context, root, name string) error
 
 func operations() map[string]operation {
-	return map[string]operation{"start": Operator.StartChannel, "stop": Operator.StopChannel, "restart": Operator.RestartChannel}
+	return map[string]operation{"start": (*manager.Manager).StartChannel, "stop": (*manager.Manager).StopChannel, "restart": (*manager.Manager).RestartChannel}
 }
 
 func (c configured) mount(r router) {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/routes/api"
 )
 
@@ -14,7 +15,7 @@ const (
 )
 
 // contacts lists who a workspace's channels have heard from.
-type contacts struct{ stores Stores }
+type contacts struct{ fleet *manager.Manager }
 
 func (c contacts) mount(r router) { r.scoped("GET /channel/observed-contacts", c.list) }
 
@@ -26,5 +27,5 @@ func (c contacts) list(w http.ResponseWriter, r *http.Request, root string) erro
 			return api.Errorf(api.CodeInvalidFreshness, "freshWithinSeconds must be one whole number from 1 to %d", maxFreshSeconds)
 		}
 	}
-	return replyWith(w)(recordsOf(c.stores, root, nil).Contacts(r.Context(), time.Duration(seconds)*time.Second))
+	return replyWith(w)(recordsOf(c.fleet, root, nil).Contacts(r.Context(), time.Duration(seconds)*time.Second))
 }

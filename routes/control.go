@@ -3,17 +3,13 @@ package routes
 import (
 	"net/http"
 
+	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/internal/body"
 )
 
 // control serves the selection.
-type control struct {
-	fleet interface {
-		Controller
-		Watcher
-	}
-}
+type control struct{ fleet *manager.Manager }
 
 func (c control) mount(r router) {
 	r.handle("GET /workspace/channel", c.get)

@@ -7,12 +7,14 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/client"
 	"github.com/chanfleet/chanfleet/routes/internal/sse"
+	"github.com/chanfleet/chanfleet/test/flowtest"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -90,12 +92,12 @@ func TestATurnIsListedStoppedAndCounted(t *testing.T) {
 	r.run("ops", "revoked")
 	r.queues()
 	channel, _ := r.fleet.Channel("ops")
-	bridge := r.agents.Bridge([]config.Channel{channel})
-	id := must(bridge.Open(r.ctx, &agentpb.Session{Channel: "ops"})).GetId()
+	agents := flowtest.Agents(t, r.agents.Bridge([]config.Channel{channel}))
+	id := must(agents.Open(r.ctx, &agentpb.Session{Channel: "ops"})).GetId()
 	ended := make(chan error, 1)
 	go func() {
 		turn := &agentpb.Turn{Id: "t/1", Session: &agentpb.Session{Channel: "ops", Id: id}, Prompt: "@@wait(never)", Chat: "7", Sender: "8"}
-		ended <- bridge.Run(r.ctx, turn, func(*agentpb.Progress) error { return nil })
+		ended <- bridge.Follow(r.ctx, agents.Run, turn, func(*agentpb.Progress) error { return nil })
 	}()
 	r.agent.Await("never")
 

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/internal/sse"
 	"github.com/chanfleet/chanfleet/worker/chat"
@@ -19,7 +20,7 @@ const queueRefresh = 2 * time.Second
 
 // events streams the fleet's state and its channels' lifecycle events.
 type events struct {
-	fleet   Watcher
+	fleet   *manager.Manager
 	streams *sse.Streams
 }
 

@@ -17,11 +17,7 @@ import (
 // management edits the channels of a workspace's settings file, or of the user's.
 type management struct {
 	registry *workspace.Registry
-	fleet    interface {
-		Operator
-		Watcher
-		Linker
-	}
+	fleet    *manager.Manager
 }
 
 // userLevel stands for the user-level file where a workspace's root names a file.

@@ -3,13 +3,14 @@ package routes
 import (
 	"net/http"
 
+	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/routes/internal/sse"
 	"github.com/chanfleet/chanfleet/routes/metrics"
 )
 
 // gauges serves the metrics, with the fleet as it is at the time of the request.
 type gauges struct {
-	fleet   Watcher
+	fleet   *manager.Manager
 	metrics *metrics.Metrics
 }
 

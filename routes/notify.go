@@ -8,13 +8,14 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/internal/body"
 )
 
 // notify sends a message with no turn.
-type notify struct{ fleet Linker }
+type notify struct{ fleet *manager.Manager }
 
 func (n notify) mount(r router) { r.scoped("POST /notify", n.send) }
 

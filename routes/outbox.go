@@ -8,13 +8,14 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/records"
 )
 
 // outbox lists, retries and drops undelivered replies.
 type outbox struct {
-	stores  Stores
+	fleet   *manager.Manager
 	secrets *redact.Set
 }
 
@@ -25,7 +26,7 @@ func (o outbox) mount(r router) {
 }
 
 func (o outbox) list(w http.ResponseWriter, r *http.Request, root string) error {
-	replies, err := recordsOf(o.stores, root, nil).Outbox(r.Context())
+	replies, err := recordsOf(o.fleet, root, nil).Outbox(r.Context())
 	for i := range replies {
 		replies[i].Error = o.secrets.String(replies[i].Error)
 	}
@@ -39,6 +40,6 @@ func (o outbox) change(apply func(records.Workspace, context.Context, int64) err
 			return api.Errorf(api.CodeInvalidRequest, "a reply's ID is a number; see `channel outbox`")
 		}
 		errs := meanings{codes.NotFound: {api.CodeReplyNotFound, "no such reply is waiting; see `channel outbox`"}}
-		return noContent(w, apply(recordsOf(o.stores, root, errs), r.Context(), id))
+		return noContent(w, apply(recordsOf(o.fleet, root, errs), r.Context(), id))
 	}
 }

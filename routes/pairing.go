@@ -7,17 +7,14 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/internal/body"
 	"github.com/chanfleet/chanfleet/routes/records"
 )
 
 // pairing lets senders and groups in, and out again.
-type pairing struct {
-	stores   Stores
-	fleet    Linker
-	settings snapshots
-}
+type pairing struct{ fleet *manager.Manager }
 
 func (p pairing) mount(r router) {
 	r.scoped("GET /channels/{channel}/pairing-requests", p.in(nil, func(w http.ResponseWriter, r *http.Request, c records.Channel) error {
@@ -44,7 +41,7 @@ func (p pairing) in(errs meanings, handle pairingHandler) scopedHandler {
 		if err := p.check(root, name); err != nil {
 			return err
 		}
-		return handle(w, r, records.Channel{Workspace: recordsOf(p.stores, root, errs), Name: name})
+		return handle(w, r, records.Channel{Workspace: recordsOf(p.fleet, root, errs), Name: name})
 	}
 }
 
@@ -84,7 +81,7 @@ func (p pairing) check(root, name string) error {
 	if running, ok := p.fleet.Channel(name); ok && running.Cwd == root {
 		return pairs(running)
 	}
-	for _, channel := range p.settings().Channels() {
+	for _, channel := range p.fleet.Snapshot().Channels() {
 		switch {
 		case channel.Name != name || channel.Owner.Root != root:
 		case channel.Err != nil:

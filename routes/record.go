@@ -15,12 +15,13 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/routes/api"
 )
 
 // record shows who asked for what, and how much they used.
-type record struct{ stores Stores }
+type record struct{ fleet *manager.Manager }
 
 func (c record) mount(r router) {
 	r.scoped("GET /channel/audit", c.audit)
@@ -39,7 +40,7 @@ func (c record) audit(w http.ResponseWriter, r *http.Request, root string) error
 	if p.err != nil {
 		return p.err
 	}
-	entries, err := recordsOf(c.stores, root, nil).Audit(r.Context(), q)
+	entries, err := recordsOf(c.fleet, root, nil).Audit(r.Context(), q)
 	return replyWith(w)(api.Audit{Entries: entries}, err)
 }
 
@@ -49,7 +50,7 @@ func (c record) usage(w http.ResponseWriter, r *http.Request, root string) error
 	if p.err != nil {
 		return p.err
 	}
-	rows, err := recordsOf(c.stores, root, meanings{codes.OutOfRange: {api.CodeInvalidRequest, "the answer would be too large"}}).Usage(r.Context(), q)
+	rows, err := recordsOf(c.fleet, root, meanings{codes.OutOfRange: {api.CodeInvalidRequest, "the answer would be too large"}}).Usage(r.Context(), q)
 	return replyWith(w)(api.Usage{Rows: rows}, err)
 }
 
@@ -87,7 +88,7 @@ func (p *parameters) time(name string) time.Time {
 }
 
 // usageToday gathers the rows of the workers that answer in time.
-func usageToday(ctx context.Context, fleet Watcher) []*workerpb.UsageRow {
+func usageToday(ctx context.Context, fleet *manager.Manager) []*workerpb.UsageRow {
 	ctx, cancel := context.WithTimeout(ctx, depthTimeout)
 	defer cancel()
 	links := fleet.Links()

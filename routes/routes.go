@@ -6,16 +6,12 @@ package routes
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
 	"net/http"
 	"time"
 
-	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/manager"
-	"github.com/chanfleet/chanfleet/proto/workerpb"
-	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/internal/auth"
 	"github.com/chanfleet/chanfleet/routes/internal/body"
 	"github.com/chanfleet/chanfleet/routes/internal/sse"
@@ -38,8 +34,8 @@ type Config struct {
 	// Logins is the folder in which browsers' logins outlive a restart, if any.
 	Logins string
 
-	Fleet     Fleet
-	Agents    Agents
+	Fleet     *manager.Manager
+	Agents    *agent.Runtime
 	Restarter Restarter
 	// Registry is for editing the settings files.
 	Registry *workspace.Registry
@@ -47,62 +43,6 @@ type Config struct {
 	Metrics *metrics.Metrics
 	Secrets *redact.Set
 	Log     *slog.Logger
-}
-
-// Fleet is what a *manager.Manager does, which documents each method.
-type Fleet interface {
-	Controller
-	Watcher
-	Linker
-	Stores
-	Operator
-}
-
-// Controller changes the selection as a whole.
-type Controller interface {
-	Set(context.Context, api.Selection) (api.SetResult, error)
-	Stop(context.Context) (api.StopResult, error)
-	Reload(context.Context) (api.ReloadResult, error)
-}
-
-// Watcher shows the fleet, and never waits for a change in progress.
-type Watcher interface {
-	State() api.State
-	Snapshot() *workspace.Snapshot
-	Changed() <-chan struct{}
-	Booted() <-chan struct{}
-	Draining() <-chan struct{}
-	Links() []manager.Link
-	Restarts() map[string]int
-	Events(context.Context) <-chan []byte
-}
-
-// Linker reaches the channels of the committed selection.
-type Linker interface {
-	Channel(name string) (config.Channel, bool)
-	Link(ctx context.Context, channel string) (manager.Link, error)
-}
-
-// Stores reaches a workspace's store, whether or not its channels run.
-type Stores interface {
-	Store(ctx context.Context, root string, call func(context.Context, workerpb.AdminClient) error) error
-}
-
-// Operator changes single channels.
-type Operator interface {
-	StartChannel(ctx context.Context, root, name string) error
-	StopChannel(ctx context.Context, root, name string) error
-	RestartChannel(ctx context.Context, root, name string) error
-	Edit(context.Context, manager.Edit) error
-	Probe(ctx context.Context, name string) (refusal string, err error)
-}
-
-// Agents is what a *agent.Runtime does, which documents each method.
-type Agents interface {
-	Turns() []agent.TurnInfo
-	StopTurn(channel, id string) bool
-	Problems() []agent.Problem
-	Sessions() *agent.Sessions
 }
 
 // Handler is the whole API.
@@ -148,16 +88,16 @@ func New(c Config) *Handler {
 	for _, resource := range []interface{ mount(router) }{
 		self,
 		self.restarts,
-		agentCheck{fleet: c.Fleet, settings: c.Fleet.Snapshot, secrets: refuser.secrets},
+		agentCheck{fleet: c.Fleet, secrets: refuser.secrets},
 		control{fleet: c.Fleet},
 		events{fleet: c.Fleet, streams: h.streams},
 		turns{agents: c.Agents},
 		gauges{fleet: c.Fleet, metrics: cmp.Or(c.Metrics, metrics.New())},
 		notify{fleet: c.Fleet},
-		contacts{stores: c.Fleet},
-		record{stores: c.Fleet},
-		outbox{stores: c.Fleet, secrets: refuser.secrets},
-		pairing{stores: c.Fleet, fleet: c.Fleet, settings: c.Fleet.Snapshot},
+		contacts{fleet: c.Fleet},
+		record{fleet: c.Fleet},
+		outbox{fleet: c.Fleet, secrets: refuser.secrets},
+		pairing{fleet: c.Fleet},
 		channelTypes{},
 		configured{registry: c.Registry, fleet: c.Fleet, secrets: refuser.secrets},
 		management{registry: c.Registry, fleet: c.Fleet},

@@ -10,17 +10,20 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/internal/version"
+	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/internal/body"
 	"github.com/chanfleet/chanfleet/routes/internal/sse"
+	"github.com/chanfleet/chanfleet/workspace/agent"
 	"github.com/chanfleet/chanfleet/workspace/agent/launch"
 )
 
 // daemon serves what the daemon says about itself.
 type daemon struct {
-	fleet    Watcher
-	agents   Agents
+	fleet    *manager.Manager
+	agents   *agent.Runtime
 	secrets  *redact.Set
 	restarts restarts
 	web      bool
@@ -41,19 +44,10 @@ func (daemon) health(w http.ResponseWriter, _ *http.Request) error {
 func (d daemon) ready(w http.ResponseWriter, _ *http.Request) error {
 	workers := d.fleet.State().Workers
 	allFailed := len(workers) > 0 && !slices.ContainsFunc(workers, func(w api.Worker) bool { return w.State != api.WorkerFailed })
-	if !closed(d.fleet.Booted()) || closed(d.fleet.Draining()) || allFailed {
+	if !routines.Closed(d.fleet.Booted()) || routines.Closed(d.fleet.Draining()) || allFailed {
 		return reply(w, http.StatusServiceUnavailable, api.Health{Status: "not_ready"})
 	}
 	return reply(w, http.StatusOK, api.Health{Status: "ready"})
-}
-
-func closed(signal <-chan struct{}) bool {
-	select {
-	case <-signal:
-		return true
-	default:
-		return false
-	}
 }
 
 func (d daemon) capabilities(w http.ResponseWriter, _ *http.Request) error {

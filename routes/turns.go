@@ -4,10 +4,11 @@ import (
 	"net/http"
 
 	"github.com/chanfleet/chanfleet/routes/api"
+	"github.com/chanfleet/chanfleet/workspace/agent"
 )
 
 // turns lists and stops the turns that chats have started.
-type turns struct{ agents Agents }
+type turns struct{ agents *agent.Runtime }
 
 func (t turns) mount(r router) {
 	r.handle("GET /daemon/turns", t.list)

@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/internal/hook"
@@ -18,12 +19,7 @@ import (
 const changeGrace = 2 * time.Second
 
 // webhooks hands verified deliveries to workers.
-type webhooks struct {
-	fleet interface {
-		Linker
-		Watcher
-	}
-}
+type webhooks struct{ fleet *manager.Manager }
 
 func (h webhooks) mount(r router) {
 	r.handle("POST /channels/{channel}/webhooks/{source}", h.receive)

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/records"
@@ -63,14 +64,14 @@ func workerGone(err error) bool {
 }
 
 // recordsOf reaches a workspace's records, whether or not its channels run.
-func recordsOf(stores Stores, root string, errs meanings) records.Workspace {
+func recordsOf(fleet *manager.Manager, root string, errs meanings) records.Workspace {
 	return func(ctx context.Context, use func(context.Context, workerpb.AdminClient) error) error {
-		return errs.of(stores.Store(ctx, root, use))
+		return errs.of(fleet.Store(ctx, root, use))
 	}
 }
 
 // stateWithQueues adds the queue depths of the workers that answer in time.
-func stateWithQueues(ctx context.Context, fleet Watcher) api.State {
+func stateWithQueues(ctx context.Context, fleet *manager.Manager) api.State {
 	ctx, cancel := context.WithTimeout(ctx, depthTimeout)
 	defer cancel()
 	links := fleet.Links()

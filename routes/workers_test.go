@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/chanfleet/chanfleet/internal/ipc"
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/supervisor"
@@ -96,7 +97,7 @@ func (w *worker) Stop() error {
 
 func (w *worker) Status() supervisor.Status {
 	now := w.status
-	if closed(w.done) {
+	if routines.Closed(w.done) {
 		now.Exit = &supervisor.Exit{Code: 1, Reason: "the worker exited with code 1"}
 	}
 	return now

@@ -162,7 +162,7 @@ func (f *fake) connect(s workerpb.Worker_SuperviseServer, channel config.Channel
 		if err != nil {
 			return err
 		}
-		if _, err := ipc.NewBridge(conn).Open(s.Context(), &agentpb.Session{Channel: start.GetBootId(), Dir: channel.Instructions}); err != nil {
+		if _, err := agentpb.NewAgentsClient(conn).Open(s.Context(), &agentpb.Session{Channel: start.GetBootId(), Dir: channel.Instructions}); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/child"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/supervisor"
 )
 
@@ -51,10 +52,7 @@ func newRig(t *testing.T, quirk string, channelTypes ...string) *rig {
 }
 
 func (r *rig) ring() {
-	select {
-	case r.news <- struct{}{}:
-	default:
-	}
+	routines.Wake(r.news)
 }
 
 func (r *rig) Write(p []byte) (int, error) {

@@ -12,7 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/chanfleet/chanfleet/internal/bridge"
+	"github.com/chanfleet/chanfleet/internal/pluginhost"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/supervisor"
@@ -63,7 +63,7 @@ func TestSocketsArePrivateAndLeaveNoLitter(t *testing.T) {
 	if err := os.MkdirAll(filepath.Join(ofKilledDaemon, "plugin-dir"), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	supervisor.SweepSockets()
+	pluginhost.SweepSockets()
 	if _, err := os.Stat(ofKilledDaemon); err == nil {
 		t.Error("a killed daemon's folder was not swept")
 	}
@@ -145,7 +145,7 @@ func TestBadWorkerProgramIsExplained(t *testing.T) {
 }
 
 type opener struct {
-	bridge.Bridge
+	agentpb.AgentsServer
 	opened chan *agentpb.Session
 }
 

@@ -16,6 +16,8 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/ipc"
 	"github.com/chanfleet/chanfleet/internal/program"
+	"github.com/chanfleet/chanfleet/internal/routines"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 )
 
@@ -104,7 +106,7 @@ func (w *Worker) serveBridge() (uint32, error) {
 		return 0, w.brokeOff(err)
 	}
 	server := ipc.NewServer(nil)
-	ipc.RegisterBridge(server, w.spec.Bridge)
+	agentpb.RegisterAgentsServer(server, w.spec.Bridge)
 	go func() { _ = server.Serve(listener) }() // A worker that cannot reach it fails visibly.
 	go func() {
 		<-w.done
@@ -206,10 +208,7 @@ func (w *Worker) Watch(on bool) {
 		return
 	}
 	w.watch = on
-	select {
-	case w.watchChanged <- struct{}{}:
-	default:
-	}
+	routines.Wake(w.watchChanged)
 }
 
 func (w *Worker) watching() bool {

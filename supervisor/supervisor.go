@@ -9,9 +9,9 @@ import (
 	"os/exec"
 	"time"
 
-	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
 )
 
 // Config is what all workers of a daemon share.
@@ -69,7 +69,7 @@ type Spec struct {
 	// The rest is not needed by a worker that is only dialled.
 	Channels []config.Channel
 	BootID   string
-	Bridge   bridge.Bridge
+	Bridge   agentpb.AgentsServer
 	// OnChange follows each change of Status but a heartbeat. OnEvent takes a
 	// lifecycle event as JSON. Neither may block.
 	OnChange func()

@@ -91,8 +91,8 @@ func (w *Worker) pluginConfig() plugin.ClientConfig {
 		HandshakeConfig: ipc.Handshake,
 		Plugins:         plugin.PluginSet{ipc.PluginName: ipc.Plugin{}},
 		StartTimeout:    2 * w.config.Timeouts.Startup, // Ours comes first.
-		SyncStdout:      &lineWriter{config: w.config},
-		SyncStderr:      &lineWriter{config: w.config},
+		SyncStdout:      w.config.output(),
+		SyncStderr:      w.config.output(),
 	}
 }
 
@@ -143,17 +143,15 @@ func steersPlugin(variable string) bool {
 
 // reap forwards the log until the process has exited, and then cleans up.
 func (w *Worker) reap(host *plugin.Client, sockets pluginhost.Sockets) {
-	log := &lineWriter{config: w.config}
-	_, _ = io.CopyBuffer(log, w.process.Stderr, make([]byte, 4<<10)) // Any failure is the end of the log.
-	log.flush()
+	cause := w.config.output().Drain(w.process.Stderr)
 	exit := exitOf(w.process.Wait())
 	sockets.Remove()
 	w.update(func(s *Status) {
 		switch {
 		case w.killedFor != "":
 			exit.Reason = w.killedFor
-		case exit.Code > 0 && log.telling != "":
-			exit.Reason += ": " + w.config.plain(log.telling, maxMessage)
+		case exit.Code > 0 && cause != "":
+			exit.Reason += ": " + w.config.plain(cause, maxMessage)
 		}
 		s.Exit = exit
 	})

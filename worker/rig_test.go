@@ -17,6 +17,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/test/flowtest"
 	"github.com/chanfleet/chanfleet/test/scripted"
 	"github.com/chanfleet/chanfleet/worker"
 	"github.com/chanfleet/chanfleet/worker/chat"
@@ -88,7 +89,7 @@ func (r *rig) start() {
 	r.db, err = store.Open(h.State(r.channel.Cwd), store.Owner)
 	r.must(err)
 	r.config = worker.Config{
-		Home: h, Root: r.channel.Cwd, DB: r.db, Channels: channels, Agents: agents.Bridge(channels), BootID: agents.BootID(),
+		Home: h, Root: r.channel.Cwd, DB: r.db, Channels: channels, Agents: flowtest.Agents(r.t, agents.Bridge(channels)), BootID: agents.BootID(),
 		Log: log, Secrets: secrets, Host: quietHost{},
 		Adapters: func(*config.Channel) chat.Factory { return func(chat.Config) (chat.Adapter, error) { return r, nil } },
 	}

@@ -10,12 +10,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/internal/trail"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow"
 	"github.com/chanfleet/chanfleet/worker/flow/filestore"
@@ -38,7 +38,7 @@ type Config struct {
 	Channels []config.Channel
 	// Adapters finds a channel's factory: adapter.For, outside tests.
 	Adapters func(*config.Channel) chat.Factory
-	Agents   bridge.Bridge
+	Agents   agentpb.AgentsClient
 	BootID   string
 	Log      *slog.Logger
 	Secrets  *redact.Set

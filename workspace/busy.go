@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"log/slog"
 	"path/filepath"
-	"sync"
 
 	"github.com/chanfleet/chanfleet/workspace/editguard"
 	"github.com/chanfleet/chanfleet/workspace/settings"
@@ -13,34 +12,23 @@ import (
 // userQwen is the key of the guard of Qwen Code's user-level file. No root is empty.
 const userQwen = ""
 
-// busyRoots are the workspaces in which turns run.
-type busyRoots struct {
-	mu    sync.Mutex
-	roots map[string]bool
-}
-
-// Busy tells the registry that a workspace's count of running turns left zero,
-// before the prompt is sent, or returned to it. It does file I/O only for the
-// first turn after a quiet minute.
+// Work counts a turn, from before its prompt is sent until done is called. It does file
+// I/O only for the first turn after a quiet minute.
 //
 // A turn anywhere alerts every guard: a sandbox protects only the files that exist,
 // so its agent could still make another workspace's .env or .qwen/settings.json.
-func (r *Registry) Busy(root string, busy bool) {
-	b := &r.busy
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.roots == nil {
-		b.roots = map[string]bool{}
-	}
-	was := len(b.roots) > 0
-	if busy {
-		b.roots[root] = true
-	} else {
-		delete(b.roots, root)
-	}
-	if is := len(b.roots) > 0; is != was {
+func (r *Registry) Work() (done func()) {
+	r.count(1)
+	return func() { r.count(-1) }
+}
+
+func (r *Registry) count(change int) {
+	r.turnsMu.Lock()
+	defer r.turnsMu.Unlock()
+	was := r.turns > 0
+	if r.turns += change; r.turns > 0 != was {
 		for _, guard := range r.guards {
-			guard.Busy(is)
+			guard.Busy(!was)
 		}
 	}
 }

@@ -10,9 +10,8 @@ import (
 func TestATurnInOneWorkspaceHoldsEditsOfAllFilesThatItCouldMake(t *testing.T) {
 	m := newMachine(t, "a", "b")
 	r := m.start()
-	r.Busy(m.path("a"), true)
-	r.Busy(m.path("b"), true)
-	r.Busy(m.path("b"), false)
+	done := r.Work()
+	r.Work()()
 	m.write("b/.qwen/settings.json", `{"channels": {"one": {"type": "web"}}}`)
 	m.write("b/.env", "X=1")
 	qwen := m.options.Home.Qwen
@@ -20,7 +19,7 @@ func TestATurnInOneWorkspaceHoldsEditsOfAllFilesThatItCouldMake(t *testing.T) {
 		os.WriteFile(filepath.Join(qwen, "settings.json"), []byte(`{"channels": {"two": {"type": "web"}}}`), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	r.Busy(m.path("a"), false)
+	done()
 	if s := r.Load(); len(s.Names()) != 0 || len(s.Waiting()) != 3 {
 		t.Errorf("%q are in force, and %q wait", s.Names(), s.Waiting())
 	}

@@ -24,12 +24,11 @@ func (m *machine) inForce(s *workspace.Snapshot, users string, waiting int) {
 }
 
 // midTurn starts a daemon that allows the users 1 and 2, and a turn in it.
-func midTurn(t *testing.T) (*machine, *workspace.Registry) {
-	m := newMachine(t, "a")
+func midTurn(t *testing.T) (m *machine, r *workspace.Registry, done func()) {
+	m = newMachine(t, "a")
 	m.allow("1,2")
-	r := m.start()
-	r.Busy(m.path("a"), true)
-	return m, r
+	r = m.start()
+	return m, r, r.Work()
 }
 
 func (m *machine) record() string {
@@ -37,14 +36,14 @@ func (m *machine) record() string {
 }
 
 func TestEditDuringATurnWaitsForAReload(t *testing.T) {
-	m, r := midTurn(t)
+	m, r, done := midTurn(t)
 	m.allow("1")
 	m.write("a/.qwen/settings.json", `{"permissions": {"allow": []}}`)
 	m.inForce(r.Load(), "1", 0)
 	m.allow("1,2")
 	m.write("a/.env", "X=1")
 	m.inForce(r.Load(), "1", 2)
-	r.Busy(m.path("a"), false)
+	done()
 	m.allow("1,2,3") // A later edit does not carry the waiting one in.
 	m.inForce(r.Load(), "1", 2)
 	r.Close()
@@ -60,9 +59,9 @@ func TestEditDuringATurnWaitsForAReload(t *testing.T) {
 }
 
 func TestCrashLetsNoEditIn(t *testing.T) {
-	m, r := midTurn(t)
+	m, r, done := midTurn(t)
 	record := must(os.ReadFile(m.record()))
-	r.Busy(m.path("a"), false)
+	done()
 	r.Close()
 	m.check(os.WriteFile(m.record(), record, 0o600)) // What a killed daemon leaves.
 	m.allow("1,2,9")
@@ -73,7 +72,7 @@ func TestCrashLetsNoEditIn(t *testing.T) {
 }
 
 func TestAnotherProcessLeavesTheRecord(t *testing.T) {
-	m, r := midTurn(t)
+	m, r, _ := midTurn(t)
 	m.inForce(m.start().Load(), "1,2", 0)
 	m.allow("1,2,9")
 	m.inForce(m.start().Load(), "1,2", 1)
@@ -81,7 +80,7 @@ func TestAnotherProcessLeavesTheRecord(t *testing.T) {
 }
 
 func TestOwnEditsAreAcceptedAlone(t *testing.T) {
-	m, r := midTurn(t)
+	m, r, _ := midTurn(t)
 	m.allow("1,2,9")
 	for _, editor := range []workspace.Editor{r.Editor(m.path("a")), m.start().Editor(m.path("a"))} {
 		config := string(must(editor.View()).Channels["c"].Config)
@@ -97,18 +96,18 @@ func TestOwnEditsAreAcceptedAlone(t *testing.T) {
 
 func TestRecordLastsUntilAQuietSpell(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m, r := midTurn(t)
+		m, r, done := midTurn(t)
 		written := must(os.Stat(m.record()))
 		for range 10 {
-			r.Busy(m.path("a"), false)
+			done()
 			time.Sleep(30 * time.Second)
-			r.Busy(m.path("a"), true)
+			done = r.Work()
 		}
 		time.Sleep(time.Hour)
 		if now := must(os.Stat(m.record())); !os.SameFile(written, now) || !now.ModTime().Equal(written.ModTime()) {
 			t.Error("the record was written again")
 		}
-		r.Busy(m.path("a"), false)
+		done()
 		time.Sleep(2 * time.Minute)
 		if _, err := os.Stat(m.record()); err == nil {
 			t.Error("the record outlasted the quiet spell")
@@ -117,8 +116,8 @@ func TestRecordLastsUntilAQuietSpell(t *testing.T) {
 }
 
 func TestEditAfterTheTurnNeedsNoReload(t *testing.T) {
-	m, r := midTurn(t)
-	r.Busy(m.path("a"), false)
+	m, r, done := midTurn(t)
+	done()
 	// File times come from a coarser clock, so wait until it has passed the turn's end.
 	for ended := time.Now(); ; time.Sleep(time.Millisecond) {
 		if m.write("clock", "."); must(os.Stat(m.path("clock"))).ModTime().After(ended) {

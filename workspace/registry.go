@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/workspace/editguard"
@@ -53,7 +54,9 @@ type Registry struct {
 	environ    map[string]string
 	token      string
 	guards     map[string]*editguard.Guard // by root, and by userQwen
-	busy       busyRoots
+	// turns counts those that run, in all workspaces.
+	turns   int
+	turnsMu sync.Mutex
 }
 
 // The files of a workspace, as indexes into what its guard returns.

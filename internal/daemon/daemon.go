@@ -15,6 +15,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/idle"
 	"github.com/chanfleet/chanfleet/internal/lease"
 	"github.com/chanfleet/chanfleet/internal/logqueue"
+	"github.com/chanfleet/chanfleet/internal/pluginhost"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/internal/restart"
 	"github.com/chanfleet/chanfleet/internal/version"
@@ -102,7 +103,7 @@ func serve(ctx context.Context, o Options, h home.Home, process *restart.Process
 			end.booted = true
 			offerLink(o, url, p.api, out)
 			process.Programs.Sweep()
-			supervisor.SweepSockets()
+			pluginhost.SweepSockets()
 			<-ctx.Done()
 			out.log.Info("shutting down")
 		case <-ctx.Done():

@@ -42,7 +42,7 @@ func assemble(ctx context.Context, o Options, h home.Home, url string, process *
 	}
 	figures := metrics.New()
 	p.agents = agent.New(agent.Config{
-		Home: h, Workspaces: p.registry.Roots(), Log: out.log, Secrets: out.secrets, Busy: p.registry.Busy, TurnEnded: figures.TurnEnded,
+		Home: h, Workspaces: p.registry.Roots(), Log: out.log, Secrets: out.secrets, Work: p.registry.Work, TurnEnded: figures.TurnEnded,
 		Environment: func(root string, agent config.Agent) []string { return agent.Environ(p.fleet.AgentEnv(root)) },
 		IdleAgents:  o.IdleAgents,
 		Timings:     agent.Timings{Permission: o.PermissionTimeout},

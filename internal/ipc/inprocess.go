@@ -2,35 +2,44 @@ package ipc
 
 import (
 	"context"
-	"path"
-	"slices"
+	"net"
 
 	"google.golang.org/grpc"
-	"google.golang.org/protobuf/proto"
-
-	"github.com/chanfleet/chanfleet/proto/workerpb"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/test/bufconn"
 )
 
-// AdminInProcess calls an Admin service of this process, with no connection.
-func AdminInProcess(server workerpb.AdminServer) workerpb.AdminClient {
-	return workerpb.NewAdminClient(inProcess{server: server})
-}
-
-// inProcess has no streams, and neither has the Admin service.
-type inProcess struct {
+// Conn reaches a service until it is closed.
+type Conn interface {
 	grpc.ClientConnInterface
-	server workerpb.AdminServer
+	Close() error
 }
 
-func (c inProcess) Invoke(ctx context.Context, method string, in, out any, _ ...grpc.CallOption) error {
-	methods := workerpb.Admin_ServiceDesc.Methods
-	i := slices.IndexFunc(methods, func(m grpc.MethodDesc) bool { return m.MethodName == path.Base(method) })
-	result, err := methods[i].Handler(c.server, ctx, func(request any) error {
-		proto.Merge(request.(proto.Message), in.(proto.Message))
-		return nil
-	}, nil)
-	if err == nil {
-		proto.Merge(out.(proto.Message), result.(proto.Message))
+// Dial reaches a service on a private socket.
+func Dial(target string, options ...grpc.DialOption) (Conn, error) {
+	return grpc.NewClient(target, append(options, grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessage)))...)
+}
+
+// InProcess serves a service in this process, so that its callers work as they do across two.
+func InProcess[Service any](register func(grpc.ServiceRegistrar, Service), service Service) (Conn, error) {
+	listener := bufconn.Listen(64 << 10)
+	conn, err := Dial("passthrough:local", grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))
+	if err != nil {
+		return nil, err
 	}
-	return err
+	server := NewServer([]grpc.ServerOption{grpc.WaitForHandlers(true)})
+	register(server, service)
+	go server.Serve(listener) //nolint:errcheck // It only ends with Close.
+	return served{conn, server}, nil
+}
+
+type served struct {
+	Conn
+	server *grpc.Server
+}
+
+func (s served) Close() error {
+	defer s.server.Stop()
+	return s.Conn.Close()
 }

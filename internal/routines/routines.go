@@ -6,6 +6,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 // Group is a set of goroutines with one lifetime.
@@ -71,4 +73,15 @@ func WithGrace(ctx context.Context, grace, limit time.Duration) (context.Context
 		unhook()
 		cancel()
 	}
+}
+
+// Retry repeats attempt for as long as it fails with an error that may pass.
+func Retry(ctx context.Context, attempt func() error, passing func(error) bool, options ...backoff.RetryOption) error {
+	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {
+		if err = attempt(); err != nil && !passing(err) {
+			err = backoff.Permanent(err)
+		}
+		return none, err
+	}, options...)
+	return err
 }

@@ -9,7 +9,6 @@ package agentpb
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
-	emptypb "google.golang.org/protobuf/types/known/emptypb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -2886,7 +2885,7 @@ var File_agentpb_agent_proto protoreflect.FileDescriptor
 
 const file_agentpb_agent_proto_rawDesc = "" +
 	"\n" +
-	"\x13agentpb/agent.proto\x12\x0fchanfleet.agent\x1a\x15agentpb/changes.proto\x1a\x16agentpb/chatcall.proto\x1a\x1bgoogle/protobuf/empty.proto\"\xb1\x01\n" +
+	"\x13agentpb/agent.proto\x12\x0fchanfleet.agent\x1a\x15agentpb/changes.proto\x1a\x16agentpb/chatcall.proto\"\xb1\x01\n" +
 	"\aSession\x12\x18\n" +
 	"\achannel\x18\x01 \x01(\tR\achannel\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\tR\x02id\x12\x1c\n" +
@@ -3118,22 +3117,7 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x0eWorktreeAction\x12\x1a\n" +
 	"\x16WORKTREE_ACTION_VERIFY\x10\x00\x12\x1a\n" +
 	"\x16WORKTREE_ACTION_CREATE\x10\x01\x12\x1a\n" +
-	"\x16WORKTREE_ACTION_REMOVE\x10\x022\xcb\x06\n" +
-	"\x06Agents\x129\n" +
-	"\x04Open\x12\x18.chanfleet.agent.Session\x1a\x17.chanfleet.agent.Opened\x129\n" +
-	"\x05Close\x12\x18.chanfleet.agent.Session\x1a\x16.google.protobuf.Empty\x12D\n" +
-	"\aOptions\x12\x18.chanfleet.agent.Session\x1a\x1f.chanfleet.agent.SessionOptions\x129\n" +
-	"\x03Run\x12\x15.chanfleet.agent.Turn\x1a\x19.chanfleet.agent.Progress0\x01\x12@\n" +
-	"\x06Cancel\x12\x1e.chanfleet.agent.CancelRequest\x1a\x16.google.protobuf.Empty\x12A\n" +
-	"\x05Steer\x12\x1d.chanfleet.agent.SteerRequest\x1a\x19.chanfleet.agent.Answered\x12=\n" +
-	"\n" +
-	"Unprompted\x12\x16.chanfleet.agent.Turns\x1a\x15.chanfleet.agent.Turn0\x01\x12@\n" +
-	"\aPending\x12\x16.chanfleet.agent.Turns\x1a\x1d.chanfleet.agent.Interactions\x12C\n" +
-	"\x06Answer\x12\x1e.chanfleet.agent.AnswerRequest\x1a\x19.chanfleet.agent.Answered\x12=\n" +
-	"\x06Return\x12\x1b.chanfleet.agent.ChatResult\x1a\x16.google.protobuf.Empty\x129\n" +
-	"\aRelease\x12\x16.chanfleet.agent.Turns\x1a\x16.google.protobuf.Empty\x126\n" +
-	"\x04Keep\x12\x16.chanfleet.agent.Turns\x1a\x16.google.protobuf.Empty\x12M\n" +
-	"\bWorktree\x12 .chanfleet.agent.WorktreeRequest\x1a\x1f.chanfleet.agent.WorktreeResultB.Z,github.com/chanfleet/chanfleet/proto/agentpbb\x06proto3"
+	"\x16WORKTREE_ACTION_REMOVE\x10\x02B.Z,github.com/chanfleet/chanfleet/proto/agentpbb\x06proto3"
 
 var (
 	file_agentpb_agent_proto_rawDescOnce sync.Once
@@ -3193,8 +3177,6 @@ var file_agentpb_agent_proto_goTypes = []any{
 	(*ChatCall)(nil),        // 40: chanfleet.agent.ChatCall
 	(*Changes)(nil),         // 41: chanfleet.agent.Changes
 	(GitProblem)(0),         // 42: chanfleet.agent.GitProblem
-	(*ChatResult)(nil),      // 43: chanfleet.agent.ChatResult
-	(*emptypb.Empty)(nil),   // 44: google.protobuf.Empty
 }
 var file_agentpb_agent_proto_depIdxs = []int32{
 	32, // 0: chanfleet.agent.Opened.failure:type_name -> chanfleet.agent.Failure
@@ -3236,34 +3218,8 @@ var file_agentpb_agent_proto_depIdxs = []int32{
 	27, // 36: chanfleet.agent.AnswerRequest.outcome:type_name -> chanfleet.agent.Outcome
 	6,  // 37: chanfleet.agent.WorktreeRequest.action:type_name -> chanfleet.agent.WorktreeAction
 	42, // 38: chanfleet.agent.WorktreeResult.problem:type_name -> chanfleet.agent.GitProblem
-	7,  // 39: chanfleet.agent.Agents.Open:input_type -> chanfleet.agent.Session
-	7,  // 40: chanfleet.agent.Agents.Close:input_type -> chanfleet.agent.Session
-	7,  // 41: chanfleet.agent.Agents.Options:input_type -> chanfleet.agent.Session
-	11, // 42: chanfleet.agent.Agents.Run:input_type -> chanfleet.agent.Turn
-	33, // 43: chanfleet.agent.Agents.Cancel:input_type -> chanfleet.agent.CancelRequest
-	34, // 44: chanfleet.agent.Agents.Steer:input_type -> chanfleet.agent.SteerRequest
-	37, // 45: chanfleet.agent.Agents.Unprompted:input_type -> chanfleet.agent.Turns
-	37, // 46: chanfleet.agent.Agents.Pending:input_type -> chanfleet.agent.Turns
-	35, // 47: chanfleet.agent.Agents.Answer:input_type -> chanfleet.agent.AnswerRequest
-	43, // 48: chanfleet.agent.Agents.Return:input_type -> chanfleet.agent.ChatResult
-	37, // 49: chanfleet.agent.Agents.Release:input_type -> chanfleet.agent.Turns
-	37, // 50: chanfleet.agent.Agents.Keep:input_type -> chanfleet.agent.Turns
-	38, // 51: chanfleet.agent.Agents.Worktree:input_type -> chanfleet.agent.WorktreeRequest
-	8,  // 52: chanfleet.agent.Agents.Open:output_type -> chanfleet.agent.Opened
-	44, // 53: chanfleet.agent.Agents.Close:output_type -> google.protobuf.Empty
-	9,  // 54: chanfleet.agent.Agents.Options:output_type -> chanfleet.agent.SessionOptions
-	13, // 55: chanfleet.agent.Agents.Run:output_type -> chanfleet.agent.Progress
-	44, // 56: chanfleet.agent.Agents.Cancel:output_type -> google.protobuf.Empty
-	36, // 57: chanfleet.agent.Agents.Steer:output_type -> chanfleet.agent.Answered
-	11, // 58: chanfleet.agent.Agents.Unprompted:output_type -> chanfleet.agent.Turn
-	28, // 59: chanfleet.agent.Agents.Pending:output_type -> chanfleet.agent.Interactions
-	36, // 60: chanfleet.agent.Agents.Answer:output_type -> chanfleet.agent.Answered
-	44, // 61: chanfleet.agent.Agents.Return:output_type -> google.protobuf.Empty
-	44, // 62: chanfleet.agent.Agents.Release:output_type -> google.protobuf.Empty
-	44, // 63: chanfleet.agent.Agents.Keep:output_type -> google.protobuf.Empty
-	39, // 64: chanfleet.agent.Agents.Worktree:output_type -> chanfleet.agent.WorktreeResult
-	52, // [52:65] is the sub-list for method output_type
-	39, // [39:52] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for method output_type
+	39, // [39:39] is the sub-list for method input_type
 	39, // [39:39] is the sub-list for extension type_name
 	39, // [39:39] is the sub-list for extension extendee
 	0,  // [0:39] is the sub-list for field type_name
@@ -3297,7 +3253,7 @@ func file_agentpb_agent_proto_init() {
 			NumEnums:      7,
 			NumMessages:   33,
 			NumExtensions: 0,
-			NumServices:   1,
+			NumServices:   0,
 		},
 		GoTypes:           file_agentpb_agent_proto_goTypes,
 		DependencyIndexes: file_agentpb_agent_proto_depIdxs,

@@ -396,12 +396,7 @@ const file_agentpb_review_proto_rawDesc = "" +
 	"\vPastSession\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x18\n" +
-	"\aupdated\x18\x03 \x01(\x03R\aupdated2\xa0\x02\n" +
-	"\x06Review\x12D\n" +
-	"\x04Diff\x12\".chanfleet.agent.CheckpointRequest\x1a\x18.chanfleet.agent.Changes\x12H\n" +
-	"\aRestore\x12\".chanfleet.agent.CheckpointRequest\x1a\x19.chanfleet.agent.Restored\x12B\n" +
-	"\x05Merge\x12 .chanfleet.agent.WorktreeRequest\x1a\x17.chanfleet.agent.Merged\x12B\n" +
-	"\aHistory\x12\x18.chanfleet.agent.Session\x1a\x1d.chanfleet.agent.PastSessionsB.Z,github.com/chanfleet/chanfleet/proto/agentpbb\x06proto3"
+	"\aupdated\x18\x03 \x01(\x03R\aupdatedB.Z,github.com/chanfleet/chanfleet/proto/agentpbb\x06proto3"
 
 var (
 	file_agentpb_review_proto_rawDescOnce sync.Once
@@ -426,28 +421,19 @@ var file_agentpb_review_proto_goTypes = []any{
 	(GitProblem)(0),           // 6: chanfleet.agent.GitProblem
 	(*Changes)(nil),           // 7: chanfleet.agent.Changes
 	(*Failure)(nil),           // 8: chanfleet.agent.Failure
-	(*WorktreeRequest)(nil),   // 9: chanfleet.agent.WorktreeRequest
 }
 var file_agentpb_review_proto_depIdxs = []int32{
-	5,  // 0: chanfleet.agent.CheckpointRequest.session:type_name -> chanfleet.agent.Session
-	6,  // 1: chanfleet.agent.Restored.problem:type_name -> chanfleet.agent.GitProblem
-	6,  // 2: chanfleet.agent.Merged.problem:type_name -> chanfleet.agent.GitProblem
-	7,  // 3: chanfleet.agent.Merged.changes:type_name -> chanfleet.agent.Changes
-	4,  // 4: chanfleet.agent.PastSessions.sessions:type_name -> chanfleet.agent.PastSession
-	8,  // 5: chanfleet.agent.PastSessions.failure:type_name -> chanfleet.agent.Failure
-	0,  // 6: chanfleet.agent.Review.Diff:input_type -> chanfleet.agent.CheckpointRequest
-	0,  // 7: chanfleet.agent.Review.Restore:input_type -> chanfleet.agent.CheckpointRequest
-	9,  // 8: chanfleet.agent.Review.Merge:input_type -> chanfleet.agent.WorktreeRequest
-	5,  // 9: chanfleet.agent.Review.History:input_type -> chanfleet.agent.Session
-	7,  // 10: chanfleet.agent.Review.Diff:output_type -> chanfleet.agent.Changes
-	1,  // 11: chanfleet.agent.Review.Restore:output_type -> chanfleet.agent.Restored
-	2,  // 12: chanfleet.agent.Review.Merge:output_type -> chanfleet.agent.Merged
-	3,  // 13: chanfleet.agent.Review.History:output_type -> chanfleet.agent.PastSessions
-	10, // [10:14] is the sub-list for method output_type
-	6,  // [6:10] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	5, // 0: chanfleet.agent.CheckpointRequest.session:type_name -> chanfleet.agent.Session
+	6, // 1: chanfleet.agent.Restored.problem:type_name -> chanfleet.agent.GitProblem
+	6, // 2: chanfleet.agent.Merged.problem:type_name -> chanfleet.agent.GitProblem
+	7, // 3: chanfleet.agent.Merged.changes:type_name -> chanfleet.agent.Changes
+	4, // 4: chanfleet.agent.PastSessions.sessions:type_name -> chanfleet.agent.PastSession
+	8, // 5: chanfleet.agent.PastSessions.failure:type_name -> chanfleet.agent.Failure
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_agentpb_review_proto_init() }
@@ -465,7 +451,7 @@ func file_agentpb_review_proto_init() {
 			NumEnums:      0,
 			NumMessages:   5,
 			NumExtensions: 0,
-			NumServices:   1,
+			NumServices:   0,
 		},
 		GoTypes:           file_agentpb_review_proto_goTypes,
 		DependencyIndexes: file_agentpb_review_proto_depIdxs,

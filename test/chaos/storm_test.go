@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/test/chaos"
 	"github.com/chanfleet/chanfleet/test/fake"
 	"github.com/chanfleet/chanfleet/test/rig"
@@ -118,10 +119,7 @@ func (s *storm) rage(done <-chan struct{}) (faults []chaos.Fault) {
 
 func (s *storm) cueAll() {
 	for range s.people {
-		select {
-		case s.cue <- struct{}{}:
-		default:
-		}
+		routines.Wake(s.cue)
 	}
 }
 

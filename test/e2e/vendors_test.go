@@ -73,7 +73,8 @@ func TestWeChatTextThatIsAlwaysHeldDoesNotBlockItsChat(t *testing.T) {
 	p, long := bot.Person(1), strings.Repeat("x", 300)
 	p.Say(say(long))
 	for tries := 1; tries <= 2; tries++ {
-		f.Must(bot.AwaitCalls(f.Context(), fake.Send, tries))
+		// A message that comes while the send is under way would not count as a try.
+		f.Eventually("a hold", func() bool { return strings.Count(f.Log(), "state=held") >= tries })
 		p.Say(say("next"))
 	}
 	p.Await("the text as a file", func(m fake.Message) bool { return m.File != nil && string(m.File.Data) == long })

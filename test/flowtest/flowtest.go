@@ -5,9 +5,11 @@ import (
 	"log/slog"
 	"testing"
 
+	"github.com/chanfleet/chanfleet/internal/ipc"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/internal/trail"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
@@ -29,4 +31,15 @@ func Env(t *testing.T) env.Env {
 		}
 	})
 	return s
+}
+
+// Agents reaches a daemon's side of the bridge, until the test ends.
+func Agents(t testing.TB, daemon agentpb.AgentsServer) agentpb.AgentsClient {
+	t.Helper()
+	conn, err := ipc.InProcess(agentpb.RegisterAgentsServer, daemon)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	return agentpb.NewAgentsClient(conn)
 }

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
@@ -53,7 +52,7 @@ type Config struct {
 	Adapter  chat.Adapter
 	// Connected is closed once the adapter may be used.
 	Connected      <-chan struct{}
-	Agents         bridge.Bridge
+	Agents         agentpb.AgentsClient
 	BootID         string
 	Home           home.Home
 	Received, Sent *filestore.Store

@@ -14,7 +14,9 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/ipc"
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/internal/version"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/worker"
 	"github.com/chanfleet/chanfleet/worker/adapter"
@@ -77,7 +79,7 @@ func (h *host) supervise() error {
 	}
 	w := worker.New(worker.Config{
 		Home: h.home, Root: h.root, DB: db, Channels: channels, Adapters: adapter.For,
-		Agents: ipc.NewBridge(conn), BootID: start.GetBootId(), Log: h.logger(start), Secrets: &h.secrets, Host: h,
+		Agents: agentpb.NewAgentsClient(conn), BootID: start.GetBootId(), Log: h.logger(start), Secrets: &h.secrets, Host: h,
 	})
 	h.worker.Store(w)
 	h.pages = newPages(w, channels)
@@ -107,10 +109,7 @@ func (h *host) obey() {
 			h.watching.Store(order.GetWatch())
 			continue
 		}
-		select {
-		case h.acks <- struct{}{}:
-		default:
-		}
+		routines.Wake(h.acks)
 	}
 }
 

@@ -13,6 +13,8 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	sqlite3 "modernc.org/sqlite/lib"
+
+	"github.com/chanfleet/chanfleet/internal/routines"
 )
 
 // syncDelay is the longest that a commit stays unsynced when nobody asks.
@@ -173,12 +175,7 @@ func (db *DB) WriteRetrying(ctx context.Context, log *slog.Logger, apply func(*T
 		log.Error("the store cannot be written; trying until it can", "error", err)
 		pace := backoff.NewExponentialBackOff()
 		pace.InitialInterval, pace.MaxInterval = 100*time.Millisecond, 5*time.Second
-		_, err = backoff.Retry(ctx, func() (none struct{}, err error) {
-			if err = db.Write(apply); !transient(err) {
-				err = backoff.Permanent(err)
-			}
-			return none, err
-		}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(0))
+		err = routines.Retry(ctx, func() error { return db.Write(apply) }, transient, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(0))
 	}
 	if err != nil && ctx.Err() == nil {
 		log.Error("a write to the store failed for good", "error", err)

@@ -10,7 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/chanfleet/chanfleet/internal/bridge"
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/types/known/emptypb"
+
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
@@ -21,7 +23,7 @@ import (
 
 // Bridge returns the runtime as the worker of these channels may use it. It holds
 // no state and needs no closing: turns belong to the Runtime.
-func (r *Runtime) Bridge(channels []config.Channel) bridge.Bridge {
+func (r *Runtime) Bridge(channels []config.Channel) agentpb.AgentsServer {
 	r.engine.pool.Refresh()
 	b := &workerBridge{engine: r.engine, turns: r.chats, channels: map[string]*channel{}}
 	for _, settings := range channels {
@@ -35,11 +37,12 @@ func (r *Runtime) Bridge(channels []config.Channel) bridge.Bridge {
 	return b
 }
 
-// workerBridge implements bridge.Bridge.
+// workerBridge implements agentpb.AgentsServer.
 type workerBridge struct {
-	engine   *engine
-	turns    *chatTurns
-	channels map[string]*channel
+	agentpb.UnsafeAgentsServer // Both ends are of one version, so no call can be missing.
+	engine                     *engine
+	turns                      *chatTurns
+	channels                   map[string]*channel
 }
 
 type channel struct {
@@ -112,15 +115,15 @@ func (b *workerBridge) Open(ctx context.Context, in *agentpb.Session) (*agentpb.
 	return &agentpb.Opened{Id: s.ref.ID}, nil
 }
 
-func (b *workerBridge) Close(_ context.Context, in *agentpb.Session) error {
+func (b *workerBridge) Close(_ context.Context, in *agentpb.Session) (*emptypb.Empty, error) {
 	c, err := b.channel(in.GetChannel())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if target, listed := c.targets[in.GetWorkspace()]; listed {
 		b.engine.pool.Forget(target.Root, in.GetId())
 	}
-	return nil
+	return &emptypb.Empty{}, nil
 }
 
 func (b *workerBridge) Options(ctx context.Context, in *agentpb.Session) (*agentpb.SessionOptions, error) {
@@ -139,7 +142,7 @@ func (b *workerBridge) Options(ctx context.Context, in *agentpb.Session) (*agent
 	return options, nil
 }
 
-func (b *workerBridge) Run(ctx context.Context, in *agentpb.Turn, progress func(*agentpb.Progress) error) error {
+func (b *workerBridge) Run(in *agentpb.Turn, stream grpc.ServerStreamingServer[agentpb.Progress]) error {
 	c, err := b.channel(in.GetSession().GetChannel())
 	if err != nil {
 		return err
@@ -171,7 +174,7 @@ func (b *workerBridge) Run(ctx context.Context, in *agentpb.Turn, progress func(
 		b.turns.claim(c.key, in.GetId())
 	}
 	if kept.turn == nil {
-		return progress(&agentpb.Progress{Result: cmp.Or(kept.result, &agentpb.Result{Failure: failureIn(c.Language, err)})})
+		return stream.Send(&agentpb.Progress{Result: cmp.Or(kept.result, &agentpb.Result{Failure: failureIn(c.Language, err)})})
 	}
 	if kept.unprompted != nil {
 		if refusal != nil {
@@ -179,13 +182,13 @@ func (b *workerBridge) Run(ctx context.Context, in *agentpb.Turn, progress func(
 		}
 		kept.unprompted.attach(s.policy)
 	}
-	return kept.turn.log.Read(ctx, func(step *agentpb.Progress) error {
+	return kept.turn.log.Read(stream.Context(), func(step *agentpb.Progress) error {
 		// A worker that takes the turn over must not ask what has been answered since.
 		step.Events = slices.DeleteFunc(step.GetEvents(), func(e *agentpb.Event) bool {
 			asked := e.GetInteraction()
 			return kept.turn.isReturned(e) || asked != nil && asked.GetOutcome() == nil && !slices.Contains(kept.turn.pending.List(), asked)
 		})
-		return progress(step)
+		return stream.Send(step)
 	})
 }
 
@@ -203,43 +206,48 @@ func (b *workerBridge) Pending(_ context.Context, in *agentpb.Turns) (*agentpb.I
 	return list, nil
 }
 
-func (b *workerBridge) Cancel(_ context.Context, in *agentpb.CancelRequest) error {
+func (b *workerBridge) Cancel(_ context.Context, in *agentpb.CancelRequest) (*emptypb.Empty, error) {
 	c, err := b.channel(in.GetChannel())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	reason := cmp.Or(in.GetReason(), agentpb.CancelReason_CANCEL_REASON_COMMAND)
 	kept, err := b.turns.obtain(c.key, in.GetTurn(), func() chatTurn { return chatTurn{result: &agentpb.Result{Cancelled: reason}} })
 	if err == nil && kept.turn != nil {
 		kept.turn.cancel(reason)
 	}
-	return err
+	return &emptypb.Empty{}, err
 }
 
-func (b *workerBridge) Answer(_ context.Context, in *agentpb.AnswerRequest) (bool, error) {
-	c, err := b.channel(in.GetChannel())
+// turn returns nil for one that has not begun or has been released.
+func (b *workerBridge) turn(channel, id string) (*turn, error) {
+	c, err := b.channel(channel)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
-	t := b.turns.find(c.key, in.GetTurn())
-	return t != nil && in.GetOutcome() != nil && t.pending.Answer(in.GetInteraction(), in.GetOutcome()) == nil, nil
+	return b.turns.find(c.key, id), nil
 }
 
-func (b *workerBridge) Release(_ context.Context, in *agentpb.Turns) error {
+func (b *workerBridge) Answer(_ context.Context, in *agentpb.AnswerRequest) (*agentpb.Answered, error) {
+	t, err := b.turn(in.GetChannel(), in.GetTurn())
+	return &agentpb.Answered{Accepted: t != nil && in.GetOutcome() != nil && t.pending.Answer(in.GetInteraction(), in.GetOutcome()) == nil}, err
+}
+
+func (b *workerBridge) Release(_ context.Context, in *agentpb.Turns) (*emptypb.Empty, error) {
 	c, err := b.channel(in.GetChannel())
 	if err == nil {
 		b.turns.release(c.key, in.GetIds())
 	}
-	return err
+	return &emptypb.Empty{}, err
 }
 
-func (b *workerBridge) Keep(_ context.Context, in *agentpb.Turns) error {
+func (b *workerBridge) Keep(_ context.Context, in *agentpb.Turns) (*emptypb.Empty, error) {
 	c, err := b.channel(in.GetChannel())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, t := range b.turns.release(c.key, b.turns.others(c.key, in.GetIds())) {
 		t.cancel(agentpb.CancelReason_CANCEL_REASON_STOPPED)
 	}
-	return nil
+	return &emptypb.Empty{}, nil
 }

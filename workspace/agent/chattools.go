@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
@@ -106,13 +107,10 @@ func (t *turn) isReturned(event *agentpb.Event) bool {
 	return call != nil && !t.toolCalls.Waiting(call.GetId())
 }
 
-func (b *workerBridge) Return(_ context.Context, in *agentpb.ChatResult) error {
-	c, err := b.channel(in.GetChannel())
-	if err != nil {
-		return err
-	}
-	if t := b.turns.find(c.key, in.GetTurn()); t != nil {
+func (b *workerBridge) Return(_ context.Context, in *agentpb.ChatResult) (*emptypb.Empty, error) {
+	t, err := b.turn(in.GetChannel(), in.GetTurn())
+	if t != nil {
 		t.toolCalls.Return(in)
 	}
-	return nil
+	return &emptypb.Empty{}, err
 }

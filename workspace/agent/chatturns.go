@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/chanfleet/chanfleet/internal/lang"
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 )
 
@@ -28,11 +29,11 @@ type chatTurn struct {
 
 // chatTurns holds each channel's turns by ID, until its worker releases them.
 type chatTurns struct {
-	mu        sync.Mutex
-	channels  map[channelKey]map[string]chatTurn
-	announced map[channelKey]*announcements
-	// claimed, if anyone waits on it, is closed when a worker next attaches to an announced turn.
-	claimed chan struct{}
+	mu       sync.Mutex
+	channels map[channelKey]map[string]chatTurn
+	// announced has each channel's unclaimed turns, oldest first, and changed tells of them.
+	announced map[channelKey][]*agentpb.Turn
+	changed   routines.Signal
 }
 
 // obtain returns the turn with that ID, and creates it only if there is none.

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/chanfleet/chanfleet/internal/lang"
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
@@ -27,7 +28,7 @@ type engine struct {
 	sessions    sessionIndex
 	checkpoints *checkpoint.Store
 	running     runningTurns
-	busy        busyCount
+	use         *lastUse
 }
 
 func refused(message lang.Message) *acp.Problem { return acp.NewProblem(acp.Refused, message, "") }
@@ -60,7 +61,7 @@ func failureIn(l lang.Language, err error) *agentpb.Failure {
 type runningTurns struct {
 	mu    sync.Mutex
 	turns map[*turn]struct{}
-	none  chan struct{} // closed when the set becomes empty; nil while nobody waits
+	ended routines.Signal
 }
 
 func (r *runningTurns) add(t *turn) {
@@ -76,10 +77,7 @@ func (r *runningTurns) remove(t *turn) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.turns, t)
-	if len(r.turns) == 0 && r.none != nil {
-		close(r.none)
-		r.none = nil
-	}
+	r.ended.Notify()
 }
 
 func (r *runningTurns) list() []*turn {
@@ -91,51 +89,11 @@ func (r *runningTurns) list() []*turn {
 }
 
 func (r *runningTurns) wait(ctx context.Context) error {
-	r.mu.Lock()
-	if len(r.turns) == 0 {
-		r.mu.Unlock()
-		return nil
-	}
-	if r.none == nil {
-		r.none = make(chan struct{})
-	}
-	none := r.none
-	r.mu.Unlock()
-	select {
-	case <-none:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return r.ended.Until(ctx, func() bool { return len(r.list()) == 0 })
 }
 
-// busyCount counts the turns at work in each workspace.
-type busyCount struct {
-	notify func(root string, busy bool)
-	roots  sync.Map // of *rootCount; workspaces are few, and stay
-}
-
-type rootCount struct {
-	sync.Mutex
-	turns int
-}
-
-// enter counts a turn until leave is called. It returns only after notify has
-// heard that the workspace is busy, whichever turn told it.
-func (b *busyCount) enter(root string) (leave func()) {
-
-	entry, _ := b.roots.LoadOrStore(root, &rootCount{})
-	count := entry.(*rootCount)
-	count.Lock()
-	defer count.Unlock()
-	if count.turns++; count.turns == 1 {
-		b.notify(root, true)
-	}
-	return func() {
-		count.Lock()
-		defer count.Unlock()
-		if count.turns--; count.turns == 0 {
-			b.notify(root, false)
-		}
-	}
+// work marks a workspace as one in which an agent changes files, until done is called.
+func (e *engine) work(root string) (done func()) {
+	e.use.mark(root)
+	return e.config.Work()
 }

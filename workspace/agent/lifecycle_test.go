@@ -100,7 +100,7 @@ func TestTurnThatIgnoresACancelIsAbandoned(t *testing.T) {
 	busy := make(chan bool, 8)
 	r := newRig(t, options{
 		timings: agent.Timings{CancelGrace: time.Millisecond},
-		config:  func(c *agent.Config) { c.Busy = func(_ string, is bool) { busy <- is } },
+		config:  func(c *agent.Config) { c.Work = reportBusy(busy) },
 	})
 	s := r.open()
 	other := r.start(r.open(), "@@wait(other) @@say(undisturbed)")

@@ -106,7 +106,7 @@ func (e *engine) showablePaths(paths []string) []string {
 // work, so that settings which it writes are vetted as the agent's own edits are.
 func (e *engine) changeFiles(root string, change func() error, dirs ...string) error {
 	return e.checkpoints.Exclusively(func() error {
-		defer e.busy.enter(root)()
+		defer e.work(root)()
 		return change()
 	}, dirs...)
 }

@@ -14,12 +14,14 @@ import (
 	"time"
 
 	"go.uber.org/goleak"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/test/flowtest"
 	"github.com/chanfleet/chanfleet/test/scripted"
 	"github.com/chanfleet/chanfleet/workspace/agent"
 )
@@ -39,7 +41,7 @@ type rig struct {
 	t       *testing.T
 	agent   *scripted.Agent
 	runtime *agent.Runtime
-	bridge  bridge.Bridge
+	bridge  agentpb.AgentsClient
 	channel config.Channel
 	log     *lockedBuffer
 	turns   atomic.Int64
@@ -83,7 +85,9 @@ func newRig(t *testing.T, o options) *rig {
 }
 
 // reload gives the rig a new bridge, as a new worker gets.
-func (r *rig) reload() { r.bridge = r.runtime.Bridge([]config.Channel{r.channel}) }
+func (r *rig) reload() {
+	r.bridge = flowtest.Agents(r.t, r.runtime.Bridge([]config.Channel{r.channel}))
+}
 
 func (r *rig) open() *agentpb.Session {
 	r.t.Helper()
@@ -114,14 +118,14 @@ func (r *rig) answer(s *agentpb.Session, prompt, want string) {
 
 func (r *rig) cancel(turn *agentpb.Turn, reason agentpb.CancelReason) {
 	r.t.Helper()
-	must(r.t, r.bridge.Cancel(r.t.Context(), &agentpb.CancelRequest{Channel: "bot", Turn: turn.GetId(), Reason: reason}))
+	called(r.t)(r.bridge.Cancel(r.t.Context(), &agentpb.CancelRequest{Channel: "bot", Turn: turn.GetId(), Reason: reason}))
 }
 
 func (r *rig) decide(turn *agentpb.Turn, request string, choice string) bool {
 	r.t.Helper()
-	accepted, err := r.bridge.Answer(r.t.Context(), &agentpb.AnswerRequest{Channel: "bot", Turn: turn.GetId(), Interaction: request, Outcome: &agentpb.Outcome{By: agentpb.SettledBy_SETTLED_BY_ANSWER, Choice: choice}})
+	answered, err := r.bridge.Answer(r.t.Context(), &agentpb.AnswerRequest{Channel: "bot", Turn: turn.GetId(), Interaction: request, Outcome: &agentpb.Outcome{By: agentpb.SettledBy_SETTLED_BY_ANSWER, Choice: choice}})
 	must(r.t, err)
-	return accepted
+	return answered.GetAccepted()
 }
 
 // reader is a worker's stream of a turn. It reads only when the test does.
@@ -144,7 +148,7 @@ func (r *rig) attach(turn *agentpb.Turn) *reader {
 	b := r.bridge
 	go func() {
 		defer close(in.steps)
-		_ = b.Run(ctx, turn, func(step *agentpb.Progress) error {
+		_ = bridge.Follow(ctx, b.Run, turn, func(step *agentpb.Progress) error {
 			select {
 			case in.steps <- step:
 				return nil
@@ -285,3 +289,26 @@ func eventually(t *testing.T, what string, holds func() bool) {
 }
 
 func alive(pid int) bool { return syscall.Kill(pid, 0) == nil }
+
+// called takes the results of a call that has none but its error.
+func called(t *testing.T) func(*emptypb.Empty, error) {
+	return func(_ *emptypb.Empty, err error) {
+		t.Helper()
+		must(t, err)
+	}
+}
+
+// reportBusy is a Config.Work that tells when the first turn begins and the last one ends.
+func reportBusy(busy chan<- bool) func() func() {
+	var turns atomic.Int32
+	return func() func() {
+		if turns.Add(1) == 1 {
+			busy <- true
+		}
+		return func() {
+			if turns.Add(-1) == 0 {
+				busy <- false
+			}
+		}
+	}
+}

@@ -46,10 +46,8 @@ type Config struct {
 	// agent.Env applied and secrets removed. It is asked again after each call of
 	// Bridge, Warm and Retain; a changed answer means a new process.
 	Environment func(root string, agent config.Agent) []string
-	// Busy, if set, hears when a workspace gets its first running turn, before the
-	// prompt is sent, and when its last has ended, before the result is out. Calls
-	// for one workspace never overlap.
-	Busy func(root string, busy bool)
+	// Work, if set, is called before a turn's prompt is sent, and done before its result is out.
+	Work func() (done func())
 	// TurnEnded, if set, hears of each turn's end. It must not block.
 	TurnEnded func(TurnInfo, *agentpb.Result)
 	// IdleAgents is how many unused agent processes are kept. Zero means DefaultIdleAgents.
@@ -98,7 +96,6 @@ type Runtime struct {
 	bootID      string
 	sweep       func() error
 	stopLending func()
-	use         *lastUse
 	engine      *engine
 	chats       *chatTurns
 	sessions    *Sessions
@@ -110,15 +107,12 @@ func New(c Config) *Runtime {
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	c.Secrets = cmp.Or(c.Secrets, new(redact.Set))
 	c.IdleAgents = cmp.Or(c.IdleAgents, DefaultIdleAgents)
-	use := &lastUse{home: c.Home, marked: map[string]time.Time{}}
-	busy := func(root string, busy bool) {
-		if use.mark(root); c.Busy != nil {
-			c.Busy(root, busy)
-		}
+	if c.Work == nil {
+		c.Work = func() func() { return func() {} }
 	}
 	ledger := child.Ledger{Dir: filepath.Join(c.Home.Dir, "agents")}
 	sweep := sync.OnceValue(ledger.Sweep)
-	e := &engine{config: c, ids: interaction.NewIDs(), busy: busyCount{notify: busy}, pool: pool.New(pool.Config{
+	e := &engine{config: c, ids: interaction.NewIDs(), use: &lastUse{home: c.Home, marked: map[string]time.Time{}}, pool: pool.New(pool.Config{
 		Environment: func(root string, agent config.Agent) []string { return tools.BypassProxy(c.Environment(root, agent)) },
 		Secrets:     c.Secrets, Log: c.Log,
 		Launcher: launch.Sandboxed{Local: launch.Local{Ledger: ledger, Grace: c.Timings.StopGrace}, Home: c.Home, Workspaces: c.Workspaces, Log: c.Log},
@@ -134,7 +128,8 @@ func New(c Config) *Runtime {
 	}
 	e.sessions.known = map[sessionKey]weak.Pointer[session]{}
 	e.sessions.newLog = func() *sessionlog.Log { return sessionlog.New(c.Secrets, c.Timings.Hold) }
-	return &Runtime{bootID: rand.Text(), sweep: sweep, stopLending: stopLending, use: use, engine: e, chats: &chatTurns{channels: map[channelKey]map[string]chatTurn{}}, sessions: newSessions(e)}
+	chats := &chatTurns{channels: map[channelKey]map[string]chatTurn{}, announced: map[channelKey][]*agentpb.Turn{}}
+	return &Runtime{bootID: rand.Text(), sweep: sweep, stopLending: stopLending, engine: e, chats: chats, sessions: newSessions(e)}
 }
 
 // BootID tells this runtime from every other. Turn IDs are known only under it.
@@ -225,12 +220,7 @@ func (r *Runtime) AbandonBackground(ctx context.Context) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second) // A channel may have no worker.
 	defer cancel()
-	for claim := r.chats.nextClaim(); claim != nil && ctx.Err() == nil; claim = r.chats.nextClaim() {
-		select {
-		case <-claim:
-		case <-ctx.Done():
-		}
-	}
+	_ = r.chats.changed.Until(ctx, r.chats.allClaimed)
 	return true
 }
 

@@ -25,13 +25,10 @@ func (s *steering) close() {
 	s.closed = true
 }
 
-func (b *workerBridge) Steer(_ context.Context, in *agentpb.SteerRequest) (bool, error) {
-	c, err := b.channel(in.GetChannel())
-	if err != nil {
-		return false, err
-	}
-	t := b.turns.find(c.key, in.GetTurn())
-	return t != nil && t.steer(in.GetId(), promptText(c.Channel, &agentpb.Turn{Prompt: in.GetPrompt()})), nil
+func (b *workerBridge) Steer(_ context.Context, in *agentpb.SteerRequest) (*agentpb.Answered, error) {
+	t, err := b.turn(in.GetChannel(), in.GetTurn())
+	accepted := t != nil && t.steer(in.GetId(), promptText(b.channels[in.GetChannel()].Channel, &agentpb.Turn{Prompt: in.GetPrompt()}))
+	return &agentpb.Answered{Accepted: accepted}, err
 }
 
 // steer passes a message to the running turn, and reports whether the agent took it.

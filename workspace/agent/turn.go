@@ -95,7 +95,7 @@ func (t *turn) execute(result *agentpb.Result) error {
 		return err
 	}
 
-	leave := t.engine.busy.enter(t.ref.Root)
+	leave := t.engine.work(t.ref.Root)
 	defer func() { leave() }()
 	lease.Begin()
 	endCheckpoint := t.beginCheckpoint()

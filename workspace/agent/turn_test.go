@@ -58,7 +58,7 @@ func TestTurnOutlivesItsWorkerAndRunsOnce(t *testing.T) {
 	first.detach()
 
 	r.reload()
-	must(t, r.bridge.Keep(t.Context(), &agentpb.Turns{Channel: "bot", Ids: []string{first.turn.GetId()}}))
+	called(t)(r.bridge.Keep(t.Context(), &agentpb.Turns{Channel: "bot", Ids: []string{first.turn.GetId()}}))
 	second := r.attach(first.turn)
 	second.read()
 	r.agent.Open("g")
@@ -66,7 +66,7 @@ func TestTurnOutlivesItsWorkerAndRunsOnce(t *testing.T) {
 	r.attach(first.turn).completes("onetwo")
 	equal(t, "prompts", len(r.agent.Prompts("")), 1)
 
-	must(t, r.bridge.Release(t.Context(), &agentpb.Turns{Channel: "bot", Ids: []string{first.turn.GetId()}}))
+	called(t)(r.bridge.Release(t.Context(), &agentpb.Turns{Channel: "bot", Ids: []string{first.turn.GetId()}}))
 	r.attach(first.turn).finish()
 	equal(t, "prompts after the release", len(r.agent.Prompts("")), 2)
 }
@@ -126,7 +126,7 @@ func TestKeepAndRetainCancelTheRest(t *testing.T) {
 	r := newRig(t, options{})
 	kept, dropped := r.start(r.open(), "@@wait(never)"), r.start(r.open(), "@@wait(never)")
 	pid := r.agent.AwaitN("never", 2)[0].PID
-	must(t, r.bridge.Keep(t.Context(), &agentpb.Turns{Channel: "bot", Ids: []string{kept.turn.GetId()}}))
+	called(t)(r.bridge.Keep(t.Context(), &agentpb.Turns{Channel: "bot", Ids: []string{kept.turn.GetId()}}))
 	dropped.cancelled(byStop, true)
 
 	r.runtime.Retain([]config.Channel{r.channel})
@@ -204,7 +204,7 @@ func TestImages(t *testing.T) {
 func TestCallbacksAndDrain(t *testing.T) {
 	busy, ended := make(chan bool, 8), make(chan agent.TurnInfo, 8)
 	r := newRig(t, options{config: func(c *agent.Config) {
-		c.Busy = func(_ string, is bool) { busy <- is }
+		c.Work = reportBusy(busy)
 		c.TurnEnded = func(info agent.TurnInfo, _ *agentpb.Result) { ended <- info }
 	}})
 	long := r.start(r.open(), "@@wait(g)")

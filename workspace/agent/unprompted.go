@@ -1,13 +1,15 @@
 package agent
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
+	"google.golang.org/grpc"
+
 	"github.com/chanfleet/chanfleet/internal/lang"
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/interaction"
@@ -62,10 +64,7 @@ func (u *unprompted) hear(what activity) {
 
 func (u *unprompted) hearLocked(what activity) {
 	u.last, u.heard = what, time.Now()
-	select {
-	case u.wake <- struct{}{}:
-	default:
-	}
+	routines.Wake(u.wake)
 }
 
 // update takes an update, unless the turn is over.
@@ -131,7 +130,7 @@ func (u *unprompted) release(change func()) {
 func (u *unprompted) run(unpin func()) {
 	t := u.turn
 	defer t.cancelCtx()
-	leave := t.engine.busy.enter(t.ref.Root)
+	leave := t.engine.work(t.ref.Root)
 	result := &agentpb.Result{Prompted: true, StopReason: acp.StopEndTurn}
 	endCheckpoint := t.beginCheckpoint()
 	u.release(func() { u.prepared = true })
@@ -214,91 +213,61 @@ func (t *turn) runsCommand() bool {
 	return false
 }
 
-// announcements are a channel's unclaimed turns, oldest first.
-type announcements struct {
-	turns []*agentpb.Turn
-	// changed is closed and replaced when a turn is added.
-	changed chan struct{}
-}
-
-func (c *chatTurns) announcedLocked(key channelKey) *announcements {
-	if c.announced == nil {
-		c.announced = map[channelKey]*announcements{}
-	}
-	if c.announced[key] == nil {
-		c.announced[key] = &announcements{changed: make(chan struct{})}
-	}
-	return c.announced[key]
-}
-
 func (c *chatTurns) announce(key channelKey, t *agentpb.Turn) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	a := c.announcedLocked(key)
-	a.turns = append(a.turns, t)
-	close(a.changed)
-	a.changed = make(chan struct{})
+	c.announced[key] = append(c.announced[key], t)
+	c.changed.Notify()
 }
 
 // claim ends a turn's announcement: a worker has it in its store.
 func (c *chatTurns) claim(key channelKey, id string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	a := c.announcedLocked(key)
-	a.turns = slices.DeleteFunc(a.turns, func(t *agentpb.Turn) bool { return t.GetId() == id })
+	if c.announced[key] = slices.DeleteFunc(c.announced[key], func(t *agentpb.Turn) bool { return t.GetId() == id }); len(c.announced[key]) == 0 {
+		delete(c.announced, key)
+	}
 	if kept, ok := c.channels[key][id]; ok {
 		kept.unclaimed = false
 		c.channels[key][id] = kept
 	}
-	if c.claimed != nil {
-		close(c.claimed)
-		c.claimed = nil
-	}
+	c.changed.Notify()
 }
 
-// nextClaim returns nil if workers have attached to every announced turn.
-func (c *chatTurns) nextClaim() <-chan struct{} {
+func (c *chatTurns) allClaimed() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, a := range c.announced {
-		if len(a.turns) > 0 {
-			if c.claimed == nil {
-				c.claimed = make(chan struct{})
-			}
-			return c.claimed
-		}
-	}
-	return nil
+	return len(c.announced) == 0
 }
 
-func (c *chatTurns) unclaimed(key channelKey) ([]*agentpb.Turn, <-chan struct{}) {
+func (c *chatTurns) unclaimed(key channelKey) []*agentpb.Turn {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	a := c.announcedLocked(key)
-	return slices.Clone(a.turns), a.changed
+	return slices.Clone(c.announced[key])
 }
 
-func (b *workerBridge) Unprompted(ctx context.Context, channel string, begun func(*agentpb.Turn) error) error {
-	c, err := b.channel(channel)
+func (b *workerBridge) Unprompted(in *agentpb.Turns, stream grpc.ServerStreamingServer[agentpb.Turn]) error {
+	c, err := b.channel(in.GetChannel())
 	if err != nil {
 		return err
 	}
 	var sent []*agentpb.Turn
 	for {
-		turns, changed := b.turns.unclaimed(c.key)
+		changed := b.turns.changed.Next()
+		turns := b.turns.unclaimed(c.key)
 		for _, t := range turns {
 			if slices.Contains(sent, t) {
 				continue
 			}
-			if err := begun(t); err != nil {
+			if err := stream.Send(t); err != nil {
 				return fmt.Errorf("pass on turn %s: %w", t.GetId(), err)
 			}
 		}
 		sent = turns
 		select {
 		case <-changed:
-		case <-ctx.Done():
-			return ctx.Err()
+		case <-stream.Context().Done():
+			return stream.Context().Err()
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/test/scripted"
 	"github.com/chanfleet/chanfleet/workspace/agent"
@@ -25,7 +26,7 @@ func (r *rig) unprompted() (turn *agentpb.Turn) {
 	r.t.Helper()
 	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
 	defer cancel()
-	err := r.bridge.Unprompted(ctx, "bot", func(begun *agentpb.Turn) error {
+	err := bridge.Follow(ctx, r.bridge.Unprompted, &agentpb.Turns{Channel: "bot"}, func(begun *agentpb.Turn) error {
 		turn = begun
 		return io.EOF
 	})
@@ -44,7 +45,7 @@ func TestUnpromptedTurnWaitsForAWorkerThatAttaches(t *testing.T) {
 	equal(t, "address", string(first.GetAddress()), "chat 7")
 
 	r.reload()
-	must(t, r.bridge.Keep(t.Context(), &agentpb.Turns{Channel: "bot"}))
+	called(t)(r.bridge.Keep(t.Context(), &agentpb.Turns{Channel: "bot"}))
 	equal(t, "the next worker's turn", r.unprompted().GetId(), first.GetId())
 	r.attach(first).completes("failed")
 

@@ -31,7 +31,7 @@ func (r *Runtime) Warm(channels []config.Channel) {
 	for _, channel := range channels {
 		target := pool.NewTarget(channel.Cwd, channel.Agent)
 		agents.Check(target)
-		all, used[target.Root] = append(all, target), r.use.last(target.Root)
+		all, used[target.Root] = append(all, target), r.engine.use.last(target.Root)
 		if time.Since(used[target.Root]) < recently && !slices.ContainsFunc(likely, target.Equal) {
 			likely = append(likely, target)
 		}

@@ -15,7 +15,7 @@ func (s *Setup) agentEnv(root string, agent config.Agent) []string {
 
 // Agents returns a runtime on these settings. The caller closes it.
 func (s *Setup) Agents(log *slog.Logger, secrets *redact.Set) *agent.Runtime {
-	return agent.New(agent.Config{Home: s.Home, Workspaces: s.Registry.Roots(), Log: log, Secrets: secrets, Busy: s.Registry.Busy, Environment: s.agentEnv})
+	return agent.New(agent.Config{Home: s.Home, Workspaces: s.Registry.Roots(), Log: log, Secrets: secrets, Work: s.Registry.Work, Environment: s.agentEnv})
 }
 
 // ResolveAgent finds the program that an agent setting means in a workspace.

@@ -8,9 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 
 	"github.com/chanfleet/chanfleet/internal/home"
@@ -51,19 +49,12 @@ func WithStore(dir string, access store.Access, use func(*store.DB) error) error
 // runs on them, since it keeps replies in memory too, and else in this process.
 func (s *Setup) Records(dir string) records.Workspace {
 	return func(ctx context.Context, use func(context.Context, workerpb.AdminClient) error) error {
-		client := ipc.AdminInProcess(admin.Service{
-			Store:  func(access store.Access, use func(*store.DB) error) error { return WithStore(dir, access, use) },
-			Worker: func() *worker.Worker { return nil }, Secrets: s.secrets,
-		})
-		if s.Standalone() && s.Home.State(s.Service.Workers[0].WorkspaceCwd) == dir {
-			conn, err := grpc.NewClient("unix:"+s.Service.Socket, grpc.WithTransportCredentials(insecure.NewCredentials()))
-			if err != nil {
-				return err
-			}
-			defer conn.Close()
-			client = workerpb.NewAdminClient(conn)
+		conn, err := s.dialAdmin(dir)
+		if err != nil {
+			return err
 		}
-		switch err := use(ctx, client); status.Code(err) {
+		defer conn.Close()
+		switch err := use(ctx, workerpb.NewAdminClient(conn)); status.Code(err) {
 		case codes.OK:
 			return nil
 		case codes.Unavailable, codes.DeadlineExceeded:
@@ -72,4 +63,14 @@ func (s *Setup) Records(dir string) records.Workspace {
 			return errors.New(status.Convert(err).Message())
 		}
 	}
+}
+
+func (s *Setup) dialAdmin(dir string) (ipc.Conn, error) {
+	if s.Standalone() && s.Home.State(s.Service.Workers[0].WorkspaceCwd) == dir {
+		return ipc.Dial("unix:" + s.Service.Socket)
+	}
+	return ipc.InProcess(workerpb.RegisterAdminServer, workerpb.AdminServer(admin.Service{
+		Store:  func(access store.Access, use func(*store.DB) error) error { return WithStore(dir, access, use) },
+		Worker: func() *worker.Worker { return nil }, Secrets: s.secrets,
+	}))
 }

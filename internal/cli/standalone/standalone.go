@@ -18,6 +18,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/lease"
 	"github.com/chanfleet/chanfleet/internal/pluginhost"
 	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/worker"
 	"github.com/chanfleet/chanfleet/worker/adapter"
@@ -82,9 +83,14 @@ func (s Service) serve(ctx context.Context, db *store.DB, listener net.Listener)
 	}
 	agents.Warm(s.Group.Channels)
 
+	conn, err := ipc.InProcess(agentpb.RegisterAgentsServer, agents.Bridge(s.Group.Channels))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
 	w := worker.New(worker.Config{
 		Home: s.Setup.Home, Root: s.Group.Workspace.Root, DB: db, Channels: s.Group.Channels, Adapters: adapter.For,
-		Agents: agents.Bridge(s.Group.Channels), BootID: agents.BootID(), Log: s.Log, Secrets: s.Secrets, Host: &host{Service: s},
+		Agents: agentpb.NewAgentsClient(conn), BootID: agents.BootID(), Log: s.Log, Secrets: s.Secrets, Host: &host{Service: s},
 	})
 	server := ipc.NewServer(nil)
 	workerpb.RegisterAdminServer(server, admin.Service{

@@ -13,9 +13,11 @@ import (
 	"github.com/chanfleet/chanfleet/internal/cli/local"
 	"github.com/chanfleet/chanfleet/internal/cli/remote"
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/ipc"
 	"github.com/chanfleet/chanfleet/internal/lease"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/internal/version"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/store"
@@ -56,9 +58,14 @@ func handOver(ctx context.Context, setup *local.Setup, secrets *redact.Set, conn
 		if current, err := db.Current(); !current {
 			return cmp.Or(err, errOlderStore)
 		}
+		conn, err := ipc.InProcess(agentpb.RegisterAgentsServer, agents.Bridge(channels))
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
 		w = worker.New(worker.Config{
 			Home: setup.Home, Root: ch.Cwd, DB: db, Channels: channels, Log: log, Secrets: secrets, Host: worker.QuietHost{},
-			Agents: agents.Bridge(channels), BootID: agents.BootID(),
+			Agents: agentpb.NewAgentsClient(conn), BootID: agents.BootID(),
 			Adapters: func(*config.Channel) chat.Factory {
 				return func(chat.Config) (chat.Adapter, error) { return recording, nil }
 			},

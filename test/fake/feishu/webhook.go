@@ -15,6 +15,8 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/chanfleet/chanfleet/internal/routines"
 )
 
 // Callback is a request to the bot's webhook.
@@ -83,10 +85,7 @@ type courier struct {
 
 func (s *Server) wake() {
 	if s.courier != nil {
-		select {
-		case s.courier.news <- struct{}{}:
-		default:
-		}
+		routines.Wake(s.courier.news)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/test/fake"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
@@ -89,10 +90,7 @@ func (b *Browser) Messages(in fake.Place) []fake.Message {
 // Say implements fake.Platform.
 func (b *Browser) Say(in fake.Inbound) chat.MessageID {
 	id := b.Core.Say(in)
-	select {
-	case b.said <- struct{}{}:
-	default:
-	}
+	routines.Wake(b.said)
 	return id
 }
 

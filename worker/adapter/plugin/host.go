@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/chanfleet/chanfleet/internal/pluginhost"
 	"github.com/chanfleet/chanfleet/proto/adapterpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
@@ -56,47 +57,14 @@ func (h host) Log(ctx context.Context, record *adapterpb.Record) (*emptypb.Empty
 	return &emptypb.Empty{}, nil
 }
 
-// maxLine bounds a line of output. A longer one is left out whole, since a secret
-// that is cut in two would not be recognised.
-const maxLine = 16 << 10
-
-// output logs what a plugin prints, in whole lines.
-type output struct {
-	log     *slog.Logger
-	pending []byte
-	// telling is the line most likely to explain an exit: a panic's, or else the last.
-	telling string
-}
-
-func (o *output) Write(p []byte) (int, error) {
-	for piece := range bytes.Lines(p) {
-		if len(o.pending) <= maxLine {
-			o.pending = append(o.pending, piece...)
+// output logs what a plugin prints. A long line is left out whole, since a secret that
+// is cut in two would not be recognised.
+func output(config chat.Config) *pluginhost.Lines {
+	return &pluginhost.Lines{Show: func(line string) string {
+		if line = strings.TrimSpace(line); len(line) > pluginhost.MaxLine {
+			line = "(a line that is too long)"
 		}
-		if bytes.HasSuffix(piece, []byte("\n")) {
-			o.flush()
-		}
-	}
-	return len(p), nil
-}
-
-func (o *output) flush() {
-	line := string(bytes.TrimSpace(o.pending))
-	if len(o.pending) > maxLine {
-		line = "(a line that is too long)"
-	}
-	if o.pending = nil; line == "" {
-		return
-	}
-	o.log.Info("plugin output", "line", line)
-	if !strings.HasPrefix(o.telling, "panic: ") && !strings.HasPrefix(o.telling, "fatal error: ") {
-		o.telling = line
-	}
-}
-
-func (o *output) cause() string {
-	if o.telling == "" {
-		return ""
-	}
-	return ": " + o.telling
+		config.Log.Info("plugin output", "line", line)
+		return line
+	}}
 }

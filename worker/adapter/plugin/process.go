@@ -20,6 +20,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/child"
 	"github.com/chanfleet/chanfleet/internal/ipc"
 	"github.com/chanfleet/chanfleet/internal/pluginhost"
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/proto/adapterpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
@@ -55,7 +56,7 @@ func start(ctx context.Context, command []string, config chat.Config) (*process,
 	spare := func() bool { return false }
 	client := pluginhost.NewClient(goplugin.ClientConfig{
 		HandshakeConfig: handshake, Plugins: goplugin.PluginSet{serviceName: service{}},
-		SyncStdout: &output{log: config.Log}, SyncStderr: &output{log: config.Log},
+		SyncStdout: output(config), SyncStderr: output(config),
 		GRPCDialOptions: []grpc.DialOption{grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingEvery, Timeout: pingEvery})},
 	}, sockets, func(env []string) (_ pluginhost.Process, _ io.ReadCloser, err error) {
 		cmd := exec.Command(command[0], command[1:]...)
@@ -71,7 +72,7 @@ func start(ctx context.Context, command []string, config chat.Config) (*process,
 		sockets.Remove()
 		return nil, &chat.Error{Fault: chat.Refused, Err: fmt.Errorf(`start the plugin: %w; check its "command" under "plugins"`, err)}
 	}
-	go p.reap(client, sockets, &output{log: config.Log})
+	go p.reap(client, sockets, output(config))
 	if err == nil {
 		err = p.open(ctx, config)
 	}
@@ -128,10 +129,9 @@ func inherited() []string {
 }
 
 // reap logs the plugin's output until it has exited, and then cleans up.
-func (p *process) reap(client *goplugin.Client, sockets pluginhost.Sockets, stderr *output) {
-	_, _ = io.Copy(stderr, p.child.Stderr) // Any failure is the end of the output.
-	stderr.flush()
-	p.exit = fmt.Errorf("the plugin ended with %v%s", p.child.Wait(), stderr.cause())
+func (p *process) reap(client *goplugin.Client, sockets pluginhost.Sockets, stderr *pluginhost.Lines) {
+	cause := stderr.Drain(p.child.Stderr)
+	p.exit = errors.New(strings.TrimSuffix(fmt.Sprintf("the plugin ended with %v: %s", p.child.Wait(), cause), ": "))
 	client.Kill()
 	sockets.Remove()
 	close(p.done)
@@ -146,11 +146,4 @@ func (p *process) stop() error {
 	return nil
 }
 
-func (p *process) ended() bool {
-	select {
-	case <-p.child.Done():
-		return true
-	default:
-		return false
-	}
-}
+func (p *process) ended() bool { return routines.Closed(p.child.Done()) }

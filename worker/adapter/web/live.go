@@ -94,7 +94,7 @@ func (t *transcript) since(c *cursor) update {
 	defer t.mu.Unlock()
 	known := t.index(c.last)
 	u := update{
-		reset: known < 0 && c.last != "", outdated: t.changed,
+		reset: known < 0 && c.last != "", outdated: t.changed.Next(),
 		live: Live{Previews: slices.Clone(t.previews), TypingMs: max(0, time.Until(t.typing).Milliseconds())},
 	}
 	if c.revision == t.revision {

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -43,7 +44,7 @@ type transcript struct {
 	typing     time.Time
 	// revision counts the changes to records and activities.
 	revision int
-	changed  chan struct{} // closed and replaced at each change
+	changed  routines.Signal
 }
 
 // record is a Message as it is stored.
@@ -59,7 +60,7 @@ type record struct {
 }
 
 func newTranscript(state chat.State, log *slog.Logger) *transcript {
-	return &transcript{state: state, log: log, writing: semaphore.NewWeighted(1), revision: 1, changed: make(chan struct{})}
+	return &transcript{state: state, log: log, writing: semaphore.NewWeighted(1), revision: 1}
 }
 
 func messageKey(seq int) string { return "message/" + strconv.Itoa(seq%maxMessages) }
@@ -204,8 +205,7 @@ func (t *transcript) change(do func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	do()
-	close(t.changed)
-	t.changed = make(chan struct{})
+	t.changed.Notify()
 }
 
 func (t *transcript) file(ref string) (File, bool) {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"sync"
 
-	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/command"
@@ -25,7 +24,7 @@ var Table = store.Table{Name: "changes", Keep: 7 * store.Day}
 // Reviewer looks after one channel's changes.
 type Reviewer struct {
 	env    env.Env
-	daemon bridge.Review
+	daemon agentpb.AgentsClient
 	files  *filestore.Store
 	can    chat.Capabilities
 
@@ -35,7 +34,7 @@ type Reviewer struct {
 }
 
 // New returns a reviewer that keeps long diffs in files until they are sent.
-func New(s env.Env, daemon bridge.Review, files *filestore.Store, can chat.Capabilities) *Reviewer {
+func New(s env.Env, daemon agentpb.AgentsClient, files *filestore.Store, can chat.Capabilities) *Reviewer {
 	return &Reviewer{env: s, daemon: daemon, files: files, can: can}
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/keyed"
 	"github.com/chanfleet/chanfleet/internal/lang"
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
@@ -158,7 +159,7 @@ func (r *Receiver) download(ctx context.Context, attachment chat.Attachment, pat
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {
+	return routines.Retry(ctx, func() error {
 		content, err := r.downloader.Download(ctx, attachment)
 		if err == nil {
 			defer content.Close()
@@ -167,10 +168,9 @@ func (r *Receiver) download(ctx context.Context, attachment chat.Attachment, pat
 			}
 			err = r.files.Save(path, content, r.limit)
 		}
-		if _, final := errors.AsType[filestore.TooLarge](err); final || err != nil && chat.Classify(err).Fault == chat.Refused {
-			err = backoff.Permanent(err)
-		}
-		return none, err
+		return err
+	}, func(err error) bool {
+		_, tooLarge := errors.AsType[filestore.TooLarge](err)
+		return !tooLarge && chat.Classify(err).Fault != chat.Refused
 	}, backoff.WithMaxTries(3))
-	return err
 }

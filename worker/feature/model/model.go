@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/flow/command"
@@ -22,7 +21,7 @@ import (
 type Chooser struct {
 	Env    env.Env
 	Turns  *turn.Engine
-	Agents bridge.Bridge
+	Agents agentpb.AgentsClient
 }
 
 type setting struct {

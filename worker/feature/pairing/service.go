@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/config"
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
@@ -133,12 +134,7 @@ func named(name, id string) string {
 	return render.Span(cmp.Or(name, id)) + " (ID " + render.Span(id) + ")"
 }
 
-func (s *Service) wakeUp() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
-}
+func (s *Service) wakeUp() { routines.Wake(s.wake) }
 
 // Run tells people how their requests were decided, by whichever process, until ctx ends.
 func (s *Service) Run(ctx context.Context) {

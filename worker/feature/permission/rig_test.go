@@ -13,7 +13,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/chanfleet/chanfleet/internal/bridge"
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/types/known/emptypb"
+
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/test/flowtest"
@@ -56,7 +58,7 @@ func scenario(t *testing.T, can chat.Capabilities, access config.Access, play fu
 		hooks := &turn.Hooks{}
 		r.daemon.log = sessionlog.New(s.Secrets, 0)
 		r.Prompter = New(Config{
-			Env: s, Turns: turn.New(s, r.daemon, "boot", out, hooks), Outbox: out, Access: access,
+			Env: s, Turns: turn.New(s, flowtest.Agents(t, r.daemon), "boot", out, hooks), Outbox: out, Access: access,
 			Operator: func(id chat.UserID) bool { return id == operator },
 		})
 		*hooks = turn.Hooks{
@@ -232,7 +234,7 @@ type agentTurn struct {
 }
 
 type daemon struct {
-	bridge.Bridge
+	agentpb.UnimplementedAgentsServer
 	ids *interaction.IDs
 	log *sessionlog.Log
 
@@ -257,17 +259,19 @@ func (*daemon) Open(context.Context, *agentpb.Session) (*agentpb.Opened, error) 
 	return &agentpb.Opened{Id: turn.NewID()}, nil
 }
 
-func (*daemon) Release(context.Context, *agentpb.Turns) error { return nil }
+func (*daemon) Release(context.Context, *agentpb.Turns) (*emptypb.Empty, error) {
+	return &emptypb.Empty{}, nil
+}
 
-func (d *daemon) Run(ctx context.Context, in *agentpb.Turn, progress func(*agentpb.Progress) error) error {
+func (d *daemon) Run(in *agentpb.Turn, stream grpc.ServerStreamingServer[agentpb.Progress]) error {
 	span := d.log.Begin(in.GetId())
 	d.mu.Lock()
 	d.last = &agentTurn{in.GetPrompt(), span, interaction.NewPending(in.GetId(), d.ids, timeout, span)}
 	d.turns[in.GetId()] = d.last
 	d.mu.Unlock()
-	return span.Read(ctx, progress)
+	return span.Read(stream.Context(), stream.Send)
 }
 
-func (d *daemon) Answer(_ context.Context, in *agentpb.AnswerRequest) (bool, error) {
-	return d.pending(in.GetTurn()).Answer(in.GetInteraction(), in.GetOutcome()) == nil, nil
+func (d *daemon) Answer(_ context.Context, in *agentpb.AnswerRequest) (*agentpb.Answered, error) {
+	return &agentpb.Answered{Accepted: d.pending(in.GetTurn()).Answer(in.GetInteraction(), in.GetOutcome()) == nil}, nil
 }

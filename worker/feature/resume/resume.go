@@ -13,7 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/command"
@@ -37,7 +36,7 @@ const (
 type Resumer struct {
 	Env    env.Env
 	Turns  *turn.Engine
-	Daemon bridge.Review
+	Daemon agentpb.AgentsClient
 }
 
 // Commands returns the feature's rows.

@@ -7,7 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chanfleet/chanfleet/internal/bridge"
+	"google.golang.org/grpc"
+
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/test/flowtest"
 	"github.com/chanfleet/chanfleet/worker/feature/resume"
@@ -18,9 +19,9 @@ import (
 )
 
 // daemon's agent has a session of each kind, all in one folder.
-type daemon struct{ bridge.Bridge }
+type daemon struct{ agentpb.AgentsClient }
 
-func (daemon) History(context.Context, *agentpb.Session) (*agentpb.PastSessions, error) {
+func (daemon) History(context.Context, *agentpb.Session, ...grpc.CallOption) (*agentpb.PastSessions, error) {
 	return &agentpb.PastSessions{Sessions: []*agentpb.PastSession{
 		{Id: "theirs", Title: "Private"}, {Id: "mine", Title: "Listed twice"},
 		{Id: "typed", Title: "At the *laptop*", Updated: time.Now().Add(-3 * time.Hour).UnixMilli()},

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/lang"
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/command"
@@ -104,10 +105,7 @@ func (s *Scheduler) add(call command.Call, j *job) (command.Reply, error) {
 	if err != nil {
 		return command.Reply{}, err
 	}
-	select {
-	case s.changed <- struct{}{}:
-	default:
-	}
+	routines.Wake(s.changed)
 	return command.Reply{Text: j.confirmation(call.Language), Buttons: []chat.Button{{Label: call.T("Cancel it"), Command: "/loop cancel " + j.id}}}, nil
 }
 

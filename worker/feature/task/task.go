@@ -5,8 +5,8 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/keyed"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
@@ -31,7 +31,7 @@ const (
 type Catalog struct {
 	env    env.Env
 	turns  *turn.Engine
-	agents bridge.Bridge
+	agents agentpb.AgentsClient
 	// root is the channel's own workspace.
 	root string
 	// ordinary routes a message as if there were no tasks.
@@ -44,7 +44,7 @@ type Catalog struct {
 }
 
 // New returns a catalog.
-func New(s env.Env, turns *turn.Engine, agents bridge.Bridge, root string, ordinary func(*store.Tx, *chat.Envelope) (conversation.Conversation, error)) *Catalog {
+func New(s env.Env, turns *turn.Engine, agents agentpb.AgentsClient, root string, ordinary func(*store.Tx, *chat.Envelope) (conversation.Conversation, error)) *Catalog {
 	return &Catalog{env: s, turns: turns, agents: agents, root: root, ordinary: ordinary}
 }
 

@@ -8,7 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chanfleet/chanfleet/internal/bridge"
+	"google.golang.org/grpc"
+
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/test/flowtest"
@@ -23,18 +24,18 @@ import (
 
 // daemon notes what is asked of git, and answers as the test says.
 type daemon struct {
-	bridge.Bridge
+	agentpb.AgentsClient
 	asked   []string
 	problem agentpb.GitProblem
 	merged  *agentpb.Merged
 }
 
-func (d *daemon) Worktree(_ context.Context, r *agentpb.WorktreeRequest) (*agentpb.WorktreeResult, error) {
+func (d *daemon) Worktree(_ context.Context, r *agentpb.WorktreeRequest, _ ...grpc.CallOption) (*agentpb.WorktreeResult, error) {
 	d.asked = append(d.asked, strings.ToLower(strings.TrimPrefix(r.GetAction().String(), "WORKTREE_ACTION_")))
 	return &agentpb.WorktreeResult{Problem: d.problem}, nil
 }
 
-func (d *daemon) Merge(context.Context, *agentpb.WorktreeRequest) (*agentpb.Merged, error) {
+func (d *daemon) Merge(context.Context, *agentpb.WorktreeRequest, ...grpc.CallOption) (*agentpb.Merged, error) {
 	d.asked = append(d.asked, "merge")
 	return d.merged, nil
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
@@ -27,7 +26,7 @@ type Listener struct {
 	Env     env.Env
 	Service config.Transcribe
 	Turns   *turn.Engine
-	Agents  bridge.Bridge
+	Agents  agentpb.AgentsClient
 	Outbox  *outbox.Outbox
 	// File waits for an attachment. Its error is a clause that the chat may see.
 	File func(ctx context.Context, message *chat.Envelope, i int) (chat.File, error)

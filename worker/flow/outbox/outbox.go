@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/chatalias"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
@@ -213,7 +214,7 @@ func (o *Outbox) Heard(from chat.Target) {
 	defer o.mu.Unlock()
 	if l := o.queues[from.Chat]; l != nil {
 		l.heard = from
-		l.wakeUp()
+		routines.Wake(l.wake)
 	}
 }
 

@@ -42,28 +42,19 @@ func (o *Outbox) BestEffort(ctx context.Context, to chat.Target, request Request
 func (o *Outbox) BestEffortRetrying(ctx context.Context, to chat.Target, request Request) error {
 	pace := backoff.NewExponentialBackOff()
 	pace.InitialInterval, pace.MaxInterval = 20*time.Millisecond, 5*time.Second
-	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {
+	return routines.Retry(ctx, func() error {
 		if !o.idle(to.Chat) {
-			return none, ErrNotNow
+			return ErrNotNow
 		}
-		if err = o.request(ctx, to, request); err != nil && chat.Classify(err).Fault == chat.Refused {
-			err = backoff.Permanent(err)
-		}
-		return none, err
-	}, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(time.Hour))
-	return err
+		return o.request(ctx, to, request)
+	}, func(err error) bool { return chat.Classify(err).Fault != chat.Refused }, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(time.Hour))
 }
 
 func (o *Outbox) idle(id chat.ID) bool {
-	select {
-	case <-o.connected:
-	default:
-		return false
-	}
 	o.mu.Lock()
 	busy := o.queues[id] != nil
 	o.mu.Unlock()
-	return !busy && o.pauseLeft(id) <= 0
+	return routines.Closed(o.connected) && !busy && o.pauseLeft(id) <= 0
 }
 
 func (o *Outbox) request(ctx context.Context, to chat.Target, request Request) error {

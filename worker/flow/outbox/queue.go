@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -14,16 +15,9 @@ type chatQueue struct {
 	wake  chan struct{}
 	// heard is the address of the chat's latest message.
 	heard chat.Target
-	// idle is closed while the chatQueue waits after a failure, and when it ends.
+	// idle is closed while the queue waits after a failure, and when it ends.
 	idle    chan struct{}
 	stalled bool
-}
-
-func (l *chatQueue) wakeUp() {
-	select {
-	case l.wake <- struct{}{}:
-	default:
-	}
 }
 
 func (l *chatQueue) setStalled(stalled bool) {
@@ -50,10 +44,10 @@ func (o *Outbox) queue(parts []*part) {
 			o.queues[id] = l
 			o.env.Routines.Go(func(ctx context.Context) { (&sender{Outbox: o, chat: id, chatQueue: l}).run(ctx) })
 		} else if l.heard.Handle == "" && p.To.Handle != "" && p.Index == 0 {
-			// It may answer a message that came before the chatQueue began, and so have
+			// It may answer a message that came before the queue began, and so have
 			// the fresh handle that a held part needs.
 			l.heard = p.To
-			l.wakeUp()
+			routines.Wake(l.wake)
 		}
 		l.parts = append(l.parts, p)
 		if l.stalled {
@@ -62,8 +56,8 @@ func (o *Outbox) queue(parts []*part) {
 	}
 }
 
-// front returns the chatQueue's first part and the chat's latest address, or else
-// ends the chatQueue.
+// front returns the queue's first part and the chat's latest address, or else
+// ends the queue.
 func (o *Outbox) front(id chat.ID, l *chatQueue) (*part, chat.Target) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -81,7 +75,7 @@ func (o *Outbox) stall(l *chatQueue) {
 	l.setStalled(true)
 }
 
-// advance takes a part that was dealt with off its chatQueue.
+// advance takes a part that was dealt with off its queue.
 func (o *Outbox) advance(l *chatQueue, p *part) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -99,18 +93,18 @@ func (o *Outbox) forget(reply int64) {
 	for _, l := range o.queues {
 		before := len(l.parts)
 		if l.parts = slices.DeleteFunc(l.parts, func(p *part) bool { return p.reply == reply }); len(l.parts) < before {
-			l.wakeUp()
+			routines.Wake(l.wake)
 		}
 	}
 }
 
-// retryNow ends the wait of the chatQueue that holds a reply.
+// retryNow ends the wait of the queue that holds a reply.
 func (o *Outbox) retryNow(reply int64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, l := range o.queues {
 		if slices.ContainsFunc(l.parts, func(p *part) bool { return p.reply == reply }) {
-			l.wakeUp()
+			routines.Wake(l.wake)
 		}
 	}
 }

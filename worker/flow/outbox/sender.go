@@ -27,7 +27,7 @@ const (
 	maxErrorLength = 300
 )
 
-// sender is the goroutine of one chatQueue. Only it touches a queued part's
+// sender is the goroutine of one queue. Only it touches a queued part's
 // unexported state.
 type sender struct {
 	*Outbox
@@ -60,7 +60,7 @@ func (s *sender) run(ctx context.Context) {
 }
 
 // awaitPermission reports whether a send may start now. If it had to wait, it
-// returns false, since the chatQueue may have changed.
+// returns false, since the queue may have changed.
 func (s *sender) awaitPermission(ctx context.Context) bool {
 	select {
 	case <-s.connected:

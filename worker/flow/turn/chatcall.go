@@ -11,7 +11,10 @@ import (
 // Return gives the agent the result of one of a turn's chat calls.
 func (e *Engine) Return(ctx context.Context, t *Turn, result *agentpb.ChatResult) error {
 	result.Channel, result.Turn = e.env.Channel, t.currentCall().GetId()
-	return e.callRetrying(ctx, func() error { return e.agents.Return(ctx, result) })
+	return e.callRetrying(ctx, func() error {
+		_, err := e.agents.Return(ctx, result)
+		return err
+	})
 }
 
 // AsReply shows a Refusal as a command's reply, for what both a command and a chat call can do.

@@ -9,8 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chanfleet/chanfleet/internal/bridge"
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/internal/trail"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
@@ -27,7 +28,7 @@ const (
 // a cancellation always gets through.
 type Engine struct {
 	env      env.Env
-	agents   bridge.Bridge
+	agents   agentpb.AgentsClient
 	bootID   string
 	outbox   *outbox.Outbox
 	routes   conversation.Routes
@@ -37,9 +38,9 @@ type Engine struct {
 	mu      sync.Mutex
 	queues  map[string]*queue // only conversations with something to do
 	waiting int
-	// running counts turns until their replies are posted. A drain waits on idle for none.
+	// running counts turns until their replies are posted. A drain waits for none.
 	running  int
-	idle     chan struct{}
+	finished routines.Signal
 	draining bool
 }
 
@@ -62,7 +63,7 @@ func (q *queue) running() *Turn {
 
 // New returns an engine. Features need the engine and the engine needs their
 // hooks, so those may be filled in until Recover.
-func New(s env.Env, agents bridge.Bridge, bootID string, out *outbox.Outbox, hooks *Hooks) *Engine {
+func New(s env.Env, agents agentpb.AgentsClient, bootID string, out *outbox.Outbox, hooks *Hooks) *Engine {
 	return &Engine{
 		env: s, agents: agents, bootID: bootID, outbox: out, routes: conversation.Routes(s.Channel), hooks: hooks,
 		releases: releaser{env: s, agents: agents},
@@ -167,10 +168,8 @@ func (e *Engine) finishTurn(t *Turn, unseen []*input, steered *interruption) {
 		e.waiting += len(unseen)
 	}
 	e.advanceLocked(t.queueKey())
-	if e.running--; e.running == 0 && e.idle != nil {
-		close(e.idle)
-		e.idle = nil
-	}
+	e.running--
+	e.finished.Notify()
 }
 
 // Room is how many more requests a conversation takes.
@@ -237,19 +236,11 @@ func (e *Engine) Drain(ctx context.Context) {
 	for _, t := range e.Active(func(*Turn) bool { return true }) {
 		t.withdraw()
 	}
-	e.mu.Lock()
-	if e.running > 0 && e.idle == nil {
-		e.idle = make(chan struct{})
-	}
-	idle := e.idle
-	e.mu.Unlock()
-	if idle == nil {
-		return
-	}
-	select {
-	case <-idle:
-	case <-ctx.Done():
-	}
+	_ = e.finished.Until(ctx, func() bool {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		return e.running == 0
+	})
 }
 
 func (e *Engine) isDraining() bool {

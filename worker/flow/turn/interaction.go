@@ -31,5 +31,6 @@ func (e *Engine) Pending(ctx context.Context, match func(*Turn) bool) ([]Interac
 
 // Answer settles an interaction, and reports whether it was still pending and took the outcome.
 func (e *Engine) Answer(ctx context.Context, i Interaction, outcome *agentpb.Outcome) (bool, error) {
-	return e.agents.Answer(ctx, &agentpb.AnswerRequest{Channel: e.env.Channel, Turn: i.GetTurn(), Interaction: i.GetId(), Outcome: outcome})
+	answered, err := e.agents.Answer(ctx, &agentpb.AnswerRequest{Channel: e.env.Channel, Turn: i.GetTurn(), Interaction: i.GetId(), Outcome: outcome})
+	return answered.GetAccepted(), err
 }

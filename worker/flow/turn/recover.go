@@ -52,7 +52,7 @@ func (e *Engine) Recover(ctx context.Context, maxAge time.Duration) error {
 			keep.Ids = append(keep.Ids, in.Unprompted.Turn)
 		}
 	}
-	if err := e.agents.Keep(ctx, keep); err != nil {
+	if _, err := e.agents.Keep(ctx, keep); err != nil {
 		return fmt.Errorf("claim the running turns: %w", err)
 	}
 

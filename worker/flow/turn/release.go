@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
 )
@@ -17,7 +16,7 @@ const releaseDelay = 20 * time.Millisecond
 // stopping worker leaves unreleased, the next one's Keep releases.
 type releaser struct {
 	env    env.Env
-	agents bridge.Bridge
+	agents agentpb.AgentsClient
 
 	mu  sync.Mutex
 	ids []string
@@ -36,7 +35,7 @@ func (r *releaser) flush(ctx context.Context) {
 	ids := r.ids
 	r.ids = nil
 	r.mu.Unlock()
-	if err := r.agents.Release(ctx, &agentpb.Turns{Channel: r.env.Channel, Ids: ids}); err != nil && ctx.Err() == nil {
+	if _, err := r.agents.Release(ctx, &agentpb.Turns{Channel: r.env.Channel, Ids: ids}); err != nil && ctx.Err() == nil {
 		r.env.Log.Warn("finished turns were not released", "error", err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/chanfleet/chanfleet/internal/bridge"
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
@@ -172,7 +173,7 @@ func (r *run) follow(ctx context.Context) (*agentpb.Result, error) {
 	err := r.callRetrying(ctx, func() error {
 		t.setCall(call)
 
-		return r.agents.Run(ctx, call, func(step *agentpb.Progress) error {
+		return bridge.Follow(ctx, r.agents.Run, call, func(step *agentpb.Progress) error {
 			for _, event := range step.GetEvents() {
 				r.handle(event)
 			}
@@ -193,7 +194,8 @@ func (r *run) passCancel(ctx context.Context, call *agentpb.Turn) {
 	_ = r.callRetrying(ctx, func() error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 		defer cancel()
-		return r.agents.Cancel(ctx, &agentpb.CancelRequest{Channel: r.env.Channel, Turn: call.GetId(), Reason: reason})
+		_, err := r.agents.Cancel(ctx, &agentpb.CancelRequest{Channel: r.env.Channel, Turn: call.GetId(), Reason: reason})
+		return err
 	})
 }
 
@@ -204,13 +206,7 @@ func (e *Engine) callRetrying(ctx context.Context, call func() error) error {
 		return err
 	}
 	e.env.Log.Warn("a call to the daemon failed; trying again", "error", err)
-	_, err = backoff.Retry(ctx, func() (none struct{}, err error) {
-		if err = call(); !bridge.Transient(err) {
-			err = backoff.Permanent(err)
-		}
-		return none, err
-	}, backoff.WithMaxElapsedTime(0))
-	return err
+	return routines.Retry(ctx, call, bridge.Transient, backoff.WithMaxElapsedTime(0))
 }
 
 // maxTitle bounds a tool's title in a lifecycle event, in code points.

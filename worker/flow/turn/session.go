@@ -70,6 +70,6 @@ func (e *Engine) Clear(tx *store.Tx, c conversation.Conversation) error {
 // closeSession only frees memory sooner; the daemon forgets idle sessions anyway.
 func (e *Engine) closeSession(session *agentpb.Session) {
 	if session.GetId() != "" {
-		e.env.Routines.Go(func(ctx context.Context) { _ = e.agents.Close(ctx, session) })
+		e.env.Routines.Go(func(ctx context.Context) { _, _ = e.agents.Close(ctx, session) })
 	}
 }

@@ -90,8 +90,9 @@ func (e *Engine) offer(ctx context.Context, t *Turn, id int64) (taken bool) {
 		return false
 	}
 	request := &agentpb.SteerRequest{Channel: e.env.Channel, Turn: t.currentCall().GetId(), Id: id, Prompt: join(words(&rows[0].Request))}
-	_ = e.callRetrying(ctx, func() (err error) { // Any failure means that it was not taken.
-		taken, err = e.agents.Steer(ctx, request)
+	_ = e.callRetrying(ctx, func() error { // Any failure means that it was not taken.
+		answered, err := e.agents.Steer(ctx, request)
+		taken = answered.GetAccepted()
 		return err
 	})
 	if !taken && ctx.Err() == nil {

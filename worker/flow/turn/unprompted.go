@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
@@ -54,7 +55,9 @@ func (r *Request) address() []byte {
 
 // watchUnprompted stores each turn that an agent begins, which then ends like any other.
 func (e *Engine) watchUnprompted(ctx context.Context) {
-	err := e.callRetrying(ctx, func() error { return e.agents.Unprompted(ctx, e.env.Channel, e.adopt) })
+	err := e.callRetrying(ctx, func() error {
+		return bridge.Follow(ctx, e.agents.Unprompted, &agentpb.Turns{Channel: e.env.Channel}, e.adopt)
+	})
 	if ctx.Err() == nil {
 		e.env.Log.Error("what agents say after their turns will wait for the next start", "error", err)
 	}

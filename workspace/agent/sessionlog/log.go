@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 )
 
@@ -132,10 +133,7 @@ func (l *Log) publishLocked() {
 
 func (l *Log) wakeLocked() {
 	for _, ready := range l.readers {
-		select {
-		case ready <- struct{}{}:
-		default:
-		}
+		routines.Wake(ready)
 	}
 }
 

@@ -2,7 +2,7 @@
 // versions:
 // - protoc-gen-go-grpc v1.6.2
 // - protoc             (unknown)
-// source: agentpb/agent.proto
+// source: agentpb/service.proto
 
 package agentpb
 
@@ -33,6 +33,10 @@ const (
 	Agents_Release_FullMethodName    = "/chanfleet.agent.Agents/Release"
 	Agents_Keep_FullMethodName       = "/chanfleet.agent.Agents/Keep"
 	Agents_Worktree_FullMethodName   = "/chanfleet.agent.Agents/Worktree"
+	Agents_Diff_FullMethodName       = "/chanfleet.agent.Agents/Diff"
+	Agents_Restore_FullMethodName    = "/chanfleet.agent.Agents/Restore"
+	Agents_Merge_FullMethodName      = "/chanfleet.agent.Agents/Merge"
+	Agents_History_FullMethodName    = "/chanfleet.agent.Agents/History"
 )
 
 // AgentsClient is the client API for Agents service.
@@ -77,6 +81,15 @@ type AgentsClient interface {
 	Keep(ctx context.Context, in *Turns, opts ...grpc.CallOption) (*emptypb.Empty, error)
 	// Worktree changes or checks a task's git worktree.
 	Worktree(ctx context.Context, in *WorktreeRequest, opts ...grpc.CallOption) (*WorktreeResult, error)
+	// Diff returns a turn's changes with their patches or, with no checkpoint, all that is not committed.
+	Diff(ctx context.Context, in *CheckpointRequest, opts ...grpc.CallOption) (*Changes, error)
+	// Restore takes a turn's changes back, or makes them again. A repeated call changes nothing.
+	// With no checkpoint, it only reports a problem with the folder.
+	Restore(ctx context.Context, in *CheckpointRequest, opts ...grpc.CallOption) (*Restored, error)
+	// Merge merges a task's worktree into its workspace's branch, wholly or not at all.
+	Merge(ctx context.Context, in *WorktreeRequest, opts ...grpc.CallOption) (*Merged, error)
+	// History lists the sessions that the agent has for a session's folder, if it can.
+	History(ctx context.Context, in *Session, opts ...grpc.CallOption) (*PastSessions, error)
 }
 
 type agentsClient struct {
@@ -235,6 +248,46 @@ func (c *agentsClient) Worktree(ctx context.Context, in *WorktreeRequest, opts .
 	return out, nil
 }
 
+func (c *agentsClient) Diff(ctx context.Context, in *CheckpointRequest, opts ...grpc.CallOption) (*Changes, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Changes)
+	err := c.cc.Invoke(ctx, Agents_Diff_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *agentsClient) Restore(ctx context.Context, in *CheckpointRequest, opts ...grpc.CallOption) (*Restored, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Restored)
+	err := c.cc.Invoke(ctx, Agents_Restore_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *agentsClient) Merge(ctx context.Context, in *WorktreeRequest, opts ...grpc.CallOption) (*Merged, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Merged)
+	err := c.cc.Invoke(ctx, Agents_Merge_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *agentsClient) History(ctx context.Context, in *Session, opts ...grpc.CallOption) (*PastSessions, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(PastSessions)
+	err := c.cc.Invoke(ctx, Agents_History_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // AgentsServer is the server API for Agents service.
 // All implementations must embed UnimplementedAgentsServer
 // for forward compatibility.
@@ -277,6 +330,15 @@ type AgentsServer interface {
 	Keep(context.Context, *Turns) (*emptypb.Empty, error)
 	// Worktree changes or checks a task's git worktree.
 	Worktree(context.Context, *WorktreeRequest) (*WorktreeResult, error)
+	// Diff returns a turn's changes with their patches or, with no checkpoint, all that is not committed.
+	Diff(context.Context, *CheckpointRequest) (*Changes, error)
+	// Restore takes a turn's changes back, or makes them again. A repeated call changes nothing.
+	// With no checkpoint, it only reports a problem with the folder.
+	Restore(context.Context, *CheckpointRequest) (*Restored, error)
+	// Merge merges a task's worktree into its workspace's branch, wholly or not at all.
+	Merge(context.Context, *WorktreeRequest) (*Merged, error)
+	// History lists the sessions that the agent has for a session's folder, if it can.
+	History(context.Context, *Session) (*PastSessions, error)
 	mustEmbedUnimplementedAgentsServer()
 }
 
@@ -325,6 +387,18 @@ func (UnimplementedAgentsServer) Keep(context.Context, *Turns) (*emptypb.Empty, 
 }
 func (UnimplementedAgentsServer) Worktree(context.Context, *WorktreeRequest) (*WorktreeResult, error) {
 	return nil, status.Error(codes.Unimplemented, "method Worktree not implemented")
+}
+func (UnimplementedAgentsServer) Diff(context.Context, *CheckpointRequest) (*Changes, error) {
+	return nil, status.Error(codes.Unimplemented, "method Diff not implemented")
+}
+func (UnimplementedAgentsServer) Restore(context.Context, *CheckpointRequest) (*Restored, error) {
+	return nil, status.Error(codes.Unimplemented, "method Restore not implemented")
+}
+func (UnimplementedAgentsServer) Merge(context.Context, *WorktreeRequest) (*Merged, error) {
+	return nil, status.Error(codes.Unimplemented, "method Merge not implemented")
+}
+func (UnimplementedAgentsServer) History(context.Context, *Session) (*PastSessions, error) {
+	return nil, status.Error(codes.Unimplemented, "method History not implemented")
 }
 func (UnimplementedAgentsServer) mustEmbedUnimplementedAgentsServer() {}
 func (UnimplementedAgentsServer) testEmbeddedByValue()                {}
@@ -567,6 +641,78 @@ func _Agents_Worktree_Handler(srv interface{}, ctx context.Context, dec func(int
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Agents_Diff_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CheckpointRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AgentsServer).Diff(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Agents_Diff_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AgentsServer).Diff(ctx, req.(*CheckpointRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Agents_Restore_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CheckpointRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AgentsServer).Restore(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Agents_Restore_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AgentsServer).Restore(ctx, req.(*CheckpointRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Agents_Merge_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(WorktreeRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AgentsServer).Merge(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Agents_Merge_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AgentsServer).Merge(ctx, req.(*WorktreeRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Agents_History_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(Session)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AgentsServer).History(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Agents_History_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AgentsServer).History(ctx, req.(*Session))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // Agents_ServiceDesc is the grpc.ServiceDesc for Agents service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -618,6 +764,22 @@ var Agents_ServiceDesc = grpc.ServiceDesc{
 			MethodName: "Worktree",
 			Handler:    _Agents_Worktree_Handler,
 		},
+		{
+			MethodName: "Diff",
+			Handler:    _Agents_Diff_Handler,
+		},
+		{
+			MethodName: "Restore",
+			Handler:    _Agents_Restore_Handler,
+		},
+		{
+			MethodName: "Merge",
+			Handler:    _Agents_Merge_Handler,
+		},
+		{
+			MethodName: "History",
+			Handler:    _Agents_History_Handler,
+		},
 	},
 	Streams: []grpc.StreamDesc{
 		{
@@ -631,5 +793,5 @@ var Agents_ServiceDesc = grpc.ServiceDesc{
 			ServerStreams: true,
 		},
 	},
-	Metadata: "agentpb/agent.proto",
+	Metadata: "agentpb/service.proto",
 }
