@@ -13,7 +13,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/chanfleet/chanfleet/internal/catalog"
 	"github.com/chanfleet/chanfleet/internal/home"
@@ -133,7 +132,7 @@ func TestNotifyByWorkspaceIDAndPath(t *testing.T) {
 		want(http.StatusAccepted, `{"delivered":false,"deliveryId":"6"}`)
 }
 
-func second(n int64) *timestamppb.Timestamp { return timestamppb.New(time.Unix(n, 0)) }
+func second(n int64) int64 { return n * 1000 }
 
 func TestContactsAreGroupedLatestFirst(t *testing.T) {
 	r := newRig(t)
@@ -147,7 +146,7 @@ func TestContactsAreGroupedLatestFirst(t *testing.T) {
 	same(t, must(r.client.Workspace("").Contacts(r.ctx, time.Hour)), `{
 		"users": [{"channelName":"ops","id":"2","label":"2",`+at+`3Z"}],
 		"groups": [{"channelName":"ops","id":"g","label":"Team",`+at+`2Z",`+one+`,"topics":[{"id":"t","label":"t",`+at+`2Z",`+one+`}]}]}`)
-	if age := time.Since(r.workers.requests()[1].(*workerpb.ContactQuery).GetSince().AsTime()); age < time.Hour || age > 2*time.Hour {
+	if age := time.Since(time.UnixMilli(r.workers.requests()[1].(*workerpb.ContactQuery).GetSince())); age < time.Hour || age > 2*time.Hour {
 		t.Errorf("asked for %s", age)
 	}
 }

@@ -48,22 +48,14 @@ func (c control) stop(w http.ResponseWriter, r *http.Request) error {
 	if err := readNothing(w, r); err != nil {
 		return err
 	}
-	result, err := c.fleet.Stop(r.Context())
-	if err != nil {
-		return err
-	}
-	return reply(w, http.StatusOK, result)
+	return replyWith(w)(c.fleet.Stop(r.Context()))
 }
 
 func (c control) reload(w http.ResponseWriter, r *http.Request) error {
 	if err := readNothing(w, r); err != nil {
 		return err
 	}
-	result, err := c.fleet.Reload(r.Context())
-	if err != nil {
-		return err
-	}
-	return reply(w, http.StatusOK, result)
+	return replyWith(w)(c.fleet.Reload(r.Context()))
 }
 
 // readNothing is for a change that takes no body. A caller who sends one means

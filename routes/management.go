@@ -64,11 +64,7 @@ func (m management) owner(root, name string) string {
 }
 
 func (m management) list(w http.ResponseWriter, _ *http.Request, root string) error {
-	instances, err := m.instances(root)
-	if err != nil {
-		return err
-	}
-	return reply(w, http.StatusOK, instances)
+	return replyWith(w)(m.instances(root))
 }
 
 // mutation answers a change with the instances as they are after it.

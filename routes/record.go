@@ -9,21 +9,22 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 	"unicode/utf8"
 
 	"google.golang.org/grpc/codes"
 
+	"github.com/chanfleet/chanfleet/internal/ipc"
 	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/routes/api"
 )
 
-// record shows who asked for what, and how much they used.
+// record shows who has written, who asked for what, and how much they used.
 type record struct{ fleet *manager.Manager }
 
 func (c record) mount(r router) {
+	r.scoped("GET /channel/observed-contacts", c.contacts)
 	r.scoped("GET /channel/audit", c.audit)
 	r.scoped("GET /channel/usage", c.usage)
 }
@@ -88,18 +89,25 @@ func (p *parameters) time(name string) time.Time {
 }
 
 // usageToday gathers the rows of the workers that answer in time.
-func usageToday(ctx context.Context, fleet *manager.Manager) []*workerpb.UsageRow {
-	ctx, cancel := context.WithTimeout(ctx, depthTimeout)
-	defer cancel()
-	links := fleet.Links()
-	rows := make([][]*workerpb.UsageRow, len(links))
-	var calls sync.WaitGroup
-	for i, link := range links {
-		calls.Go(func() {
-			list, _ := link.Client.ListUsage(ctx, &workerpb.UsageQuery{Days: 1}) // No answer, no figure shown.
-			rows[i] = list.GetRows()
-		})
+func usageToday(ctx context.Context, fleet *manager.Manager) (rows []*workerpb.UsageRow) {
+	for _, list := range askEach(ctx, fleet.Links(), ipc.Worker.ListUsage, &workerpb.UsageQuery{Days: 1}) {
+		rows = append(rows, list.GetRows()...)
 	}
-	calls.Wait()
-	return slices.Concat(rows...)
+	return rows
+}
+
+const (
+	defaultFreshSeconds = 7 * 24 * 60 * 60
+	maxFreshSeconds     = 365 * 24 * 60 * 60
+)
+
+func (c record) contacts(w http.ResponseWriter, r *http.Request, root string) error {
+	seconds := defaultFreshSeconds
+	if given, ok := r.URL.Query()["freshWithinSeconds"]; ok {
+		var err error
+		if seconds, err = strconv.Atoi(given[0]); err != nil || len(given) > 1 || seconds < 1 || seconds > maxFreshSeconds {
+			return api.Errorf(api.CodeInvalidFreshness, "freshWithinSeconds must be one whole number from 1 to %d", maxFreshSeconds)
+		}
+	}
+	return replyWith(w)(recordsOf(c.fleet, root, nil).Contacts(r.Context(), time.Duration(seconds)*time.Second))
 }

@@ -94,7 +94,6 @@ func New(c Config) *Handler {
 		turns{agents: c.Agents},
 		gauges{fleet: c.Fleet, metrics: cmp.Or(c.Metrics, metrics.New())},
 		notify{fleet: c.Fleet},
-		contacts{fleet: c.Fleet},
 		record{fleet: c.Fleet},
 		outbox{fleet: c.Fleet, secrets: refuser.secrets},
 		pairing{fleet: c.Fleet},

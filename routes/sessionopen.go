@@ -25,10 +25,7 @@ func (s *sessionOpener) mount(r router) {
 
 func (s *sessionOpener) create(w http.ResponseWriter, r *http.Request) error {
 	_, joined, err := s.join(w, r, s.open.Create)
-	if err != nil {
-		return err
-	}
-	return reply(w, http.StatusOK, joined)
+	return replyWith(w)(joined, err)
 }
 
 func (s *sessionOpener) load(w http.ResponseWriter, r *http.Request) error {

@@ -45,11 +45,7 @@ func (b web) login(w http.ResponseWriter, r *http.Request) error {
 	if err := (body.Format{Code: api.CodeInvalidRequest, Example: `{"code":"CODE"}`}).Read(w, r, &login); err != nil {
 		return err
 	}
-	session, err := b.browsers.Login(r, login)
-	if err != nil {
-		return err
-	}
-	return reply(w, http.StatusOK, session)
+	return replyWith(w)(b.browsers.Login(r, login))
 }
 
 func (b web) logout(w http.ResponseWriter, r *http.Request) error {

@@ -7,10 +7,12 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/chanfleet/chanfleet/internal/ipc"
 	"github.com/chanfleet/chanfleet/manager"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/routes/api"
@@ -70,17 +72,23 @@ func recordsOf(fleet *manager.Manager, root string, errs meanings) records.Works
 	}
 }
 
-// stateWithQueues adds the queue depths of the workers that answer in time.
-func stateWithQueues(ctx context.Context, fleet *manager.Manager) api.State {
+// askEach calls the workers side by side. The answer of one that fails or is slow is nil.
+func askEach[In, Out any](ctx context.Context, links []manager.Link, call func(ipc.Worker, context.Context, In, ...grpc.CallOption) (*Out, error), in In) []*Out {
 	ctx, cancel := context.WithTimeout(ctx, depthTimeout)
 	defer cancel()
-	links := fleet.Links()
-	answers := make([]*workerpb.WorkerStatus, len(links))
+	answers := make([]*Out, len(links))
 	var calls sync.WaitGroup
 	for i, link := range links {
-		calls.Go(func() { answers[i], _ = link.Client.Status(ctx, &emptypb.Empty{}) }) // No answer, no queue shown.
+		calls.Go(func() { answers[i], _ = call(link.Client, ctx, in) })
 	}
 	calls.Wait()
+	return answers
+}
+
+// stateWithQueues adds the queue depths of the workers that answer in time.
+func stateWithQueues(ctx context.Context, fleet *manager.Manager) api.State {
+	links := fleet.Links()
+	answers := askEach(ctx, links, ipc.Worker.Status, &emptypb.Empty{})
 
 	queues := map[string]*api.Queue{}
 	incidents := map[string]string{}

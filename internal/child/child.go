@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"github.com/chanfleet/chanfleet/internal/routines"
 )
 
 // ErrUnconfirmed means that a process was sent SIGKILL and has not been seen to exit.
@@ -84,9 +86,7 @@ func (p *Process) Wait() *os.ProcessState {
 
 // Signal signals the whole group, unless it has ended.
 func (p *Process) Signal(signal syscall.Signal) {
-	select {
-	case <-p.done:
-	default:
+	if !routines.Closed(p.done) {
 		_ = syscall.Kill(-p.pid, signal) // Whether it worked shows in Done.
 	}
 }

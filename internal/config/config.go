@@ -4,6 +4,9 @@ package config
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/lang"
@@ -126,4 +129,17 @@ type WebhookSource struct {
 type WebhookTarget struct {
 	ChatID, SenderID, ThreadID string
 	IsGroup                    bool
+}
+
+// Environ returns base with the agent's own variables in place of those it has.
+func (a Agent) Environ(base []string) []string {
+	env := slices.DeleteFunc(slices.Clone(base), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		_, replaced := a.Env[name]
+		return replaced
+	})
+	for _, name := range slices.Sorted(maps.Keys(a.Env)) {
+		env = append(env, name+"="+a.Env[name])
+	}
+	return env
 }

@@ -5,6 +5,8 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"log/slog"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -134,4 +136,30 @@ func hideArgument(secret string) string {
 		original[i] = '*'
 	}
 	return kept
+}
+
+// Options are the choices of serve's command line, which docs/fleet.md describes.
+type Options struct {
+	// Selection is nil unless channels were named.
+	Selection         *api.Selection
+	Workspaces        []string
+	Trust             bool
+	PermissionTimeout time.Duration
+	IdleAgents        int
+
+	Hostname        string
+	Port            int
+	Token           string
+	RequireAuth     bool
+	TLSCert, TLSKey string
+	NoWeb, Link     bool
+
+	LogFormat supervisor.LogFormat
+	LogLevel  slog.Level
+
+	// Check only finds out whether serve could start.
+	Check bool
+
+	// Hangups delivers SIGHUP.
+	Hangups <-chan os.Signal
 }

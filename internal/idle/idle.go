@@ -8,6 +8,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"github.com/chanfleet/chanfleet/internal/routines"
 )
 
 const (
@@ -43,13 +45,8 @@ func Run(ctx context.Context) {
 func awaitQuiet(ctx context.Context) bool {
 	for {
 		before := allocated()
-		select {
-		case <-time.After(pause):
-			if allocated()-before < quietBytes {
-				return true
-			}
-		case <-ctx.Done():
-			return false
+		if alive := routines.Sleep(ctx, pause); !alive || allocated()-before < quietBytes {
+			return alive
 		}
 	}
 }

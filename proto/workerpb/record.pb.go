@@ -9,7 +9,6 @@ package workerpb
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
-	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -30,8 +29,8 @@ type AuditQuery struct {
 	Sender string `protobuf:"bytes,2,opt,name=sender,proto3" json:"sender,omitempty"`
 	Kind   string `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
 	// A part of what, in any case.
-	Search string                 `protobuf:"bytes,4,opt,name=search,proto3" json:"search,omitempty"`
-	Since  *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=since,proto3" json:"since,omitempty"`
+	Search string `protobuf:"bytes,4,opt,name=search,proto3" json:"search,omitempty"`
+	Since  int64  `protobuf:"varint,5,opt,name=since,proto3" json:"since,omitempty"`
 	// Only entries with a lower ID.
 	Before        int64 `protobuf:"varint,6,opt,name=before,proto3" json:"before,omitempty"`
 	Limit         int32 `protobuf:"varint,7,opt,name=limit,proto3" json:"limit,omitempty"`
@@ -97,11 +96,11 @@ func (x *AuditQuery) GetSearch() string {
 	return ""
 }
 
-func (x *AuditQuery) GetSince() *timestamppb.Timestamp {
+func (x *AuditQuery) GetSince() int64 {
 	if x != nil {
 		return x.Since
 	}
-	return nil
+	return 0
 }
 
 func (x *AuditQuery) GetBefore() int64 {
@@ -167,7 +166,7 @@ func (x *AuditList) GetEntries() []*AuditEntry {
 type AuditEntry struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            int64                  `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
-	At            *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=at,proto3" json:"at,omitempty"`
+	At            int64                  `protobuf:"varint,2,opt,name=at,proto3" json:"at,omitempty"`
 	Channel       string                 `protobuf:"bytes,3,opt,name=channel,proto3" json:"channel,omitempty"`
 	Chat          string                 `protobuf:"bytes,4,opt,name=chat,proto3" json:"chat,omitempty"`
 	Sender        string                 `protobuf:"bytes,5,opt,name=sender,proto3" json:"sender,omitempty"`
@@ -221,11 +220,11 @@ func (x *AuditEntry) GetId() int64 {
 	return 0
 }
 
-func (x *AuditEntry) GetAt() *timestamppb.Timestamp {
+func (x *AuditEntry) GetAt() int64 {
 	if x != nil {
 		return x.At
 	}
-	return nil
+	return 0
 }
 
 func (x *AuditEntry) GetChannel() string {
@@ -534,22 +533,22 @@ var File_workerpb_record_proto protoreflect.FileDescriptor
 
 const file_workerpb_record_proto_rawDesc = "" +
 	"\n" +
-	"\x15workerpb/record.proto\x12\x10chanfleet.worker\x1a\x1fgoogle/protobuf/timestamp.proto\"\xca\x01\n" +
+	"\x15workerpb/record.proto\x12\x10chanfleet.worker\"\xae\x01\n" +
 	"\n" +
 	"AuditQuery\x12\x18\n" +
 	"\achannel\x18\x01 \x01(\tR\achannel\x12\x16\n" +
 	"\x06sender\x18\x02 \x01(\tR\x06sender\x12\x12\n" +
 	"\x04kind\x18\x03 \x01(\tR\x04kind\x12\x16\n" +
-	"\x06search\x18\x04 \x01(\tR\x06search\x120\n" +
-	"\x05since\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x12\x16\n" +
+	"\x06search\x18\x04 \x01(\tR\x06search\x12\x14\n" +
+	"\x05since\x18\x05 \x01(\x03R\x05since\x12\x16\n" +
 	"\x06before\x18\x06 \x01(\x03R\x06before\x12\x14\n" +
 	"\x05limit\x18\a \x01(\x05R\x05limit\"C\n" +
 	"\tAuditList\x126\n" +
-	"\aentries\x18\x01 \x03(\v2\x1c.chanfleet.worker.AuditEntryR\aentries\"\xea\x02\n" +
+	"\aentries\x18\x01 \x03(\v2\x1c.chanfleet.worker.AuditEntryR\aentries\"\xce\x02\n" +
 	"\n" +
 	"AuditEntry\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\x03R\x02id\x12*\n" +
-	"\x02at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x12\x18\n" +
+	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x0e\n" +
+	"\x02at\x18\x02 \x01(\x03R\x02at\x12\x18\n" +
 	"\achannel\x18\x03 \x01(\tR\achannel\x12\x12\n" +
 	"\x04chat\x18\x04 \x01(\tR\x04chat\x12\x16\n" +
 	"\x06sender\x18\x05 \x01(\tR\x06sender\x12\x1f\n" +
@@ -597,24 +596,21 @@ func file_workerpb_record_proto_rawDescGZIP() []byte {
 
 var file_workerpb_record_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_workerpb_record_proto_goTypes = []any{
-	(*AuditQuery)(nil),            // 0: chanfleet.worker.AuditQuery
-	(*AuditList)(nil),             // 1: chanfleet.worker.AuditList
-	(*AuditEntry)(nil),            // 2: chanfleet.worker.AuditEntry
-	(*UsageQuery)(nil),            // 3: chanfleet.worker.UsageQuery
-	(*UsageList)(nil),             // 4: chanfleet.worker.UsageList
-	(*UsageRow)(nil),              // 5: chanfleet.worker.UsageRow
-	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
+	(*AuditQuery)(nil), // 0: chanfleet.worker.AuditQuery
+	(*AuditList)(nil),  // 1: chanfleet.worker.AuditList
+	(*AuditEntry)(nil), // 2: chanfleet.worker.AuditEntry
+	(*UsageQuery)(nil), // 3: chanfleet.worker.UsageQuery
+	(*UsageList)(nil),  // 4: chanfleet.worker.UsageList
+	(*UsageRow)(nil),   // 5: chanfleet.worker.UsageRow
 }
 var file_workerpb_record_proto_depIdxs = []int32{
-	6, // 0: chanfleet.worker.AuditQuery.since:type_name -> google.protobuf.Timestamp
-	2, // 1: chanfleet.worker.AuditList.entries:type_name -> chanfleet.worker.AuditEntry
-	6, // 2: chanfleet.worker.AuditEntry.at:type_name -> google.protobuf.Timestamp
-	5, // 3: chanfleet.worker.UsageList.rows:type_name -> chanfleet.worker.UsageRow
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	2, // 0: chanfleet.worker.AuditList.entries:type_name -> chanfleet.worker.AuditEntry
+	5, // 1: chanfleet.worker.UsageList.rows:type_name -> chanfleet.worker.UsageRow
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_workerpb_record_proto_init() }

@@ -10,7 +10,6 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	emptypb "google.golang.org/protobuf/types/known/emptypb"
-	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -1055,7 +1054,7 @@ func (x *Notified) GetDelivered() bool {
 
 type ContactQuery struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Since         *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=since,proto3" json:"since,omitempty"`
+	Since         int64                  `protobuf:"varint,1,opt,name=since,proto3" json:"since,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1090,11 +1089,11 @@ func (*ContactQuery) Descriptor() ([]byte, []int) {
 	return file_workerpb_worker_proto_rawDescGZIP(), []int{13}
 }
 
-func (x *ContactQuery) GetSince() *timestamppb.Timestamp {
+func (x *ContactQuery) GetSince() int64 {
 	if x != nil {
 		return x.Since
 	}
-	return nil
+	return 0
 }
 
 type ContactList struct {
@@ -1149,7 +1148,7 @@ type Contact struct {
 	ChatName      string                 `protobuf:"bytes,3,opt,name=chat_name,json=chatName,proto3" json:"chat_name,omitempty"`
 	Sender        string                 `protobuf:"bytes,4,opt,name=sender,proto3" json:"sender,omitempty"`
 	SenderName    string                 `protobuf:"bytes,5,opt,name=sender_name,json=senderName,proto3" json:"sender_name,omitempty"`
-	Seen          *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=seen,proto3" json:"seen,omitempty"`
+	Seen          int64                  `protobuf:"varint,6,opt,name=seen,proto3" json:"seen,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1219,11 +1218,11 @@ func (x *Contact) GetSenderName() string {
 	return ""
 }
 
-func (x *Contact) GetSeen() *timestamppb.Timestamp {
+func (x *Contact) GetSeen() int64 {
 	if x != nil {
 		return x.Seen
 	}
-	return nil
+	return 0
 }
 
 type ChannelName struct {
@@ -1345,10 +1344,10 @@ type PairingRequest struct {
 	Sender     string                 `protobuf:"bytes,2,opt,name=sender,proto3" json:"sender,omitempty"`
 	SenderName string                 `protobuf:"bytes,3,opt,name=sender_name,json=senderName,proto3" json:"sender_name,omitempty"`
 	// The sender, or the group that asks to be admitted.
-	Subject       string                 `protobuf:"bytes,4,opt,name=subject,proto3" json:"subject,omitempty"`
-	SubjectName   string                 `protobuf:"bytes,5,opt,name=subject_name,json=subjectName,proto3" json:"subject_name,omitempty"`
-	Group         bool                   `protobuf:"varint,6,opt,name=group,proto3" json:"group,omitempty"`
-	Created       *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=created,proto3" json:"created,omitempty"`
+	Subject       string `protobuf:"bytes,4,opt,name=subject,proto3" json:"subject,omitempty"`
+	SubjectName   string `protobuf:"bytes,5,opt,name=subject_name,json=subjectName,proto3" json:"subject_name,omitempty"`
+	Group         bool   `protobuf:"varint,6,opt,name=group,proto3" json:"group,omitempty"`
+	Created       int64  `protobuf:"varint,7,opt,name=created,proto3" json:"created,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1425,11 +1424,11 @@ func (x *PairingRequest) GetGroup() bool {
 	return false
 }
 
-func (x *PairingRequest) GetCreated() *timestamppb.Timestamp {
+func (x *PairingRequest) GetCreated() int64 {
 	if x != nil {
 		return x.Created
 	}
-	return nil
+	return 0
 }
 
 type PairingApproval struct {
@@ -1595,11 +1594,11 @@ type Reply struct {
 	Channel string                 `protobuf:"bytes,2,opt,name=channel,proto3" json:"channel,omitempty"`
 	Target  *Target                `protobuf:"bytes,3,opt,name=target,proto3" json:"target,omitempty"`
 	// "waiting" for a retry, "held" until the chat writes, or "failed".
-	State   string                 `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
-	Error   string                 `protobuf:"bytes,5,opt,name=error,proto3" json:"error,omitempty"`
-	Parts   int32                  `protobuf:"varint,6,opt,name=parts,proto3" json:"parts,omitempty"`
-	Sent    int32                  `protobuf:"varint,7,opt,name=sent,proto3" json:"sent,omitempty"`
-	Created *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=created,proto3" json:"created,omitempty"`
+	State   string `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
+	Error   string `protobuf:"bytes,5,opt,name=error,proto3" json:"error,omitempty"`
+	Parts   int32  `protobuf:"varint,6,opt,name=parts,proto3" json:"parts,omitempty"`
+	Sent    int32  `protobuf:"varint,7,opt,name=sent,proto3" json:"sent,omitempty"`
+	Created int64  `protobuf:"varint,8,opt,name=created,proto3" json:"created,omitempty"`
 	// How the first unsent part begins.
 	Text          string `protobuf:"bytes,9,opt,name=text,proto3" json:"text,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1685,11 +1684,11 @@ func (x *Reply) GetSent() int32 {
 	return 0
 }
 
-func (x *Reply) GetCreated() *timestamppb.Timestamp {
+func (x *Reply) GetCreated() int64 {
 	if x != nil {
 		return x.Created
 	}
-	return nil
+	return 0
 }
 
 func (x *Reply) GetText() string {
@@ -1747,7 +1746,7 @@ var File_workerpb_worker_proto protoreflect.FileDescriptor
 
 const file_workerpb_worker_proto_rawDesc = "" +
 	"\n" +
-	"\x15workerpb/worker.proto\x12\x10chanfleet.worker\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15workerpb/record.proto\"\x84\x01\n" +
+	"\x15workerpb/worker.proto\x12\x10chanfleet.worker\x1a\x1bgoogle/protobuf/empty.proto\x1a\x15workerpb/record.proto\"\x84\x01\n" +
 	"\x05Order\x12/\n" +
 	"\x05start\x18\x01 \x01(\v2\x17.chanfleet.worker.StartH\x00R\x05start\x12*\n" +
 	"\x03ack\x18\x02 \x01(\v2\x16.google.protobuf.EmptyH\x00R\x03ack\x12\x16\n" +
@@ -1816,19 +1815,19 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\x04text\x18\x03 \x01(\tR\x04text\"8\n" +
 	"\bNotified\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x1c\n" +
-	"\tdelivered\x18\x02 \x01(\bR\tdelivered\"@\n" +
-	"\fContactQuery\x120\n" +
-	"\x05since\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\"D\n" +
+	"\tdelivered\x18\x02 \x01(\bR\tdelivered\"$\n" +
+	"\fContactQuery\x12\x14\n" +
+	"\x05since\x18\x01 \x01(\x03R\x05since\"D\n" +
 	"\vContactList\x125\n" +
-	"\bcontacts\x18\x01 \x03(\v2\x19.chanfleet.worker.ContactR\bcontacts\"\xdb\x01\n" +
+	"\bcontacts\x18\x01 \x03(\v2\x19.chanfleet.worker.ContactR\bcontacts\"\xbf\x01\n" +
 	"\aContact\x12\x18\n" +
 	"\achannel\x18\x01 \x01(\tR\achannel\x120\n" +
 	"\x06target\x18\x02 \x01(\v2\x18.chanfleet.worker.TargetR\x06target\x12\x1b\n" +
 	"\tchat_name\x18\x03 \x01(\tR\bchatName\x12\x16\n" +
 	"\x06sender\x18\x04 \x01(\tR\x06sender\x12\x1f\n" +
 	"\vsender_name\x18\x05 \x01(\tR\n" +
-	"senderName\x12.\n" +
-	"\x04seen\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x04seen\"'\n" +
+	"senderName\x12\x12\n" +
+	"\x04seen\x18\x06 \x01(\x03R\x04seen\"'\n" +
 	"\vChannelName\x12\x18\n" +
 	"\achannel\x18\x01 \x01(\tR\achannel\"\xef\x01\n" +
 	"\aPairing\x12<\n" +
@@ -1839,7 +1838,7 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\n" +
 	"NamesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xe6\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xca\x01\n" +
 	"\x0ePairingRequest\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x16\n" +
 	"\x06sender\x18\x02 \x01(\tR\x06sender\x12\x1f\n" +
@@ -1847,8 +1846,8 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"senderName\x12\x18\n" +
 	"\asubject\x18\x04 \x01(\tR\asubject\x12!\n" +
 	"\fsubject_name\x18\x05 \x01(\tR\vsubjectName\x12\x14\n" +
-	"\x05group\x18\x06 \x01(\bR\x05group\x124\n" +
-	"\acreated\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\acreated\"?\n" +
+	"\x05group\x18\x06 \x01(\bR\x05group\x12\x18\n" +
+	"\acreated\x18\a \x01(\x03R\acreated\"?\n" +
 	"\x0fPairingApproval\x12\x18\n" +
 	"\achannel\x18\x01 \x01(\tR\achannel\x12\x12\n" +
 	"\x04code\x18\x02 \x01(\tR\x04code\"]\n" +
@@ -1857,7 +1856,7 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\asubject\x18\x02 \x01(\tR\asubject\x12\x14\n" +
 	"\x05group\x18\x03 \x01(\bR\x05group\">\n" +
 	"\tReplyList\x121\n" +
-	"\areplies\x18\x01 \x03(\v2\x17.chanfleet.worker.ReplyR\areplies\"\x83\x02\n" +
+	"\areplies\x18\x01 \x03(\v2\x17.chanfleet.worker.ReplyR\areplies\"\xe7\x01\n" +
 	"\x05Reply\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id\x12\x18\n" +
 	"\achannel\x18\x02 \x01(\tR\achannel\x120\n" +
@@ -1865,8 +1864,8 @@ const file_workerpb_worker_proto_rawDesc = "" +
 	"\x05state\x18\x04 \x01(\tR\x05state\x12\x14\n" +
 	"\x05error\x18\x05 \x01(\tR\x05error\x12\x14\n" +
 	"\x05parts\x18\x06 \x01(\x05R\x05parts\x12\x12\n" +
-	"\x04sent\x18\a \x01(\x05R\x04sent\x124\n" +
-	"\acreated\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\acreated\x12\x12\n" +
+	"\x04sent\x18\a \x01(\x05R\x04sent\x12\x18\n" +
+	"\acreated\x18\b \x01(\x03R\acreated\x12\x12\n" +
 	"\x04text\x18\t \x01(\tR\x04text\"\x19\n" +
 	"\aReplyID\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x03R\x02id*`\n" +
@@ -1911,38 +1910,37 @@ func file_workerpb_worker_proto_rawDescGZIP() []byte {
 var file_workerpb_worker_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
 var file_workerpb_worker_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_workerpb_worker_proto_goTypes = []any{
-	(AdapterState)(0),             // 0: chanfleet.worker.AdapterState
-	(*Order)(nil),                 // 1: chanfleet.worker.Order
-	(*Start)(nil),                 // 2: chanfleet.worker.Start
-	(*ProbeRequest)(nil),          // 3: chanfleet.worker.ProbeRequest
-	(*Report)(nil),                // 4: chanfleet.worker.Report
-	(*Hello)(nil),                 // 5: chanfleet.worker.Hello
-	(*Adapter)(nil),               // 6: chanfleet.worker.Adapter
-	(*Ready)(nil),                 // 7: chanfleet.worker.Ready
-	(*WorkerStatus)(nil),          // 8: chanfleet.worker.WorkerStatus
-	(*ChannelStatus)(nil),         // 9: chanfleet.worker.ChannelStatus
-	(*Target)(nil),                // 10: chanfleet.worker.Target
-	(*WebhookTask)(nil),           // 11: chanfleet.worker.WebhookTask
-	(*Notification)(nil),          // 12: chanfleet.worker.Notification
-	(*Notified)(nil),              // 13: chanfleet.worker.Notified
-	(*ContactQuery)(nil),          // 14: chanfleet.worker.ContactQuery
-	(*ContactList)(nil),           // 15: chanfleet.worker.ContactList
-	(*Contact)(nil),               // 16: chanfleet.worker.Contact
-	(*ChannelName)(nil),           // 17: chanfleet.worker.ChannelName
-	(*Pairing)(nil),               // 18: chanfleet.worker.Pairing
-	(*PairingRequest)(nil),        // 19: chanfleet.worker.PairingRequest
-	(*PairingApproval)(nil),       // 20: chanfleet.worker.PairingApproval
-	(*PairingRevocation)(nil),     // 21: chanfleet.worker.PairingRevocation
-	(*ReplyList)(nil),             // 22: chanfleet.worker.ReplyList
-	(*Reply)(nil),                 // 23: chanfleet.worker.Reply
-	(*ReplyID)(nil),               // 24: chanfleet.worker.ReplyID
-	nil,                           // 25: chanfleet.worker.Pairing.NamesEntry
-	(*emptypb.Empty)(nil),         // 26: google.protobuf.Empty
-	(*timestamppb.Timestamp)(nil), // 27: google.protobuf.Timestamp
-	(*AuditQuery)(nil),            // 28: chanfleet.worker.AuditQuery
-	(*UsageQuery)(nil),            // 29: chanfleet.worker.UsageQuery
-	(*AuditList)(nil),             // 30: chanfleet.worker.AuditList
-	(*UsageList)(nil),             // 31: chanfleet.worker.UsageList
+	(AdapterState)(0),         // 0: chanfleet.worker.AdapterState
+	(*Order)(nil),             // 1: chanfleet.worker.Order
+	(*Start)(nil),             // 2: chanfleet.worker.Start
+	(*ProbeRequest)(nil),      // 3: chanfleet.worker.ProbeRequest
+	(*Report)(nil),            // 4: chanfleet.worker.Report
+	(*Hello)(nil),             // 5: chanfleet.worker.Hello
+	(*Adapter)(nil),           // 6: chanfleet.worker.Adapter
+	(*Ready)(nil),             // 7: chanfleet.worker.Ready
+	(*WorkerStatus)(nil),      // 8: chanfleet.worker.WorkerStatus
+	(*ChannelStatus)(nil),     // 9: chanfleet.worker.ChannelStatus
+	(*Target)(nil),            // 10: chanfleet.worker.Target
+	(*WebhookTask)(nil),       // 11: chanfleet.worker.WebhookTask
+	(*Notification)(nil),      // 12: chanfleet.worker.Notification
+	(*Notified)(nil),          // 13: chanfleet.worker.Notified
+	(*ContactQuery)(nil),      // 14: chanfleet.worker.ContactQuery
+	(*ContactList)(nil),       // 15: chanfleet.worker.ContactList
+	(*Contact)(nil),           // 16: chanfleet.worker.Contact
+	(*ChannelName)(nil),       // 17: chanfleet.worker.ChannelName
+	(*Pairing)(nil),           // 18: chanfleet.worker.Pairing
+	(*PairingRequest)(nil),    // 19: chanfleet.worker.PairingRequest
+	(*PairingApproval)(nil),   // 20: chanfleet.worker.PairingApproval
+	(*PairingRevocation)(nil), // 21: chanfleet.worker.PairingRevocation
+	(*ReplyList)(nil),         // 22: chanfleet.worker.ReplyList
+	(*Reply)(nil),             // 23: chanfleet.worker.Reply
+	(*ReplyID)(nil),           // 24: chanfleet.worker.ReplyID
+	nil,                       // 25: chanfleet.worker.Pairing.NamesEntry
+	(*emptypb.Empty)(nil),     // 26: google.protobuf.Empty
+	(*AuditQuery)(nil),        // 27: chanfleet.worker.AuditQuery
+	(*UsageQuery)(nil),        // 28: chanfleet.worker.UsageQuery
+	(*AuditList)(nil),         // 29: chanfleet.worker.AuditList
+	(*UsageList)(nil),         // 30: chanfleet.worker.UsageList
 }
 var file_workerpb_worker_proto_depIdxs = []int32{
 	2,  // 0: chanfleet.worker.Order.start:type_name -> chanfleet.worker.Start
@@ -1956,53 +1954,49 @@ var file_workerpb_worker_proto_depIdxs = []int32{
 	0,  // 8: chanfleet.worker.ChannelStatus.state:type_name -> chanfleet.worker.AdapterState
 	10, // 9: chanfleet.worker.WebhookTask.target:type_name -> chanfleet.worker.Target
 	10, // 10: chanfleet.worker.Notification.target:type_name -> chanfleet.worker.Target
-	27, // 11: chanfleet.worker.ContactQuery.since:type_name -> google.protobuf.Timestamp
-	16, // 12: chanfleet.worker.ContactList.contacts:type_name -> chanfleet.worker.Contact
-	10, // 13: chanfleet.worker.Contact.target:type_name -> chanfleet.worker.Target
-	27, // 14: chanfleet.worker.Contact.seen:type_name -> google.protobuf.Timestamp
-	19, // 15: chanfleet.worker.Pairing.requests:type_name -> chanfleet.worker.PairingRequest
-	25, // 16: chanfleet.worker.Pairing.names:type_name -> chanfleet.worker.Pairing.NamesEntry
-	27, // 17: chanfleet.worker.PairingRequest.created:type_name -> google.protobuf.Timestamp
-	23, // 18: chanfleet.worker.ReplyList.replies:type_name -> chanfleet.worker.Reply
-	10, // 19: chanfleet.worker.Reply.target:type_name -> chanfleet.worker.Target
-	27, // 20: chanfleet.worker.Reply.created:type_name -> google.protobuf.Timestamp
-	1,  // 21: chanfleet.worker.Worker.Supervise:input_type -> chanfleet.worker.Order
-	26, // 22: chanfleet.worker.Worker.Drain:input_type -> google.protobuf.Empty
-	3,  // 23: chanfleet.worker.Worker.Probe:input_type -> chanfleet.worker.ProbeRequest
-	11, // 24: chanfleet.worker.Worker.SubmitWebhook:input_type -> chanfleet.worker.WebhookTask
-	12, // 25: chanfleet.worker.Worker.Notify:input_type -> chanfleet.worker.Notification
-	26, // 26: chanfleet.worker.Admin.Status:input_type -> google.protobuf.Empty
-	14, // 27: chanfleet.worker.Admin.ListContacts:input_type -> chanfleet.worker.ContactQuery
-	17, // 28: chanfleet.worker.Admin.GetPairing:input_type -> chanfleet.worker.ChannelName
-	20, // 29: chanfleet.worker.Admin.ApprovePairing:input_type -> chanfleet.worker.PairingApproval
-	20, // 30: chanfleet.worker.Admin.DenyPairing:input_type -> chanfleet.worker.PairingApproval
-	21, // 31: chanfleet.worker.Admin.RevokePairing:input_type -> chanfleet.worker.PairingRevocation
-	26, // 32: chanfleet.worker.Admin.ListOutbox:input_type -> google.protobuf.Empty
-	24, // 33: chanfleet.worker.Admin.RetryReply:input_type -> chanfleet.worker.ReplyID
-	24, // 34: chanfleet.worker.Admin.DropReply:input_type -> chanfleet.worker.ReplyID
-	28, // 35: chanfleet.worker.Admin.ListAudit:input_type -> chanfleet.worker.AuditQuery
-	29, // 36: chanfleet.worker.Admin.ListUsage:input_type -> chanfleet.worker.UsageQuery
-	4,  // 37: chanfleet.worker.Worker.Supervise:output_type -> chanfleet.worker.Report
-	26, // 38: chanfleet.worker.Worker.Drain:output_type -> google.protobuf.Empty
-	6,  // 39: chanfleet.worker.Worker.Probe:output_type -> chanfleet.worker.Adapter
-	26, // 40: chanfleet.worker.Worker.SubmitWebhook:output_type -> google.protobuf.Empty
-	13, // 41: chanfleet.worker.Worker.Notify:output_type -> chanfleet.worker.Notified
-	8,  // 42: chanfleet.worker.Admin.Status:output_type -> chanfleet.worker.WorkerStatus
-	15, // 43: chanfleet.worker.Admin.ListContacts:output_type -> chanfleet.worker.ContactList
-	18, // 44: chanfleet.worker.Admin.GetPairing:output_type -> chanfleet.worker.Pairing
-	19, // 45: chanfleet.worker.Admin.ApprovePairing:output_type -> chanfleet.worker.PairingRequest
-	19, // 46: chanfleet.worker.Admin.DenyPairing:output_type -> chanfleet.worker.PairingRequest
-	26, // 47: chanfleet.worker.Admin.RevokePairing:output_type -> google.protobuf.Empty
-	22, // 48: chanfleet.worker.Admin.ListOutbox:output_type -> chanfleet.worker.ReplyList
-	26, // 49: chanfleet.worker.Admin.RetryReply:output_type -> google.protobuf.Empty
-	26, // 50: chanfleet.worker.Admin.DropReply:output_type -> google.protobuf.Empty
-	30, // 51: chanfleet.worker.Admin.ListAudit:output_type -> chanfleet.worker.AuditList
-	31, // 52: chanfleet.worker.Admin.ListUsage:output_type -> chanfleet.worker.UsageList
-	37, // [37:53] is the sub-list for method output_type
-	21, // [21:37] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	16, // 11: chanfleet.worker.ContactList.contacts:type_name -> chanfleet.worker.Contact
+	10, // 12: chanfleet.worker.Contact.target:type_name -> chanfleet.worker.Target
+	19, // 13: chanfleet.worker.Pairing.requests:type_name -> chanfleet.worker.PairingRequest
+	25, // 14: chanfleet.worker.Pairing.names:type_name -> chanfleet.worker.Pairing.NamesEntry
+	23, // 15: chanfleet.worker.ReplyList.replies:type_name -> chanfleet.worker.Reply
+	10, // 16: chanfleet.worker.Reply.target:type_name -> chanfleet.worker.Target
+	1,  // 17: chanfleet.worker.Worker.Supervise:input_type -> chanfleet.worker.Order
+	26, // 18: chanfleet.worker.Worker.Drain:input_type -> google.protobuf.Empty
+	3,  // 19: chanfleet.worker.Worker.Probe:input_type -> chanfleet.worker.ProbeRequest
+	11, // 20: chanfleet.worker.Worker.SubmitWebhook:input_type -> chanfleet.worker.WebhookTask
+	12, // 21: chanfleet.worker.Worker.Notify:input_type -> chanfleet.worker.Notification
+	26, // 22: chanfleet.worker.Admin.Status:input_type -> google.protobuf.Empty
+	14, // 23: chanfleet.worker.Admin.ListContacts:input_type -> chanfleet.worker.ContactQuery
+	17, // 24: chanfleet.worker.Admin.GetPairing:input_type -> chanfleet.worker.ChannelName
+	20, // 25: chanfleet.worker.Admin.ApprovePairing:input_type -> chanfleet.worker.PairingApproval
+	20, // 26: chanfleet.worker.Admin.DenyPairing:input_type -> chanfleet.worker.PairingApproval
+	21, // 27: chanfleet.worker.Admin.RevokePairing:input_type -> chanfleet.worker.PairingRevocation
+	26, // 28: chanfleet.worker.Admin.ListOutbox:input_type -> google.protobuf.Empty
+	24, // 29: chanfleet.worker.Admin.RetryReply:input_type -> chanfleet.worker.ReplyID
+	24, // 30: chanfleet.worker.Admin.DropReply:input_type -> chanfleet.worker.ReplyID
+	27, // 31: chanfleet.worker.Admin.ListAudit:input_type -> chanfleet.worker.AuditQuery
+	28, // 32: chanfleet.worker.Admin.ListUsage:input_type -> chanfleet.worker.UsageQuery
+	4,  // 33: chanfleet.worker.Worker.Supervise:output_type -> chanfleet.worker.Report
+	26, // 34: chanfleet.worker.Worker.Drain:output_type -> google.protobuf.Empty
+	6,  // 35: chanfleet.worker.Worker.Probe:output_type -> chanfleet.worker.Adapter
+	26, // 36: chanfleet.worker.Worker.SubmitWebhook:output_type -> google.protobuf.Empty
+	13, // 37: chanfleet.worker.Worker.Notify:output_type -> chanfleet.worker.Notified
+	8,  // 38: chanfleet.worker.Admin.Status:output_type -> chanfleet.worker.WorkerStatus
+	15, // 39: chanfleet.worker.Admin.ListContacts:output_type -> chanfleet.worker.ContactList
+	18, // 40: chanfleet.worker.Admin.GetPairing:output_type -> chanfleet.worker.Pairing
+	19, // 41: chanfleet.worker.Admin.ApprovePairing:output_type -> chanfleet.worker.PairingRequest
+	19, // 42: chanfleet.worker.Admin.DenyPairing:output_type -> chanfleet.worker.PairingRequest
+	26, // 43: chanfleet.worker.Admin.RevokePairing:output_type -> google.protobuf.Empty
+	22, // 44: chanfleet.worker.Admin.ListOutbox:output_type -> chanfleet.worker.ReplyList
+	26, // 45: chanfleet.worker.Admin.RetryReply:output_type -> google.protobuf.Empty
+	26, // 46: chanfleet.worker.Admin.DropReply:output_type -> google.protobuf.Empty
+	29, // 47: chanfleet.worker.Admin.ListAudit:output_type -> chanfleet.worker.AuditList
+	30, // 48: chanfleet.worker.Admin.ListUsage:output_type -> chanfleet.worker.UsageList
+	33, // [33:49] is the sub-list for method output_type
+	17, // [17:33] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_workerpb_worker_proto_init() }

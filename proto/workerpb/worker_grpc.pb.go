@@ -310,7 +310,7 @@ const (
 //
 // Admin is how operators see and change a workspace's records, through serve or the
 // command line. Only Status needs the channels to run. An unknown code, approval or
-// reply is NotFound.
+// reply is NotFound. Times are in Unix milliseconds.
 type AdminClient interface {
 	Status(ctx context.Context, in *emptypb.Empty, opts ...grpc.CallOption) (*WorkerStatus, error)
 	ListContacts(ctx context.Context, in *ContactQuery, opts ...grpc.CallOption) (*ContactList, error)
@@ -450,7 +450,7 @@ func (c *adminClient) ListUsage(ctx context.Context, in *UsageQuery, opts ...grp
 //
 // Admin is how operators see and change a workspace's records, through serve or the
 // command line. Only Status needs the channels to run. An unknown code, approval or
-// reply is NotFound.
+// reply is NotFound. Times are in Unix milliseconds.
 type AdminServer interface {
 	Status(context.Context, *emptypb.Empty) (*WorkerStatus, error)
 	ListContacts(context.Context, *ContactQuery) (*ContactList, error)

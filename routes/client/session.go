@@ -12,6 +12,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/routes/api"
 )
 
@@ -97,10 +98,8 @@ func (e *eventReader) run(ctx context.Context) error {
 		if !errors.Is(err, ErrUnreachable) || errors.Is(err, bufio.ErrTooLong) || time.Since(lastHeard) > resumeWindow {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !routines.Sleep(ctx, pause.NextBackOff()) {
 			return ctx.Err()
-		case <-time.After(pause.NextBackOff()):
 		}
 	}
 }

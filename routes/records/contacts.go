@@ -12,7 +12,7 @@ type sighting = *workerpb.Contact
 
 // arrange sorts sightings into direct chats, groups and topics, the latest first.
 func arrange(seen []sighting) api.Contacts {
-	slices.SortStableFunc(seen, func(a, b sighting) int { return b.GetSeen().AsTime().Compare(a.GetSeen().AsTime()) })
+	slices.SortStableFunc(seen, func(a, b sighting) int { return cmp.Compare(b.GetSeen(), a.GetSeen()) })
 	var result api.Contacts
 	for _, chat := range gather(seen, chatKey) {
 		latest := chat[0]
@@ -52,7 +52,7 @@ func senders(seen []sighting) []api.Contact {
 }
 
 func contact(id, name string, latest sighting) api.Contact {
-	return api.Contact{ID: id, Label: cmp.Or(name, id), LastObservedAt: latest.GetSeen().AsTime()}
+	return api.Contact{ID: id, Label: cmp.Or(name, id), LastObservedAt: utc(latest.GetSeen())}
 }
 
 // gather puts sightings with one key together, and keeps their order.

@@ -3,13 +3,13 @@
 package records
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/emptypb"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/routes/api"
@@ -29,6 +29,8 @@ func call[In, Out any](ctx context.Context, w Workspace, m method[In, Out], in I
 	return out, err
 }
 
+func utc(unixMilli int64) time.Time { return time.UnixMilli(unixMilli).UTC() }
+
 // Status returns how the channels are doing.
 func (w Workspace) Status(ctx context.Context) (*workerpb.WorkerStatus, error) {
 	return call(ctx, w, workerpb.AdminClient.Status, &emptypb.Empty{})
@@ -41,7 +43,7 @@ func Queue(c *workerpb.ChannelStatus) *api.Queue {
 
 // Contacts lists who has been heard from within that time.
 func (w Workspace) Contacts(ctx context.Context, within time.Duration) (api.Contacts, error) {
-	list, err := call(ctx, w, workerpb.AdminClient.ListContacts, &workerpb.ContactQuery{Since: timestamppb.New(time.Now().Add(-within))})
+	list, err := call(ctx, w, workerpb.AdminClient.ListContacts, &workerpb.ContactQuery{Since: time.Now().Add(-within).UnixMilli()})
 	return arrange(list.GetContacts()), err
 }
 
@@ -51,7 +53,7 @@ func (w Workspace) Outbox(ctx context.Context) (replies []api.Reply, err error) 
 	for _, r := range list.GetReplies() {
 		replies = append(replies, api.Reply{
 			ID: r.GetId(), ChannelName: r.GetChannel(), ChatID: r.GetTarget().GetChat(), ThreadID: r.GetTarget().GetThread(),
-			Text: r.GetText(), State: r.GetState(), Error: r.GetError(), Parts: int(r.GetParts()), Sent: int(r.GetSent()), CreatedAt: r.GetCreated().AsTime(),
+			Text: r.GetText(), State: r.GetState(), Error: r.GetError(), Parts: int(r.GetParts()), Sent: int(r.GetSent()), CreatedAt: utc(r.GetCreated()),
 		})
 	}
 	return replies, err
@@ -126,6 +128,41 @@ func requestOf(request *workerpb.PairingRequest) api.PairingRequest {
 	}
 	return api.PairingRequest{
 		SenderID: request.GetSender(), SenderName: request.GetSenderName(), Subject: subject,
-		Code: request.GetCode(), CreatedAt: request.GetCreated().AsTime().UnixMilli(),
+		Code: request.GetCode(), CreatedAt: request.GetCreated(),
 	}
+}
+
+// The defaults of a query.
+const (
+	DefaultAuditLimit = 100
+	DefaultUsageDays  = 30
+)
+
+// Audit lists the newest entries of the record that match.
+func (w Workspace) Audit(ctx context.Context, q api.AuditQuery) (entries []api.AuditEntry, err error) {
+	list, err := call(ctx, w, workerpb.AdminClient.ListAudit, &workerpb.AuditQuery{
+		Channel: q.Channel, Sender: q.Sender, Kind: q.Kind, Search: q.Search,
+		Since: q.Since.UnixMilli(), Before: q.Before, Limit: int32(cmp.Or(q.Limit, DefaultAuditLimit)),
+	})
+	for _, e := range list.GetEntries() {
+		entries = append(entries, api.AuditEntry{
+			ID: e.GetId(), At: utc(e.GetAt()), ChannelName: e.GetChannel(), ChatID: e.GetChat(), SenderID: e.GetSender(), SenderName: e.GetSenderName(),
+			TurnID: e.GetTurn(), Kind: e.GetKind(), What: e.GetWhat(), Decision: e.GetDecision(), By: e.GetBy(),
+			DeciderID: e.GetDecider(), DeciderName: e.GetDeciderName(), Grant: e.GetGrant(),
+		})
+	}
+	return entries, err
+}
+
+// Usage lists turns, tokens and cost by day, channel and person.
+func (w Workspace) Usage(ctx context.Context, q api.UsageQuery) (rows []api.UsageRow, err error) {
+	list, err := call(ctx, w, workerpb.AdminClient.ListUsage,
+		&workerpb.UsageQuery{Channel: q.Channel, Sender: q.Sender, Days: int32(cmp.Or(q.Days, DefaultUsageDays))})
+	for _, r := range list.GetRows() {
+		rows = append(rows, api.UsageRow{
+			Day: r.GetDay(), ChannelName: r.GetChannel(), SenderID: r.GetSender(), SenderName: r.GetSenderName(), Turns: r.GetTurns(),
+			InputTokens: r.GetInputTokens(), OutputTokens: r.GetOutputTokens(), Cost: r.GetCost(), Currency: r.GetCurrency(),
+		})
+	}
+	return rows, err
 }

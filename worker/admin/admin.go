@@ -13,17 +13,16 @@ import (
 	"google.golang.org/grpc/status"
 
 	"google.golang.org/protobuf/types/known/emptypb"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/chanfleet/chanfleet/internal/ipc"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/worker"
-	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/feature/contacts"
 	"github.com/chanfleet/chanfleet/worker/feature/pairing"
 	"github.com/chanfleet/chanfleet/worker/feature/usage"
 	"github.com/chanfleet/chanfleet/worker/feature/webhook"
+	"github.com/chanfleet/chanfleet/worker/flow/audit"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
@@ -63,8 +62,12 @@ func (s Service) Translate(err error) error {
 	return status.Error(code, s.Secrets.Bounded(err.Error(), ipc.MaxErrorLength))
 }
 
-func (s Service) read(query func(*store.Tx) error) error {
-	return s.Translate(s.Store(store.ReadOnly, func(db *store.DB) error { return db.Read(query) }))
+func query[T any](s Service, read func(*store.Tx) (T, error)) (result T, err error) {
+	err = s.Store(store.ReadOnly, func(db *store.DB) (err error) {
+		result, err = store.Query(db, read)
+		return err
+	})
+	return result, s.Translate(err)
 }
 
 func (s Service) write(apply func(*store.Tx) error) error {
@@ -88,42 +91,36 @@ func (s Service) Status(context.Context, *emptypb.Empty) (*workerpb.WorkerStatus
 	return state, s.Translate(err)
 }
 
-func wireTarget(t chat.Target) *workerpb.Target {
-	return &workerpb.Target{Chat: string(t.Chat), Thread: string(t.Thread), Group: t.Group}
-}
-
-func wireTime(unixMilli int64) *timestamppb.Timestamp {
-	return timestamppb.New(time.UnixMilli(unixMilli))
-}
-
 // ListContacts implements workerpb.AdminServer.
 func (s Service) ListContacts(_ context.Context, in *workerpb.ContactQuery) (*workerpb.ContactList, error) {
-	list := &workerpb.ContactList{}
-	return list, s.read(func(tx *store.Tx) error {
-		seen, err := contacts.List(tx, in.GetSince().AsTime())
-		for _, c := range seen {
-			list.Contacts = append(list.Contacts, &workerpb.Contact{
-				Channel: c.Channel, Target: wireTarget(chat.Target{Chat: c.Chat, Thread: c.Thread, Group: c.Group}),
-				ChatName: c.ChatName, Sender: string(c.Sender), SenderName: c.SenderName, Seen: wireTime(c.At),
-			})
+	seen, err := query(s, func(tx *store.Tx) ([]*workerpb.Contact, error) { return contacts.List(tx, in.GetSince()) })
+	return &workerpb.ContactList{Contacts: seen}, err
+}
+
+// ListAudit implements workerpb.AdminServer. It masks again, since a text may have
+// become a secret after it was recorded.
+func (s Service) ListAudit(_ context.Context, in *workerpb.AuditQuery) (*workerpb.AuditList, error) {
+	list := &workerpb.AuditList{}
+	return list, s.Translate(s.Store(store.ReadOnly, func(db *store.DB) (err error) {
+		list.Entries, err = audit.List(db, in)
+		for _, e := range list.GetEntries() {
+			e.What, e.Grant = s.Secrets.String(e.GetWhat()), s.Secrets.String(e.GetGrant())
 		}
 		return err
-	})
+	}))
+}
+
+// ListUsage implements workerpb.AdminServer.
+func (s Service) ListUsage(_ context.Context, in *workerpb.UsageQuery) (*workerpb.UsageList, error) {
+	filter := usage.Filter{Channel: in.GetChannel(), Sender: in.GetSender(), From: usage.FirstDay(time.Now(), int(in.GetDays()))}
+	rows, err := query(s, func(tx *store.Tx) ([]*workerpb.UsageRow, error) { return usage.List(tx, filter) })
+	return &workerpb.UsageList{Rows: rows}, err
 }
 
 // ListOutbox implements workerpb.AdminServer.
 func (s Service) ListOutbox(context.Context, *emptypb.Empty) (*workerpb.ReplyList, error) {
-	list := &workerpb.ReplyList{}
-	return list, s.read(func(tx *store.Tx) error {
-		entries, err := outbox.List(tx)
-		for _, e := range entries {
-			list.Replies = append(list.Replies, &workerpb.Reply{
-				Id: e.ID, Channel: e.Channel, Target: wireTarget(e.To), State: string(e.State), Error: e.Error,
-				Parts: int32(e.Parts), Sent: int32(e.Sent), Created: timestamppb.New(e.Created), Text: e.Text,
-			})
-		}
-		return err
-	})
+	replies, err := query(s, outbox.List)
+	return &workerpb.ReplyList{Replies: replies}, err
 }
 
 // RetryReply implements workerpb.AdminServer.

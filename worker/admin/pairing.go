@@ -15,14 +15,14 @@ import (
 func wireRequest(r pairing.Request) *workerpb.PairingRequest {
 	return &workerpb.PairingRequest{
 		Code: r.Code, Sender: r.Sender, SenderName: r.SenderName,
-		Subject: r.Subject, SubjectName: r.SubjectName, Group: r.Group, Created: wireTime(r.Created),
+		Subject: r.Subject, SubjectName: r.SubjectName, Group: r.Group, Created: r.Created,
 	}
 }
 
 // GetPairing implements workerpb.AdminServer.
 func (s Service) GetPairing(_ context.Context, in *workerpb.ChannelName) (*workerpb.Pairing, error) {
 	out, paired := &workerpb.Pairing{Names: map[string]string{}}, pairing.Store(in.GetChannel())
-	return out, s.read(func(tx *store.Tx) error {
+	return query(s, func(tx *store.Tx) (*workerpb.Pairing, error) {
 		pending, pendingErr := paired.Pending(tx)
 		for _, r := range pending {
 			out.Requests = append(out.Requests, wireRequest(r))
@@ -38,7 +38,7 @@ func (s Service) GetPairing(_ context.Context, in *workerpb.ChannelName) (*worke
 				out.Names[a.Subject] = a.Name
 			}
 		}
-		return errors.Join(pendingErr, err)
+		return out, errors.Join(pendingErr, err)
 	})
 }
 

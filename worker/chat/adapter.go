@@ -5,6 +5,7 @@ package chat
 import (
 	"context"
 	"encoding/json"
+	"io"
 	"log/slog"
 	"net/http"
 )
@@ -88,4 +89,19 @@ type State interface {
 	Get(ctx context.Context, key string) ([]byte, error)
 	// Put stores value; nil deletes the key.
 	Put(ctx context.Context, key string, value []byte) error
+}
+
+// Menu is an adapter whose platform lists a bot's commands. It works only for a
+// built-in adapter.
+type Menu interface {
+	// SetMenu is called once, after Connect.
+	SetMenu(ctx context.Context, commands []Command) error
+}
+
+// NamedFile is what a Downloader returns if only the download tells the file's name. The
+// Attachment then has none. It works only for a built-in adapter.
+type NamedFile struct {
+	io.ReadCloser
+	// Name is the sender's own text, and not safe as a path.
+	Name string
 }

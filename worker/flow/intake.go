@@ -3,6 +3,8 @@ package flow
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/config"
@@ -21,6 +23,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
 	"github.com/chanfleet/chanfleet/worker/flow/prompttext"
 	"github.com/chanfleet/chanfleet/worker/flow/turn"
+	"github.com/chanfleet/chanfleet/worker/render"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
@@ -265,4 +268,20 @@ func (s *batchTx) refuse(message *chat.Envelope, cause, text string) error {
 
 func (s *batchTx) trace(message *chat.Envelope, step trail.Step, detail string) {
 	s.tx.OnCommit(func() { s.env.Trace(message, step, detail) })
+}
+
+// partlyRead takes a message of which the adapter could not read all, and tells its sender.
+func (s *batchTx) partlyRead(message *chat.Envelope, stale bool) error {
+	kinds := strings.Join(slices.Compact(slices.Sorted(slices.Values(message.Unread))), ", ")
+	kinds = render.Escape(prompttext.Cut(kinds, 200))
+	if turn.Size(message) == 0 && len(message.Attachments) == 0 {
+		return s.refuse(message, "unreadable", s.env.T("I cannot read that message (%s). Send it as text or as a file.", kinds))
+	}
+	if !s.outbox.Full(message.Reply.Chat) {
+		text := s.env.T("I cannot read a part of that message (%s), so the agent gets only the rest.", kinds)
+		if err := s.outbox.EnqueueTx(s.tx, outbox.Message{To: message.Reply, Text: text}); err != nil {
+			return err
+		}
+	}
+	return s.request(message, stale)
 }

@@ -105,6 +105,14 @@ func All[T any](tx *Tx, fields func(*T) []any, query string, args ...any) ([]T, 
 	return all, rows.Err()
 }
 
+// Pointers is All for a type that must not be copied.
+func Pointers[T any](tx *Tx, fields func(*T) []any, query string, args ...any) ([]*T, error) {
+	return All(tx, func(row **T) []any {
+		*row = new(T)
+		return fields(*row)
+	}, query, args...)
+}
+
 // Column is the fields argument of All for a query of one column.
 func Column[T any](value *T) []any { return []any{value} }
 

@@ -193,13 +193,11 @@ func (b *workerBridge) Run(in *agentpb.Turn, stream grpc.ServerStreamingServer[a
 }
 
 func (b *workerBridge) Pending(_ context.Context, in *agentpb.Turns) (*agentpb.Interactions, error) {
-	c, err := b.channel(in.GetChannel())
-	if err != nil {
-		return nil, err
-	}
 	list := &agentpb.Interactions{}
 	for _, id := range in.GetIds() {
-		if t := b.turns.find(c.key, id); t != nil {
+		if t, err := b.turn(in.GetChannel(), id); err != nil {
+			return nil, err
+		} else if t != nil {
 			list.Pending = append(list.Pending, t.pending.List()...)
 		}
 	}

@@ -160,3 +160,16 @@ func urlSecrets(address string) []string {
 	password, _ := parsed.User.Password()
 	return []string{cmp.Or(password, parsed.User.Username())}
 }
+
+// withQQSandbox reads a QQ channel's true or false under "sandbox", which is how Qwen Code
+// spells it, as "qqSandbox". Any other value there is the agent's sandbox, as on every channel.
+func withQQSandbox(typ catalog.Type, entry *node) *node {
+	i := slices.IndexFunc(entry.kids, func(kid *node) bool { return kid.key == "sandbox" && (kid.text == "true" || kid.text == "false") })
+	if typ.Name != "qq" || i < 0 {
+		return entry
+	}
+	renamed := *entry
+	renamed.kids = slices.Clone(entry.kids)
+	renamed.kids[i] = entry.kids[i].named("qqSandbox")
+	return &renamed
+}

@@ -186,3 +186,39 @@ func storedName(channel, key string) string {
 	}, channel+"_"+key)
 	return storedPrefix + strings.ToUpper(name) + "_" + rand.Text()[:8]
 }
+
+// Revert returns the edit that makes f what it was before, with the stored secrets that
+// it had then. secrets is secrets.env as it was, and as it is.
+func (f *File) Revert(before *File, secretsBefore, secretsNow Source) Edit {
+	had, _ := ParseEnv(secretsBefore) // One that does not parse has lost nothing.
+	has, _ := ParseEnv(secretsNow)
+	edit := Edit{from: f.root, to: before.root, exact: &[2]Source{f.Source, before.Source}, Secrets: map[string]string{}}
+	if before.root == nil {
+		edit.to, edit.exact = &node{kind: object}, nil
+	}
+	for name := range storedIn(before.Source) {
+		if value, ok := had[name]; ok && has[name] == "" {
+			edit.Secrets[name] = value
+		}
+	}
+	return edit
+}
+
+// checkIDs refuses a new entry of a list of senders that could match nobody. What the
+// file has already is left alone.
+func (s Scope) checkIDs(old, entry *node) error {
+	typ, plugin := s.typeOf(entry)
+	for _, key := range []string{"allowedUsers", "deniedUsers", "operators"} {
+		for _, id := range entry.get(key).strings() {
+			switch {
+			case plugin != nil || slices.Contains(old.get(key).strings(), id):
+			case strings.ContainsAny(id, ",，"):
+				return fmt.Errorf("%w: %s has %q as one ID; give each ID an entry of its own", ErrConfig, key, id)
+			case strings.HasPrefix(id, "@"):
+				return fmt.Errorf("%w: %s has %q, but no ID on %s starts with @; once that person has written, `channel logs` shows their ID",
+					ErrConfig, key, id, typ.DisplayName)
+			}
+		}
+	}
+	return nil
+}

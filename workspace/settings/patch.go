@@ -35,12 +35,8 @@ func (e Edit) Apply(source Source) (Source, error) {
 		return source, err
 	}
 	patcher{step: indentStep(text)}.patch(&root, e.from, e.to, "")
-	data := root.Pack()
-	if bytes.Contains(source.Data, []byte("\r")) {
-		data = bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n"))
-	}
-	edited := Source{Path: source.Path, Data: data}
-	if len(data) > MaxSize {
+	edited := source.holding(root)
+	if len(edited.Data) > MaxSize {
 		return source, Problem{File: source.Path, Message: "would be larger than the limit of 1 MiB; shorten it"}
 	}
 	return edited, nil
@@ -161,4 +157,37 @@ func remove(obj *hujson.Object, i int) {
 	}
 	*after = joined
 	obj.Members = slices.Delete(obj.Members, i, i+1)
+}
+
+// Rewrite returns a settings file with each string passed through change. Comments
+// and layout stay.
+func (s Source) Rewrite(change func(string) string) (Source, error) {
+	if s.Blank() {
+		return s, nil
+	}
+	root, _, err := syntax(s)
+	if err != nil {
+		return s, err
+	}
+	changed := false
+	for value := range root.All() {
+		if text, ok := value.Value.(hujson.Literal); ok && text.Kind() == '"' {
+			if now := change(text.String()); now != text.String() {
+				value.Value, changed = hujson.String(now), true
+			}
+		}
+	}
+	if !changed {
+		return s, nil
+	}
+	return s.holding(root), nil
+}
+
+// holding returns the source with another tree, and its own kind of line end.
+func (s Source) holding(root hujson.Value) Source {
+	data := root.Pack()
+	if bytes.Contains(s.Data, []byte("\r")) {
+		data = bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n"))
+	}
+	return Source{Path: s.Path, Data: data}
 }

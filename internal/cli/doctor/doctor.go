@@ -18,6 +18,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/cli/standalone"
 	"github.com/chanfleet/chanfleet/internal/program"
 	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/routes/client"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
@@ -223,7 +224,7 @@ func (e *exam) stores() {
 	}
 	for _, dir := range dirs {
 		e.owner(dir, roots)
-		var replies []outbox.Entry
+		var replies []*workerpb.Reply
 		err := local.WithStore(dir, store.ReadOnly, func(db *store.DB) (err error) {
 			if err = db.Check(); err == nil {
 				replies, err = store.Query(db, outbox.List)

@@ -12,10 +12,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/internal/lease"
 	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/workspace"
+	"github.com/chanfleet/chanfleet/workspace/agent"
+	"github.com/chanfleet/chanfleet/workspace/agent/preset"
 	"github.com/chanfleet/chanfleet/workspace/settings"
 )
 
@@ -89,13 +92,19 @@ func UserScope(h home.Home) settings.Scope {
 	}}
 }
 
-// knownFolders lists those that are trusted, own a user-level channel, or run one.
-func (s *Setup) knownFolders() []string {
-	scope := UserScope(s.Home)
-	folders, _ := scope.Files[len(scope.Files)-1].TrustedFolders(scope.Variables)
+// namedFolders lists those that the user's settings trust or give a channel.
+func namedFolders(h home.Home) []string {
+	scope := UserScope(h)
+	folders, _ := scope.Files[len(scope.Files)-1].TrustedFolders(scope.Variables) // A faulty entry names none.
 	for _, entry := range scope.Entries() {
 		folders = append(folders, scope.Cwd(entry))
 	}
+	return folders
+}
+
+// knownFolders lists those that are trusted, own a user-level channel, or run one.
+func (s *Setup) knownFolders() []string {
+	folders := namedFolders(s.Home)
 	for _, worker := range s.workers() {
 		folders = append(folders, worker.WorkspaceCwd)
 	}
@@ -203,4 +212,33 @@ func (s *Setup) Ownerless() map[string]error {
 		}
 	}
 	return faults
+}
+
+func (s *Setup) agentEnv(root string, agent config.Agent) []string {
+	return agent.Environ(s.Settings.AgentEnv(root))
+}
+
+// Agents returns a runtime on these settings. The caller closes it.
+func (s *Setup) Agents(log *slog.Logger, secrets *redact.Set) *agent.Runtime {
+	return agent.New(agent.Config{Home: s.Home, Workspaces: s.Registry.Roots(), Log: log, Secrets: secrets, Work: s.Registry.Work, Environment: s.agentEnv})
+}
+
+// ResolveAgent finds the program that an agent setting means in a workspace.
+func (s *Setup) ResolveAgent(root string, agent config.Agent) (preset.Command, error) {
+	return preset.Resolve(agent, root, s.agentEnv(root, agent))
+}
+
+// Roots lists every workspace that has run in a home or that its settings name,
+// whether or not the folder still exists.
+func Roots(h home.Home) ([]string, error) {
+	roots, err := h.NotedRoots()
+	for _, folder := range namedFolders(h) {
+		if root, err := workspace.Canonical(folder); err == nil {
+			roots = append(roots, root)
+		} else if folder = settings.ExpandHome(folder); filepath.IsAbs(folder) {
+			roots = append(roots, filepath.Clean(folder))
+		}
+	}
+	slices.Sort(roots)
+	return slices.Compact(roots), err
 }

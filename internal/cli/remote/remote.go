@@ -3,14 +3,17 @@ package remote
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/chanfleet/chanfleet/internal/cli/local"
 	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/internal/lease"
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/routes/client"
 	"github.com/chanfleet/chanfleet/workspace/settings"
 )
@@ -95,4 +98,24 @@ func Own(token string) (*client.Client, error) {
 		return nil, err
 	}
 	return address.Client()
+}
+
+// LookEvery spaces the questions to a daemon that is on its way somewhere.
+const LookEvery = 200 * time.Millisecond
+
+// AwaitQuiet waits for a moment in which no turn runs, and tells each new count.
+func AwaitQuiet(ctx context.Context, daemon *client.Client, tell func(turns int)) error {
+	for told := 0; ; {
+		turns, err := daemon.Turns(ctx)
+		if err != nil || len(turns) == 0 {
+			return err
+		}
+		if len(turns) != told {
+			told = len(turns)
+			tell(told)
+		}
+		if !routines.Sleep(ctx, LookEvery) {
+			return context.Cause(ctx)
+		}
+	}
 }

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/chanfleet/chanfleet/internal/routines"
 )
 
 // Idler spaces out long polls that the server answers at once with nothing new.
@@ -18,9 +20,6 @@ func NewIdler(hold time.Duration) *Idler {
 
 // Rest follows an empty poll. One that was held has used up its pause already.
 func (i *Idler) Rest(ctx context.Context, pollBegan time.Time) error {
-	select {
-	case <-time.After(i.NextBackOff() - time.Since(pollBegan)):
-	case <-ctx.Done():
-	}
+	routines.Sleep(ctx, i.NextBackOff()-time.Since(pollBegan))
 	return context.Cause(ctx)
 }

@@ -97,7 +97,7 @@ func (r *Reviewer) explainNone(call command.Call, text string) command.Reply {
 
 // Summarize ends an answer with what its turn changed.
 func (r *Reviewer) Summarize(t *turn.Turn, answer *outbox.Message) {
-	changes := t.Result().GetChanges()
+	changes := t.Result.GetChanges()
 	if changes == nil {
 		return
 	}
@@ -134,7 +134,7 @@ func (r *Reviewer) redoButton(id string) chat.Button {
 
 // Store records a turn that changed files.
 func (r *Reviewer) Store(tx *store.Tx, t *turn.Turn) error {
-	id, message := t.Result().GetChanges().GetId(), &t.Message
+	id, message := t.Result.GetChanges().GetId(), &t.Message
 	if id == "" {
 		return nil
 	}

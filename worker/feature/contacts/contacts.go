@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/prompttext"
 	"github.com/chanfleet/chanfleet/worker/store"
@@ -28,12 +29,6 @@ type Contact struct {
 	Group                bool
 	Sender               chat.UserID
 	ChatName, SenderName string
-}
-
-// Sighting is when a contact was last seen, in Unix milliseconds.
-type Sighting struct {
-	Contact
-	At int64
 }
 
 // Recorder records one channel's contacts.
@@ -74,9 +69,10 @@ func (r *Recorder) known(c Contact) bool {
 }
 
 // List returns the contacts of all channels seen since then, latest first.
-func List(tx *store.Tx, since time.Time) ([]Sighting, error) {
-	return store.All(tx, func(s *Sighting) []any {
-		return []any{&s.Channel, &s.Chat, &s.Thread, &s.Sender, &s.Group, &s.ChatName, &s.SenderName, &s.At}
+func List(tx *store.Tx, since int64) ([]*workerpb.Contact, error) {
+	return store.Pointers(tx, func(c *workerpb.Contact) []any {
+		c.Target = &workerpb.Target{}
+		return []any{&c.Channel, &c.Target.Chat, &c.Target.Thread, &c.Sender, &c.Target.Group, &c.ChatName, &c.SenderName, &c.Seen}
 	}, `SELECT channel, chat, thread, sender, is_group, chat_name, sender_name, at FROM contacts
-		WHERE at >= ? ORDER BY at DESC LIMIT ?`, since.UnixMilli(), maxListed)
+		WHERE at >= ? ORDER BY at DESC LIMIT ?`, since, maxListed)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker/flow/command"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
 	"github.com/chanfleet/chanfleet/worker/flow/turn"
+	"github.com/chanfleet/chanfleet/worker/render"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
@@ -102,4 +103,16 @@ func (c Control) retry(_ context.Context, call command.Call) (command.Reply, err
 		return command.Reply{}, err
 	}
 	return call.Say("You have nothing to retry here.")
+}
+
+// Off returns stand-ins for the commands of a feature that a setting leaves off. Without
+// them the commands would go to the agent, which does not know them.
+func Off(setting string, commands []command.Spec) []command.Spec {
+	rows := make([]command.Spec, len(commands))
+	for i, spec := range commands {
+		rows[i] = command.Spec{Name: spec.Name, Aliases: spec.Aliases, Help: spec.Help, Hidden: true, Run: func(_ context.Context, call command.Call) (command.Reply, error) {
+			return call.Say("/%s is off in this channel. The setting %s turns it on.", spec.Name, render.Span(setting))
+		}}
+	}
+	return rows
 }

@@ -207,7 +207,7 @@ func (p *Prompter) ExplainSilence(t *turn.Turn, answer *outbox.Message) {
 	p.mu.Lock()
 	refused := p.refused[t.ID]
 	p.mu.Unlock()
-	result := t.Result()
+	result := t.Result
 	if refused && result != nil && result.GetFailure() == nil && result.GetCancelled() == agentpb.CancelReason_CANCEL_REASON_UNSPECIFIED &&
 		strings.TrimSpace(answer.Text) == "" && len(answer.Files) == 0 {
 		answer.Text = p.Env.T("The agent stopped after the refusal.")

@@ -186,7 +186,7 @@ func (s *Scheduler) Watch(t *turn.Turn, event chat.Event) {
 	if t.Origin != turn.FromSchedule || !turn.Over(event) {
 		return
 	}
-	outcome := t.Outcome()
+	outcome := t.Outcome
 	ending := cmp.Or(outcome.Run, event.Type)
 	run := endings[ending]
 	if ending == chat.Completed && outcome.Delivery == "" {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/worker/flow/command"
 	"github.com/chanfleet/chanfleet/worker/render"
 	"github.com/chanfleet/chanfleet/worker/store"
@@ -38,17 +39,17 @@ func (m *Meter) report(_ context.Context, call command.Call) (command.Reply, err
 	if everyone {
 		filter.Sender = ""
 	}
-	rows, err := store.Query(m.env.DB, func(tx *store.Tx) ([]Row, error) { return List(tx, filter) })
+	rows, err := store.Query(m.env.DB, func(tx *store.Tx) ([]*workerpb.UsageRow, error) { return List(tx, filter) })
 	if err != nil {
 		return command.Reply{}, err
 	}
 	var today, all total
 	people := map[string]*total{me: {}}
 	for _, row := range rows {
-		people[row.Sender] = cmp.Or(people[row.Sender], &total{})
-		people[row.Sender].add(row)
+		people[row.GetSender()] = cmp.Or(people[row.GetSender()], &total{})
+		people[row.GetSender()].add(row)
 		all.add(row)
-		if row.Sender == me && row.Day == FirstDay(now, 1) {
+		if row.GetSender() == me && row.GetDay() == FirstDay(now, 1) {
 			today.add(row)
 		}
 	}
@@ -84,14 +85,14 @@ type total struct {
 	costs                map[string]float64 // by currency
 }
 
-func (t *total) add(row Row) {
-	t.name = cmp.Or(t.name, row.SenderName, row.Sender)
-	t.turns, t.input, t.output = t.turns+row.Turns, t.input+row.Input, t.output+row.Output
-	if row.Cost > 0 {
+func (t *total) add(row *workerpb.UsageRow) {
+	t.name = cmp.Or(t.name, row.GetSenderName(), row.GetSender())
+	t.turns, t.input, t.output = t.turns+row.GetTurns(), t.input+row.GetInputTokens(), t.output+row.GetOutputTokens()
+	if row.GetCost() > 0 {
 		if t.costs == nil {
 			t.costs = map[string]float64{}
 		}
-		t.costs[row.Currency] += row.Cost
+		t.costs[row.GetCurrency()] += row.GetCost()
 	}
 }
 

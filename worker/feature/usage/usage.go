@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
 	"github.com/chanfleet/chanfleet/worker/flow/prompttext"
 	"github.com/chanfleet/chanfleet/worker/flow/turn"
@@ -33,15 +34,6 @@ var (
 // ErrTooMany is List's refusal.
 var ErrTooMany = fmt.Errorf("that is more than %d rows; ask for fewer days, or for one channel or person", maxRows)
 
-// Row is one person's use of one channel on one day.
-type Row struct {
-	Day, Channel, Sender, SenderName string
-	Turns, Input, Output             int64
-	Cost                             float64
-	// Currency is empty if the agent reported no cost.
-	Currency string
-}
-
 // Filter picks rows. An empty Channel or Sender picks all.
 type Filter struct {
 	Channel, Sender string
@@ -53,9 +45,9 @@ type Filter struct {
 func FirstDay(now time.Time, days int) string { return now.AddDate(0, 0, 1-days).Format(time.DateOnly) }
 
 // List returns the rows, newest day first.
-func List(tx *store.Tx, f Filter) ([]Row, error) {
-	rows, err := store.All(tx, func(r *Row) []any {
-		return []any{&r.Day, &r.Channel, &r.Sender, &r.SenderName, &r.Turns, &r.Input, &r.Output, &r.Cost, &r.Currency}
+func List(tx *store.Tx, f Filter) ([]*workerpb.UsageRow, error) {
+	rows, err := store.Pointers(tx, func(r *workerpb.UsageRow) []any {
+		return []any{&r.Day, &r.Channel, &r.Sender, &r.SenderName, &r.Turns, &r.InputTokens, &r.OutputTokens, &r.Cost, &r.Currency}
 	}, `SELECT day, channel, sender, sender_name, turns, input, output, cost, currency FROM usage
 		WHERE day >= ?1 AND (?2 = '' OR channel = ?2) AND (?3 = '' OR sender = ?3) ORDER BY day DESC LIMIT ?4`,
 		f.From, f.Channel, f.Sender, maxRows+1)
@@ -86,10 +78,10 @@ func (m *Meter) now() time.Time { return time.Now().In(m.zone) }
 
 // EndTurn counts a turn that reached the agent.
 func (m *Meter) EndTurn(tx *store.Tx, t *turn.Turn) error {
-	if !t.Result().GetPrompted() {
+	if !t.Result.GetPrompted() {
 		return nil
 	}
-	used, sender := t.Result().GetUsage(), t.Message.Sender
+	used, sender := t.Result.GetUsage(), t.Message.Sender
 	cost, err := m.cost(tx, t.SessionID(), used)
 	return errors.Join(err, tx.Exec(`INSERT INTO usage VALUES (?, ?, ?, ?, ?, 1, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
 		sender_name = excluded.sender_name, turns = turns + 1, input = input + excluded.input, output = output + excluded.output,

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/test/flowtest"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
@@ -59,13 +60,13 @@ func filled(tb testing.TB, people int) *store.DB {
 	return db
 }
 
-func list(db *store.DB, f Filter) ([]Row, error) {
-	return store.Query(db, func(tx *store.Tx) ([]Row, error) { return List(tx, f) })
+func list(db *store.DB, f Filter) ([]*workerpb.UsageRow, error) {
+	return store.Query(db, func(tx *store.Tx) ([]*workerpb.UsageRow, error) { return List(tx, f) })
 }
 
 func TestAListIsWholeOrRefused(t *testing.T) {
 	db := filled(t, maxRows/MaxDays+1)
-	if rows, err := list(db, Filter{Sender: "p7", From: FirstDay(time.Now(), 7)}); len(rows) != 7 || rows[0].Day <= rows[6].Day || err != nil {
+	if rows, err := list(db, Filter{Sender: "p7", From: FirstDay(time.Now(), 7)}); len(rows) != 7 || rows[0].GetDay() <= rows[6].GetDay() || err != nil {
 		t.Errorf("got %v, %v", rows, err)
 	}
 	if _, err := list(db, Filter{}); !errors.Is(err, ErrTooMany) {

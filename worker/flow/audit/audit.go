@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"math"
 	"strings"
-	"time"
 
+	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
@@ -40,7 +40,6 @@ type Person struct{ ID, Name string }
 
 // Entry is one line of the record.
 type Entry struct {
-	ID, At              int64
 	Channel, Chat, Turn string
 	Sender              Person
 	Kind                Kind
@@ -71,48 +70,31 @@ func bound(text string) string {
 	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
-// Filter picks entries. A zero field picks all, but for Limit.
-type Filter struct {
-	Channel string
-	// Person is the ID of the sender or the decider.
-	Person string
-	Kind   Kind
-	// Search is a part of What; ASCII letters match in any case.
-	Search string
-	Since  time.Time
-	// Before is an ID.
-	Before int64
-	Limit  int
-}
-
 // List returns the newest entries that match.
-func List(db *store.DB, f Filter) (found []Entry, err error) {
+func List(db *store.DB, q *workerpb.AuditQuery) (found []*workerpb.AuditEntry, err error) {
 	var oldest, newest int64
 	err = db.Read(func(tx *store.Tx) error {
 		return tx.Row("SELECT coalesce((SELECT id FROM audit WHERE at >= ? ORDER BY at LIMIT 1), ?), coalesce((SELECT max(id) FROM audit), 0)",
-			f.Since.UnixMilli(), int64(math.MaxInt64)).Scan(&oldest, &newest)
+			q.GetSince(), int64(math.MaxInt64)).Scan(&oldest, &newest)
 	})
-	if f.Before > 0 {
-		newest = min(newest, f.Before-1)
+	if q.GetBefore() > 0 {
+		newest = min(newest, q.GetBefore()-1)
 	}
-	for ; err == nil && newest >= oldest && len(found) < f.Limit; newest -= window {
-		var more []Entry
-		more, err = store.Query(db, func(tx *store.Tx) ([]Entry, error) {
-			return store.All(tx, columns, `SELECT id, at, channel, chat, turn, sender, sender_name, kind, what,
+	for ; err == nil && newest >= oldest && len(found) < int(q.GetLimit()); newest -= window {
+		var more []*workerpb.AuditEntry
+		more, err = store.Query(db, func(tx *store.Tx) ([]*workerpb.AuditEntry, error) {
+			return store.Pointers(tx, columns, `SELECT id, at, channel, chat, turn, sender, sender_name, kind, what,
 					decision, settled_by, decider, decider_name, grant_used FROM audit
 				WHERE id BETWEEN ?1 AND ?2 AND (?3 = '' OR channel = ?3) AND (?4 = '' OR ?4 IN (sender, decider))
 					AND (?5 = '' OR kind = ?5) AND (?6 = '' OR instr(lower(what), lower(?6)))
 				ORDER BY id DESC LIMIT ?7`,
-				max(oldest, newest-window+1), newest, f.Channel, f.Person, f.Kind, f.Search, f.Limit-len(found))
+				max(oldest, newest-window+1), newest, q.GetChannel(), q.GetSender(), q.GetKind(), q.GetSearch(), int(q.GetLimit())-len(found))
 		})
 		found = append(found, more...)
 	}
 	return found, err
 }
 
-func columns(e *Entry) []any {
-	return []any{
-		&e.ID, &e.At, &e.Channel, &e.Chat, &e.Turn, &e.Sender.ID, &e.Sender.Name, &e.Kind, &e.What,
-		&e.Decision, &e.By, &e.Decider.ID, &e.Decider.Name, &e.Grant,
-	}
+func columns(e *workerpb.AuditEntry) []any {
+	return []any{&e.Id, &e.At, &e.Channel, &e.Chat, &e.Turn, &e.Sender, &e.SenderName, &e.Kind, &e.What, &e.Decision, &e.By, &e.Decider, &e.DeciderName, &e.Grant}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/worker/flow/audit"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
@@ -33,37 +34,37 @@ func filled(tb testing.TB, n int) *store.DB {
 	return db
 }
 
-func ids(t *testing.T, db *store.DB, f audit.Filter) (found []int64) {
+func ids(t *testing.T, db *store.DB, f *workerpb.AuditQuery) (found []int64) {
 	t.Helper()
 	entries, err := audit.List(db, f)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, e := range entries {
-		found = append(found, e.ID)
+		found = append(found, e.GetId())
 	}
 	return found
 }
 
 func TestFilters(t *testing.T) {
 	db := filled(t, 10_002)
-	entry, err := audit.List(db, audit.Filter{Before: 10_001, Limit: 1})
+	entry, err := audit.List(db, &workerpb.AuditQuery{Before: 10_001, Limit: 1})
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, c := range []struct {
-		filter audit.Filter
+		filter *workerpb.AuditQuery
 		want   []int64
 	}{
-		{audit.Filter{}, []int64{10_002, 10_001, 10_000, 9999}},
-		{audit.Filter{Channel: "odd", Before: 6}, []int64{5, 3, 1}},
-		{audit.Filter{Person: "p7"}, []int64{9007, 8007, 7007, 6007}},
-		{audit.Filter{Person: "boss"}, []int64{1}},
-		{audit.Filter{Kind: audit.Plan}, []int64{3}},
-		{audit.Filter{Search: "PACKAGE2/"}, []int64{2}},
-		{audit.Filter{Search: "%"}, nil},
-		{audit.Filter{Since: time.UnixMilli(entry[0].At)}, []int64{10_002, 10_001, 10_000}},
-		{audit.Filter{Since: time.Now().Add(time.Hour)}, nil},
+		{&workerpb.AuditQuery{}, []int64{10_002, 10_001, 10_000, 9999}},
+		{&workerpb.AuditQuery{Channel: "odd", Before: 6}, []int64{5, 3, 1}},
+		{&workerpb.AuditQuery{Sender: "p7"}, []int64{9007, 8007, 7007, 6007}},
+		{&workerpb.AuditQuery{Sender: "boss"}, []int64{1}},
+		{&workerpb.AuditQuery{Kind: "plan"}, []int64{3}},
+		{&workerpb.AuditQuery{Search: "PACKAGE2/"}, []int64{2}},
+		{&workerpb.AuditQuery{Search: "%"}, nil},
+		{&workerpb.AuditQuery{Since: entry[0].GetAt()}, []int64{10_002, 10_001, 10_000}},
+		{&workerpb.AuditQuery{Since: time.Now().Add(time.Hour).UnixMilli()}, nil},
 	} {
 		c.filter.Limit = 4
 		if got := ids(t, db, c.filter); !slices.Equal(got, c.want) {
@@ -78,15 +79,15 @@ func TestTheRecordIsBoundedAndExpires(t *testing.T) {
 	long := "start " + strings.Repeat("长", 100_000) + " end"
 	err := db.Write(func(tx *store.Tx) error { return audit.Add(tx, audit.Entry{What: long}) })
 	err = errors.Join(err, db.Expire(time.Now(), []store.Table{small}))
-	entries, listErr := audit.List(db, audit.Filter{Limit: 10})
+	entries, listErr := audit.List(db, &workerpb.AuditQuery{Limit: 10})
 	if err := errors.Join(err, listErr); err != nil || len(entries) != 2 {
 		t.Fatalf("got %d entries, %v", len(entries), err)
 	}
-	what := entries[0].What
+	what := entries[0].GetWhat()
 	if len(what) > 17_000 || !utf8.ValidString(what) || !strings.HasPrefix(what, "start") || !strings.HasSuffix(what, "end") || !strings.Contains(what, "bytes left out") {
 		t.Errorf("a long text became %d bytes: %.40q", len(what), what)
 	}
-	if err := db.Expire(time.Now().Add(91*store.Day), []store.Table{audit.Table}); err != nil || ids(t, db, audit.Filter{Limit: 1}) != nil {
+	if err := db.Expire(time.Now().Add(91*store.Day), []store.Table{audit.Table}); err != nil || ids(t, db, &workerpb.AuditQuery{Limit: 1}) != nil {
 		t.Errorf("entries outlived their time: %v", err)
 	}
 }
@@ -94,7 +95,7 @@ func TestTheRecordIsBoundedAndExpires(t *testing.T) {
 func BenchmarkRecord(b *testing.B) {
 	for _, rows := range []int{1000, 1_000_000} {
 		db := filled(b, rows)
-		list := func(f audit.Filter) func() error {
+		list := func(f *workerpb.AuditQuery) func() error {
 			f.Limit = 100
 			return func() error {
 				_, err := audit.List(db, f)
@@ -105,9 +106,9 @@ func BenchmarkRecord(b *testing.B) {
 			name string
 			run  func() error
 		}{
-			{"newest", list(audit.Filter{})},
-			{"person", list(audit.Filter{Person: "p7"})},
-			{"search-all", list(audit.Filter{Search: "absent"})},
+			{"newest", list(&workerpb.AuditQuery{})},
+			{"person", list(&workerpb.AuditQuery{Sender: "p7"})},
+			{"search-all", list(&workerpb.AuditQuery{Search: "absent"})},
 			{"expire", func() error { return db.Expire(time.Now(), []store.Table{audit.Table}) }},
 			{"add", func() error {
 				return db.Write(func(tx *store.Tx) error { return audit.Add(tx, audit.Entry{What: "go test ./..."}) })

@@ -80,7 +80,7 @@ func (r Recorder) call(t *turn.Turn, tool *agentpb.Tool) {
 
 // EndTurn records the files that a turn changed.
 func (r Recorder) EndTurn(tx *store.Tx, t *turn.Turn) error {
-	changes := t.Result().GetChanges()
+	changes := t.Result.GetChanges()
 	if changes.GetTotalFiles() == 0 {
 		return nil
 	}

@@ -103,7 +103,7 @@ func (s *sender) replaceByFile(ctx context.Context, p *part) bool {
 	if len(rest) == 0 { // It has been dropped meanwhile.
 		return true
 	}
-	file, ok := s.asFile("message.txt", strings.Join(texts, "\n"))
+	file, ok := s.TextFile("message.txt", strings.Join(texts, "\n"))
 	if !ok || s.send(ctx, &part{To: p.To, File: &file, id: -p.id}) != nil {
 		return false
 	}

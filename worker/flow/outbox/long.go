@@ -25,7 +25,7 @@ func (o *Outbox) inlineLimit() int { return max(maxInline, o.can.Format.Limit/2)
 func (o *Outbox) split(m Message) (pieces []render.Piece, whole []chat.File) {
 	folded, text := o.env.Secrets.String(m.Folded), o.env.Secrets.String(m.Text)
 	if len(folded)+len(text) > o.inlineLimit() {
-		if file, ok := o.asFile("message.md", folded+text); ok {
+		if file, ok := o.TextFile("message.md", folded+text); ok {
 			beginning := strings.ToValidUTF8(text[:min(len(text), beginningSize)], "")
 			note := o.env.T("That is only the beginning. The file %s has all %s.", render.Span(file.Name), humanize.IBytes(uint64(file.Size)))
 			// Rendered apart, so that a code block which the cut left open cannot swallow the note.
@@ -38,8 +38,8 @@ func (o *Outbox) split(m Message) (pieces []render.Piece, whole []chat.File) {
 	return render.SplitFolded(folded, text, m.Label, o.can.Format), nil
 }
 
-// asFile stores a text for sending, if the platform takes a file of that size.
-func (o *Outbox) asFile(name, text string) (chat.File, bool) {
+// TextFile stores a text for Message.Files, if the platform takes a file of that size.
+func (o *Outbox) TextFile(name, text string) (chat.File, bool) {
 	if int64(len(text)) > o.can.MaxUpload {
 		return chat.File{}, false
 	}

@@ -23,9 +23,6 @@ func (o *Outbox) Fits(m Message) bool {
 	return len(text) <= o.inlineLimit() && len(render.Split(o.env.Secrets.String(text), m.Label, o.can.Format)) <= 1
 }
 
-// TextFile stores a text for Message.Files, if the platform takes a file of that size.
-func (o *Outbox) TextFile(name, text string) (chat.File, bool) { return o.asFile(name, text) }
-
 // RenderRevision prepares, for Post, a change to the last part of the earlier message with
 // the same Name. It keeps its place in the chat's queue, so it follows that message
 // whenever that goes out. Where a message cannot be changed, the short Markdown of note

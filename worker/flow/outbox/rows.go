@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/chanfleet/chanfleet/proto/workerpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/store"
@@ -88,45 +89,22 @@ func loadPending(tx *store.Tx, channel string) ([]*part, error) {
 }
 
 func loadParts(tx *store.Tx, query string, args ...any) ([]*part, error) {
-	return store.All(tx, func(slot **part) []any {
-		p := &part{unconfirmed: true} // It may have gone out just before a kill.
-		*slot = p
+	return store.Pointers(tx, func(p *part) []any {
+		p.unconfirmed = true // It may have gone out just before a kill.
 		return []any{&p.id, &p.reply, store.AsJSON(p), &p.held}
 	}, query, args...)
 }
 
-// Entry describes an undelivered reply.
-type Entry struct {
-	ID          int64
-	Channel     string
-	To          chat.Target // without its handle
-	State       State
-	Error       string
-	Parts, Sent int
-	Created     time.Time
-	// Text is how the first unsent part begins, or its file's name.
-	Text string
-}
-
 // List returns the undelivered replies of all channels, oldest first.
-func List(tx *store.Tx) ([]Entry, error) {
-	type row struct {
-		Entry
-		first, at int64
-	}
+func List(tx *store.Tx) ([]*workerpb.Reply, error) {
 	// With min(), SQLite takes the other columns from that same row.
-	rows, err := store.All(tx, func(r *row) []any {
-		return []any{&r.ID, &r.first, &r.Channel, store.AsJSON(&r.To), &r.State, &r.Error, &r.Parts, &r.Sent, &r.at, &r.Text}
-	}, `SELECT reply, min(id), channel, json_remove(part -> 'to', '$.handle'), state, error,
+	return store.Pointers(tx, func(r *workerpb.Reply) []any {
+		r.Target = &workerpb.Target{}
+		return []any{&r.Id, new(int64), &r.Channel, &r.Target.Chat, &r.Target.Thread, &r.State, &r.Error, &r.Parts, &r.Sent, &r.Created, &r.Text}
+	}, `SELECT reply, min(id), channel, part ->> '$.to.chat', coalesce(part ->> '$.to.thread', ''), state, error,
 			part ->> 'count', (part ->> 'count') - count(*), at,
 			substr(coalesce(part ->> 'plain', part ->> 'text', part ->> '$.file.name', ''), 1, 200)
 		FROM outbox GROUP BY reply ORDER BY reply`)
-	entries := make([]Entry, len(rows))
-	for i, r := range rows {
-		entries[i] = r.Entry
-		entries[i].Created = time.UnixMilli(r.at)
-	}
-	return entries, err
 }
 
 // Depth counts a channel's undelivered replies, and those of them that are not

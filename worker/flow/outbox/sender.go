@@ -62,9 +62,7 @@ func (s *sender) run(ctx context.Context) {
 // awaitPermission reports whether a send may start now. If it had to wait, it
 // returns false, since the queue may have changed.
 func (s *sender) awaitPermission(ctx context.Context) bool {
-	select {
-	case <-s.connected:
-	default:
+	if !routines.Closed(s.connected) {
 		s.stall(s.chatQueue)
 		select {
 		case <-s.connected:
@@ -80,7 +78,7 @@ func (s *sender) awaitPermission(ctx context.Context) bool {
 	return true
 }
 
-// wait returns on a wakeUp, on timeout or when the worker stops.
+// wait returns on a wake, on timeout or when the worker stops.
 func (s *sender) wait(ctx context.Context, timeout <-chan time.Time) {
 	select {
 	case <-s.chatQueue.wake:

@@ -86,7 +86,7 @@ func (r *run) cancellation(reason agentpb.CancelReason, result *agentpb.Result) 
 // conversation, and reports the outcome.
 func (r *run) conclude(ctx context.Context, end ending) {
 	t := r.turn
-	t.setResult(end.result)
+	t.Result = end.result
 	replies, err := r.store(end)
 	if err != nil && ctx.Err() == nil {
 		// The next worker would fail on the same answer, and so would every one after it.
@@ -210,11 +210,11 @@ func (r *run) await(ctx context.Context, replies []*outbox.Reply, event chat.Eve
 	}
 	switch err := replies[0].Outcome(ctx); {
 	case err == nil:
-		r.turn.setOutcome(Outcome{event.Type, Delivered})
+		r.turn.Outcome = Outcome{event.Type, Delivered}
 	case errors.Is(err, outbox.ErrWaiting):
-		r.turn.setOutcome(Outcome{event.Type, Waiting})
+		r.turn.Outcome = Outcome{event.Type, Waiting}
 	default:
-		r.turn.setOutcome(Outcome{event.Type, Refused})
+		r.turn.Outcome = Outcome{event.Type, Refused}
 		if event.Type == chat.Completed {
 			return chat.Event{Type: chat.Failed, Error: "the platform refused the reply: " + err.Error()}
 		}

@@ -150,3 +150,29 @@ func (e *Engine) filterQueued(queued []*input, stale func(*input) bool) (fresh [
 	}
 	return fresh, nil
 }
+
+// drainedKey holds the time at which a drain last ended. A message that waited for a
+// restart is not stale, however long the turns before that took.
+const drainedKey = "drained"
+
+func (e *Engine) noteDrained() {
+	err := e.env.DB.Write(func(tx *store.Tx) error {
+		return tx.SetState(e.env.Channel, drainedKey, time.Now().AppendFormat(nil, time.RFC3339Nano))
+	})
+	if err != nil {
+		e.env.Log.Warn("messages that waited long for this stop may need /retry", "error", err)
+	}
+}
+
+// lastDrained is zero if that is not known.
+func (e *Engine) lastDrained() (at time.Time) {
+	text, _ := store.Query(e.env.DB, func(tx *store.Tx) ([]byte, error) { return tx.State(e.env.Channel, drainedKey) })
+	_ = at.UnmarshalText(text)
+	return at
+}
+
+// MarkRestored is for a store that comes from a backup. Its unanswered messages may
+// have run since, so each then counts as interrupted, and waits for /retry.
+func MarkRestored(tx *store.Tx) error {
+	return tx.Exec("UPDATE inbox SET boot = 'restored', turn = iif(turn = '', 'restored' || id, turn) WHERE parked IS NULL")
+}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/internal/routines"
+	"github.com/chanfleet/chanfleet/internal/trail"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
@@ -272,4 +273,23 @@ func (r *run) notStarted(ctx context.Context, err error) (end ending, ok bool) {
 		refusal = Refusal(r.env.Of(notice.NotStarted))
 	}
 	return failed(string(refusal), string(refusal)), true
+}
+
+// recheckEvery bounds how long a turn outlasts a revocation by another process.
+const recheckEvery = time.Second
+
+// admitted cancels the turn, and reports false, once its sender has lost access.
+func (r *run) admitted() bool {
+	if admission, err := r.hooks.Admit(r.turn.Request); err == nil && admission.Refusal != "" && !r.revoked.Swap(true) {
+		r.env.Trace(&r.turn.Message, trail.Refused, admission.Refusal)
+		r.turn.Cancel(agentpb.CancelReason_CANCEL_REASON_REVOKED)
+	}
+	return !r.revoked.Load()
+}
+
+// watchAccess goes on until the agent is done with the turn.
+func (r *run) watchAccess(context.Context) {
+	for routines.Sleep(r.turn.ctx, recheckEvery) {
+		r.admitted()
+	}
 }

@@ -12,13 +12,17 @@ import (
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
-// Turn is one prompt and its answer. Its exported fields do not change.
+// Turn is one prompt and its answer.
 type Turn struct {
 	ID string
 	// Request is that of its latest message, which the answer is addressed to.
 	*Request
 	// Resumed is true if an earlier worker started it.
 	Resumed bool
+	// Result is the daemon's, for the Answer and Store hooks. It is nil if there was none.
+	Result *agentpb.Result
+	// Outcome is for a Watcher of Completed or Failed.
+	Outcome Outcome
 
 	inputs []*input
 	// afterSteer is set if it follows a turn that the agent had begun, and that was cancelled for it.
@@ -45,8 +49,6 @@ type Turn struct {
 	narration int
 	steered   bool
 	outputs   []*agentpb.Output
-	result    *agentpb.Result
-	outcome   Outcome
 	cleanups  []func()
 	// committed is true from just before the first started mark.
 	committed bool
@@ -105,26 +107,6 @@ func (t *Turn) Narration() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.text.String()[:t.narration]
-}
-
-// Result is the daemon's, from the Answer hooks on. It is nil if there was none.
-func (t *Turn) Result() *agentpb.Result {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.result
-}
-
-func (t *Turn) setResult(result *agentpb.Result) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.result = result
-}
-
-// Outcome is known by the time of Completed or Failed.
-func (t *Turn) Outcome() Outcome {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.outcome
 }
 
 // Defer runs cleanup once the agent is done with the turn, however it ends.
@@ -191,12 +173,6 @@ func (t *Turn) setCall(call *agentpb.Turn) {
 	defer t.mu.Unlock()
 	t.call, t.outputs, t.narration, t.steered = call, nil, 0, false
 	t.text.Reset()
-}
-
-func (t *Turn) setOutcome(outcome Outcome) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.outcome = outcome
 }
 
 // record keeps what an event adds to the answer.

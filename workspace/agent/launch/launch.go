@@ -11,7 +11,6 @@ import (
 	"github.com/chanfleet/chanfleet/internal/child"
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/lang"
-	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/preset"
 )
@@ -67,24 +66,4 @@ func Connect(ctx context.Context, launcher Launcher, spec Spec, client acp.Clien
 		return nil, err
 	}
 	return acp.Connect(ctx, transport, spec.Command.Profile(), client)
-}
-
-// Report is what Probe found.
-type Report struct {
-	acp.Greeting
-	acp.State
-}
-
-// Probe starts an agent, opens a session and stops the agent again, which shows
-// whether it is installed and logged in. It prompts nothing.
-func Probe(ctx context.Context, command preset.Command, dir string, secrets *redact.Set) (Report, error) {
-	agent, err := Connect(ctx, Local{}, Spec{Command: command, Dir: dir}, acp.Client{Secrets: secrets})
-	if err != nil {
-		return Report{}, err
-	}
-	_, state, err := agent.Open(ctx, dir)
-	if err == nil {
-		err = agent.CheckLogin(ctx)
-	}
-	return Report{agent.Greeting, state}, cmp.Or(err, agent.Stop())
 }

@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 )
 
@@ -58,10 +59,5 @@ func (p *Pool) retireKeepers(root string) (locking []*process) {
 // keepsSessions is true of an agent that can load sessions, but not close them. Qwen Code
 // answers a load from its memory, and would miss what another program has added.
 func (proc *process) keepsSessions() bool {
-	select {
-	case <-proc.ready:
-		return proc.agent != nil && proc.agent.Capabilities.Restores() && proc.agent.Capabilities.Session.Close == nil
-	default:
-		return false
-	}
+	return routines.Closed(proc.ready) && proc.agent != nil && proc.agent.Capabilities.Restores() && proc.agent.Capabilities.Session.Close == nil
 }

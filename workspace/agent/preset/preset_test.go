@@ -8,10 +8,7 @@ import (
 	"testing"
 
 	"github.com/chanfleet/chanfleet/internal/config"
-	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/test/scripted"
-	"github.com/chanfleet/chanfleet/workspace/agent/acp"
-	"github.com/chanfleet/chanfleet/workspace/agent/launch"
 	"github.com/chanfleet/chanfleet/workspace/agent/preset"
 )
 
@@ -50,21 +47,5 @@ func TestResolve(t *testing.T) {
 		if !strings.Contains(got, c.want) {
 			t.Errorf("%v on %s: got %q, want %q", c.agent, c.path, got, c.want)
 		}
-	}
-}
-
-func TestProbe(t *testing.T) {
-	agent := scripted.New(t, "-modes=default")
-	command, err := preset.Resolve(agent.Config(), agent.Dir, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	report, err := launch.Probe(t.Context(), command, agent.Dir, &redact.Set{})
-	if err != nil || report.Info.Name != "scripted" || report.Modes.Current != "default" {
-		t.Errorf("got %+v and %v", report, err)
-	}
-	agent.LogOut()
-	if _, err := launch.Probe(t.Context(), command, agent.Dir, &redact.Set{}); !acp.Is(err, acp.LoggedOut) {
-		t.Errorf("logged out, got %v", err)
 	}
 }

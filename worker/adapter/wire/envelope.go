@@ -15,3 +15,12 @@ func AsEdit(e chat.Envelope, version string) chat.Envelope {
 	e.ID = chat.MessageID(fmt.Sprintf("%s:edit:%s:%08x", e.ID, version, crc32.ChecksumIEEE([]byte(e.Text))))
 	return e
 }
+
+// Quoted makes the files of a message that is replied to the attachments of the reply.
+// A voice note among them is not the sender speaking.
+func Quoted(files []chat.Attachment) []chat.Attachment {
+	for i := range files {
+		files[i].Voice = false
+	}
+	return files
+}
