@@ -21,7 +21,7 @@
 //	@@wait(GATE)     wait for Agent.Open, or a cancel
 //	@@stuck(GATE)    wait for Agent.Open, and ignore a cancel
 //	@@sleep(MS)      wait that long, or for a cancel
-//	@@later(GATE)    end the turn, and run the further directives after Agent.Open
+//	@@later(GATE)    run the message's further directives after Agent.Open, outside the turn
 //	@@crash          exit with status 3
 //	@@fail(MESSAGE)  answer with an error
 //	@@stop(REASON)   end with that stop reason

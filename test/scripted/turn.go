@@ -34,12 +34,24 @@ type turn struct {
 	stop    acp.Stop
 }
 
+// run takes a blank line for the end of a message, so that what one leaves for later
+// does not hold up the next one in the same prompt.
 func (t *turn) run(ctx context.Context) error {
-	directives := directive().FindAllStringSubmatch(t.prompt.Text, -1)
+	directives, gaps := directive().FindAllStringSubmatch(t.prompt.Text, -1), directive().Split(t.prompt.Text, -1)
 	if len(directives) == 0 {
 		t.client.Say("ok")
 	}
-	return t.perform(ctx, directives)
+	first := 0
+	for next := 1; next <= len(directives); next++ {
+		if next < len(directives) && !strings.Contains(gaps[next], "\n\n") {
+			continue
+		}
+		if err := t.perform(ctx, directives[first:next]); err != nil {
+			return err
+		}
+		first = next
+	}
+	return nil
 }
 
 func (t *turn) perform(ctx context.Context, directives [][]string) error {

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -86,14 +87,18 @@ func (c commands) run(ctx context.Context, stored *storedCommand) {
 	message := &stored.message
 	spec, args, _ := c.table.Find(message.Text)
 	c.env.Trace(message, trail.Command, "/"+spec.Name)
-	conversation, err := store.Query(c.env.DB, func(tx *store.Tx) (conversation.Conversation, error) { return c.route(tx, message) })
 	var reply command.Reply
-	if err == nil {
-		reply, err = spec.Call(ctx, command.Call{
-			Language: c.env.Language, Message: *message, Args: args, Conversation: conversation, Operator: c.gate.Operator(message.Sender.ID),
-			Key: store.Key("command", strconv.FormatInt(stored.id, 10)),
-		})
-	}
+	// A command is safe to repeat, as the next worker would after a crash.
+	err := store.Retrying(c.env.Routines.Context(), c.env.Log, func() error {
+		conversation, err := store.Query(c.env.DB, func(tx *store.Tx) (conversation.Conversation, error) { return c.route(tx, message) })
+		if err == nil {
+			reply, err = spec.Call(ctx, command.Call{
+				Language: c.env.Language, Message: *message, Args: args, Conversation: conversation, Operator: c.gate.Operator(message.Sender.ID),
+				Key: store.Key("command", strconv.FormatInt(stored.id, 10)),
+			})
+		}
+		return err
+	})
 	if err != nil || reply.Then == nil {
 		c.finish(ctx, stored, reply, err)
 		return
@@ -105,7 +110,7 @@ func (c commands) run(ctx context.Context, stored *storedCommand) {
 }
 
 func (c commands) finish(ctx context.Context, stored *storedCommand, reply command.Reply, failure error) {
-	if failure != nil && ctx.Err() != nil {
+	if failure != nil && cmp.Or(ctx.Err(), c.env.Routines.Context().Err()) != nil {
 		return // The next worker runs it.
 	}
 	if failure != nil {

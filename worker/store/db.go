@@ -170,17 +170,23 @@ func (db *DB) explain(err error) error {
 // again while the cause may pass, as a full disk does, until ctx is done. It tries
 // once even then, and logs what it gives up on.
 func (db *DB) WriteRetrying(ctx context.Context, log *slog.Logger, apply func(*Tx) error) error {
-	err := db.Write(apply)
-	if transient(err) {
-		log.Error("the store cannot be written; trying until it can", "error", err)
-		pace := backoff.NewExponentialBackOff()
-		pace.InitialInterval, pace.MaxInterval = 100*time.Millisecond, 5*time.Second
-		err = routines.Retry(ctx, func() error { return db.Write(apply) }, transient, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(0))
-	}
+	err := Retrying(ctx, log, func() error { return db.Write(apply) })
 	if err != nil && ctx.Err() == nil {
 		log.Error("a write to the store failed for good", "error", err)
 	}
 	return err
+}
+
+// Retrying repeats work for as long as it fails on a fault of the store that may pass.
+func Retrying(ctx context.Context, log *slog.Logger, work func() error) error {
+	err := work()
+	if !transient(err) {
+		return err
+	}
+	log.Error("the store cannot be written; trying until it can", "error", err)
+	pace := backoff.NewExponentialBackOff()
+	pace.InitialInterval, pace.MaxInterval = 100*time.Millisecond, 5*time.Second
+	return routines.Retry(ctx, work, transient, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(0))
 }
 
 func transient(err error) bool {
