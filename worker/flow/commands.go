@@ -71,19 +71,22 @@ func (c commands) recover(ctx context.Context, maxAge time.Duration) error {
 		refusal, err := c.gate.Refusal(&stored.message)
 		switch {
 		case err != nil:
-			return err
 		case refusal != "" || !c.match(&stored.message):
-			c.finish(ctx, &stored, command.Reply{}, nil)
+			err = c.finish(ctx, &stored, command.Reply{}, nil)
 		case maxAge > 0 && time.Since(time.UnixMilli(stored.at)) > maxAge:
-			c.finish(ctx, &stored, command.Reply{Text: c.env.Of(staleCommand)}, nil)
+			err = c.finish(ctx, &stored, command.Reply{Text: c.env.Of(staleCommand)}, nil)
 		default:
-			c.run(ctx, &stored)
+			err = c.run(ctx, &stored)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return err
 }
 
-func (c commands) run(ctx context.Context, stored *storedCommand) {
+// run fails if the worker stops first, which leaves the command to the next one.
+func (c commands) run(ctx context.Context, stored *storedCommand) error {
 	message := &stored.message
 	spec, args, _ := c.table.Find(message.Text)
 	c.env.Trace(message, trail.Command, "/"+spec.Name)
@@ -100,18 +103,19 @@ func (c commands) run(ctx context.Context, stored *storedCommand) {
 		return err
 	})
 	if err != nil || reply.Then == nil {
-		c.finish(ctx, stored, reply, err)
-		return
+		return c.finish(ctx, stored, reply, err)
 	}
 	c.env.Routines.Go(func(ctx context.Context) {
 		reply, err := reply.Then(ctx)
-		c.finish(ctx, stored, reply, err)
+		_ = c.finish(ctx, stored, reply, err) // Nothing waits behind it.
 	})
+	return nil
 }
 
-func (c commands) finish(ctx context.Context, stored *storedCommand, reply command.Reply, failure error) {
-	if failure != nil && cmp.Or(ctx.Err(), c.env.Routines.Context().Err()) != nil {
-		return // The next worker runs it.
+func (c commands) finish(ctx context.Context, stored *storedCommand, reply command.Reply, failure error) error {
+	stopped := func() error { return cmp.Or(ctx.Err(), c.env.Routines.Context().Err()) }
+	if failure != nil && stopped() != nil {
+		return stopped()
 	}
 	if failure != nil {
 		c.env.Log.Error("a command failed", "error", failure)
@@ -122,9 +126,13 @@ func (c commands) finish(ctx context.Context, stored *storedCommand, reply comma
 		reply = command.Reply{}
 	}
 	rendered := c.outbox.Render(outbox.Message{To: stored.message.Reply, Text: reply.Text, Buttons: reply.Buttons, Files: reply.Files})
-	_ = c.env.WriteRetrying(func(tx *store.Tx) error {
+	err := c.env.WriteRetrying(func(tx *store.Tx) error {
 		return errors.Join(c.outbox.Post(tx, rendered), tx.Exec("DELETE FROM commands WHERE id = ?", stored.id))
 	})
+	if err != nil {
+		return stopped()
+	}
+	return nil
 }
 
 // menuPublisher returns the job that lists the commands in the platform's own menu. All

@@ -156,8 +156,7 @@ func (in *intake) store(ctx context.Context, pending []arrival, account, cursor 
 	if err := in.env.Routines.Context().Err(); err != nil {
 		return err
 	}
-	in.commands.run(ctx, batch.command)
-	return nil
+	return in.commands.run(ctx, batch.command)
 }
 
 // batchTx is one transaction's work on arrivals.

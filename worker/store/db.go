@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -195,7 +196,8 @@ func transient(err error) bool {
 		sqlite3.SQLITE_NOMEM, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PROTOCOL:
 		return true
 	}
-	return errors.Is(err, errUnavailable)
+	// The driver has no code for memory that it needs itself.
+	return errors.Is(err, errUnavailable) || err != nil && strings.Contains(err.Error(), ": cannot allocate ")
 }
 
 // Sync returns once every earlier commit is on the disk itself. Writes go on

@@ -117,7 +117,7 @@ func (u *unprompted) attach(policy interaction.Policy) {
 func (u *unprompted) release(change func()) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if change(); !u.attached || !u.prepared {
+	if change(); !u.attached || !u.prepared || len(u.early) == 0 {
 		return
 	}
 	for _, call := range u.early {
