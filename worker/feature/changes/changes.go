@@ -164,7 +164,10 @@ func (r *Reviewer) Prepare(_ context.Context, t *turn.Turn, draft *turn.Draft) e
 	notes, err := store.Query(r.env.DB, func(tx *store.Tx) ([]string, error) {
 		return store.All(tx, store.Column[string], "SELECT note FROM changes WHERE channel = ? AND conversation = ? AND note != '' ORDER BY at", r.env.Channel, key)
 	})
-	if len(notes) == 0 && err == nil {
+	if err != nil {
+		return err
+	}
+	if len(notes) == 0 {
 		r.untold.Delete(key)
 	}
 	for _, note := range notes {
@@ -173,5 +176,5 @@ func (r *Reviewer) Prepare(_ context.Context, t *turn.Turn, draft *turn.Draft) e
 			return tx.Exec("UPDATE changes SET note = '' WHERE channel = ? AND conversation = ? AND note = ?", r.env.Channel, key, note)
 		})
 	}
-	return err
+	return nil
 }

@@ -66,7 +66,7 @@ func (l Log) Prepare(_ context.Context, t *turn.Turn, draft *turn.Draft) error {
 			"SELECT id, line FROM history WHERE channel = ? AND chat = ? AND thread = ? AND id > ? ORDER BY id DESC LIMIT ?",
 			l.Env.Channel, place.Chat, place.Thread, after, limit)
 	})
-	if len(entries) == 0 {
+	if err != nil || len(entries) == 0 {
 		return err
 	}
 	lines := []string{opening}

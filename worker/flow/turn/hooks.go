@@ -23,7 +23,8 @@ type Hooks struct {
 	// Brief returns what to tell a session that has had the briefing with that digest.
 	Brief func(t *Turn, had string) Brief
 	// Prepare runs in order before a new turn's session is opened, and may wait.
-	// An error fails the turn; its chat sees only a Refusal's text.
+	// A passing fault of the store repeats the hook, so it must leave the draft as it was.
+	// Any other error fails the turn; its chat sees only a Refusal's text.
 	Prepare []Preparer
 	// Join sees a steering message, as a turn of its own, before it is offered to the
 	// running one. After an error it waits instead.

@@ -30,6 +30,8 @@ type run struct {
 	turn *Turn
 
 	draft *Draft
+	// prepared counts the Prepare hooks that are done, so that none runs twice.
+	prepared int
 	// route is the conversation's as the turn began; zero if it was resumed.
 	route conversation.Route
 	// digest is what the session will have been told once it has the prompt.
@@ -63,7 +65,7 @@ func (r *run) execute(ctx context.Context) (end ending, ok bool) {
 	}
 	for starts := 1; ; starts++ {
 		if starts > 1 || !t.Resumed {
-			if err := r.start(); err != nil {
+			if err := store.Retrying(t.ctx, r.env.Log, r.start); err != nil {
 				return r.notStarted(ctx, err)
 			}
 		}
@@ -91,7 +93,8 @@ func (r *run) execute(ctx context.Context) (end ending, ok bool) {
 	}
 }
 
-// start prepares the prompt, and commits the started mark before it goes out.
+// start prepares the prompt, and commits the started mark before it goes out. It may be
+// called again, and then goes on where it failed.
 func (r *run) start() error {
 	t := r.turn
 	if t.Unprompted != nil {
@@ -108,10 +111,10 @@ func (r *run) start() error {
 		if t.afterSteer != nil && !t.ForAgent() {
 			r.draft.Images = slices.Clone(t.afterSteer.images)
 		}
-		for _, prepare := range r.hooks.Prepare {
-			if err := prepare(t.ctx, t, r.draft); err != nil {
-				return err
-			}
+	}
+	for ; r.prepared < len(r.hooks.Prepare); r.prepared++ {
+		if err := r.hooks.Prepare[r.prepared](t.ctx, t, r.draft); err != nil {
+			return err
 		}
 	}
 	session, route, err := r.Session(t.ctx, t.Conversation)
