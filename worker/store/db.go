@@ -184,7 +184,7 @@ func Retrying(ctx context.Context, log *slog.Logger, work func() error) error {
 	if !transient(err) {
 		return err
 	}
-	log.Error("the store cannot be used; trying until it can", "error", err)
+	log.Error("the store cannot be written; trying until it can", "error", err)
 	pace := backoff.NewExponentialBackOff()
 	pace.InitialInterval, pace.MaxInterval = 100*time.Millisecond, 5*time.Second
 	return routines.Retry(ctx, work, transient, backoff.WithBackOff(pace), backoff.WithMaxElapsedTime(0))
