@@ -10,6 +10,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/internal/trail"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
+	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
@@ -32,6 +33,12 @@ func Env(t *testing.T) env.Env {
 	})
 	return s
 }
+
+// Offline is a platform that never connects, so replies stay in the outbox.
+type Offline struct{ chat.Adapter }
+
+// Capabilities are none.
+func (Offline) Capabilities() chat.Capabilities { return chat.Capabilities{} }
 
 // Agents reaches a daemon's side of the bridge, until the test ends.
 func Agents(t testing.TB, daemon agentpb.AgentsServer) agentpb.AgentsClient {

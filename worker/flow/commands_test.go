@@ -18,18 +18,13 @@ import (
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
-// offline is a platform that never connects, so replies stay in the outbox.
-type offline struct{ chat.Adapter }
-
-func (offline) Capabilities() chat.Capabilities { return chat.Capabilities{} }
-
 // runCommand runs one whose work is run, and returns what its chat is to get.
 func runCommand(t *testing.T, s env.Env, run func(context.Context, command.Call) (command.Reply, error)) (texts []string, err error) {
 	aliases := chatalias.New("bot")
 	err = commands{
 		env: s, table: command.Table{{Name: "save", Run: run}}, gate: gate.New(config.Access{}, nil, aliases.Current),
 		route:  func(*store.Tx, *chat.Envelope) (none conversation.Conversation, err error) { return none, nil },
-		outbox: outbox.New(s, offline{}, aliases, nil, nil),
+		outbox: outbox.New(s, flowtest.Offline{}, aliases, nil, nil),
 	}.run(t.Context(), &storedCommand{message: chat.Envelope{Text: "/save", Reply: chat.Target{Chat: "1"}}})
 	replies, listErr := store.Query(s.DB, outbox.List)
 	if listErr != nil {

@@ -18,11 +18,6 @@ import (
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
-// offline is a platform that never connects.
-type offline struct{ chat.Adapter }
-
-func (offline) Capabilities() chat.Capabilities { return chat.Capabilities{} }
-
 // listener is a daemon that keeps the prompt of each turn, and ends it.
 type listener struct {
 	agentpb.UnimplementedAgentsServer
@@ -62,7 +57,7 @@ func TestATurnsStartOutlastsAPassingFaultOfTheStore(t *testing.T) {
 		}
 	}
 	admit, ended, daemon := failOnce(), make(chan struct{}), listener{prompts: make(chan string, 1)}
-	out := outbox.New(s, offline{}, chatalias.New("bot"), filestore.New(t.TempDir(), math.MaxInt64, 1<<20), nil)
+	out := outbox.New(s, flowtest.Offline{}, chatalias.New("bot"), filestore.New(t.TempDir(), math.MaxInt64, 1<<20), nil)
 	engine := New(s, flowtest.Agents(t, daemon), "boot", out, &Hooks{
 		Admit:   func(*Request) (Admission, error) { return Admission{}, admit() },
 		Brief:   func(*Turn, string) Brief { return Brief{} },
