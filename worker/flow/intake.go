@@ -251,9 +251,8 @@ func (s *batchTx) request(message *chat.Envelope, stale bool) error {
 			"Too many messages are waiting (a conversation takes %d), so I did not take this one. Send it again when some have run.", turn.MaxWaiting))
 	}
 	s.requests = append(s.requests, request)
-	s.tx.OnCommit(func() { s.permissions.Refuse(&request) })
 	s.tx.OnCommit(func() { s.files.Prefetch(message) })
-	return nil
+	return s.permissions.Refuse(s.tx, &request)
 }
 
 // refuse tells an admitted sender why their message was not taken.

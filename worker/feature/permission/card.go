@@ -25,8 +25,9 @@ type cards struct {
 	mask   func(string) string
 }
 
-// ask renders a request for each place that shows it.
-func (c cards) ask(r *request, asked *agentpb.Interaction) (replies []*outbox.Reply) {
+// ask renders a request for each place that shows it. Copies are the cards among the
+// replies that go to operators.
+func (c cards) ask(r *request, asked *agentpb.Interaction) (replies, copies []*outbox.Reply) {
 	b := c.body(asked, c.outbox.Capabilities().MaxUpload)
 	var files []chat.File
 	if b.file != "" {
@@ -44,9 +45,11 @@ func (c cards) ask(r *request, asked *agentpb.Interaction) (replies []*outbox.Re
 		}
 		card := c.card(r, n, b.text, nil)
 		card.Files = files
-		replies = append(replies, c.outbox.Render(card))
+		if replies = append(replies, c.outbox.Render(card)); n > 0 {
+			copies = append(copies, replies[len(replies)-1])
+		}
 	}
-	return replies
+	return replies, copies
 }
 
 // card is an open request in its nth place.
@@ -102,7 +105,7 @@ func (c cards) decidedPlan(to *turn.Request, asked *agentpb.Interaction) *outbox
 func (cards) address(r *request, n int, text string) outbox.Message {
 	m := r.For.Answer(text)
 	if n > 0 {
-		m = outbox.Message{To: r.Relayed[n-1], Text: text}
+		m = outbox.Message{To: r.place(n), Text: text}
 	}
 	m.Name = r.name(n)
 	return m

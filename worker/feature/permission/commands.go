@@ -47,8 +47,10 @@ func (p *Prompter) about(handle handler) command.Handler {
 		case r == nil && call.Message.Pressed, r != nil && !r.canBeNamed(call):
 			return expired(call)
 		case r == nil:
-			meant := p.unnamed(call)
-			if len(meant) != 1 {
+			meant, err := store.Query(p.Env.DB, func(tx *store.Tx) ([]*request, error) { return p.inSight(tx, &call.Message, p.unnamed(call)) })
+			if err != nil {
+				return command.Reply{}, err
+			} else if len(meant) != 1 {
 				return choose(call, meant)
 			}
 			r, text = meant[0], call.Args

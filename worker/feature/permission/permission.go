@@ -7,6 +7,7 @@ package permission
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -23,6 +24,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker/flow/env"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
 	"github.com/chanfleet/chanfleet/worker/flow/turn"
+	"github.com/chanfleet/chanfleet/worker/render"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
@@ -44,7 +46,7 @@ type Prompter struct {
 	// lag is how far the platform's clock seemed to be behind ours at the latest message.
 	lag atomic.Int64
 
-	// mu is never held while the store is used, since commit effects take it.
+	// mu is never held while the store is used, since transactions take it.
 	mu   sync.Mutex
 	open []*request // oldest first
 	// refused has the turns whose latest request was refused.
@@ -83,16 +85,29 @@ func (p *Prompter) show(t *turn.Turn, asked *agentpb.Interaction) {
 	if p.grants.operatorsOnly && !r.isQuestion() && (t.Origin == turn.FromWebhook || !p.Operator(t.Message.Sender.ID)) {
 		r.Member, r.NoOperator, r.Relayed = true, len(p.Access.Operators) == 0, p.operatorChats(t.Message.Reply)
 	}
-	replies := p.cards.ask(r, asked)
+	replies, copies := p.cards.ask(r, asked)
 	_ = p.Env.WriteRetrying(func(tx *store.Tx) error {
 		if added, err := p.insert(tx, r); !added {
 			return err
 		}
 		tx.OnCommit(func() {
 			p.Env.Trace(&t.Message, trail.Asked, cmp.Or(asked.GetTool().GetKind(), "question")+" "+asked.GetId())
+			if len(copies) > 0 {
+				p.Env.Routines.Go(func(ctx context.Context) { p.watchCopies(ctx, r, copies) })
+			}
 		})
 		return p.post(tx, replies)
 	})
+}
+
+// watchCopies tells a member if no operator has got their request, so that they need not wait in vain.
+func (p *Prompter) watchCopies(ctx context.Context, r *request, copies []*outbox.Reply) {
+	delivered := slices.ContainsFunc(copies, func(card *outbox.Reply) bool { return card.Outcome(ctx) == nil })
+	if !delivered && ctx.Err() == nil && p.find(r.id()) != nil {
+		p.Outbox.Enqueue(r.For.Answer(p.Env.T(
+			"This request has not reached an operator. Most platforms let me write to one only after they have written to me. Once one has, send %s and ask again.",
+			render.Span("/deny "+r.id()))))
+	}
 }
 
 // operatorChats lists the operators' direct chats that the bot can write to, but for one

@@ -105,6 +105,49 @@ func TestAYesThatCannotMeanTheRequestLeavesItOpen(t *testing.T) {
 	})
 }
 
+func TestOnlyARequestThatHasArrivedIsAnsweredWithoutItsID(t *testing.T) {
+	for _, fault := range []chat.Fault{chat.Held, chat.Passing, chat.Unconfirmed, chat.Refused} {
+		for _, text := range []string{"ok", "/approve", "/approve-always", "anyone there?"} {
+			scenario(t, able(), config.Access{}, func(t *testing.T, r *rig) {
+				work := r.turnOf("ann")
+				r.platform.fail(&chat.Error{Fault: fault, Err: errors.New("not now")}, nil)
+				result := r.run(work, "make")
+				if r.say("ann", text); result() != "" {
+					t.Errorf("after fault %v, %q gives %s", fault, text, result())
+				}
+			})
+		}
+	}
+}
+
+func TestAYesFromAnOutageDoesNotAnswerTheRequestThatOvertakesIt(t *testing.T) {
+	scenario(t, able(), config.Access{}, func(_ *testing.T, r *rig) {
+		work := r.turnOf("ann")
+		r.platform.fail(errors.New("down"), nil)
+		result := r.run(work, "make")
+		blind := direct("ann", "ok")
+		time.Sleep(5 * time.Second)
+		r.platform.fail(nil, nil)
+		time.Sleep(time.Minute)
+		r.shown("ann", 1)
+		r.receive(blind)
+		r.has(result())
+		r.say("ann", "ok")
+		r.has(result(), "ran")
+	})
+}
+
+func TestAMemberHearsThatNoOperatorHasTheirRequest(t *testing.T) {
+	scenario(t, able(), team(), func(_ *testing.T, r *rig) {
+		r.platform.closed = operator
+		result := r.run(r.turnOf("ann"), "make")
+		shown := r.shown("ann", 2)
+		r.has(shown[1].Text, "has not reached an operator", shown[0].Buttons[0].Command)
+		r.say(operator, "ok")
+		r.has(result())
+	})
+}
+
 func TestAPlatformsSlowClockDoesNotVoidAYes(t *testing.T) {
 	scenario(t, able(), config.Access{}, func(_ *testing.T, r *rig) {
 		say := func(text string) {

@@ -66,22 +66,6 @@ func (r *request) offers(choice string) bool { return slices.Contains(r.Asked.Ge
 // name is that of the request's message in the nth place: its own chat, and then Relayed.
 func (r *request) name(n int) string { return store.Key("request", r.turn, r.id(), strconv.Itoa(n)) }
 
-// relayedTo reports whether a message is from a direct chat that has a copy.
-func (r *request) relayedTo(message *chat.Envelope, operator bool) bool {
-	return operator && len(r.Relayed) > 0 && !message.Reply.Group
-}
-
-// reaches reports whether the request shows where a message was written.
-func (r *request) reaches(message *chat.Envelope, operator bool) bool {
-	return r.For.InPlaceOf(message) || r.relayedTo(message, operator)
-}
-
-// precedes reports whether a message can have been written with the request in sight. The
-// margin is for platforms that count whole seconds.
-func (r *request) precedes(message *chat.Envelope) bool {
-	return message.Sent.IsZero() || message.Sent.Add(r.Lag+2*time.Second).After(time.UnixMilli(r.at))
-}
-
 func unattended(r *turn.Request) bool {
 	return r.Origin == turn.FromWebhook || r.Origin == turn.FromSchedule
 }

@@ -3,6 +3,7 @@ package permission
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -118,7 +119,7 @@ func (r *rig) receive(m chat.Envelope) string {
 	spec, args, isCommand := command.Table(r.Commands()).Find(m.Text)
 	if !isCommand {
 		request := turn.Request{Conversation: in, Message: m, Mode: config.Followup, Operator: m.Sender.ID == operator}
-		r.Refuse(&request)
+		r.must(r.Env.DB.Write(func(tx *store.Tx) error { return r.Refuse(tx, &request) }))
 		r.start(request)
 		return ""
 	}
@@ -196,6 +197,8 @@ type platform struct {
 	messages []message
 	// sendErr and editErr are what the calls fail with.
 	sendErr, editErr error
+	// closed is a chat that refuses every message.
+	closed chat.ID
 }
 
 func (p *platform) Capabilities() chat.Capabilities { return p.can }
@@ -211,6 +214,8 @@ func (p *platform) Send(_ context.Context, to chat.Target, part chat.Part) (chat
 	defer p.mu.Unlock()
 	if p.sendErr != nil {
 		return "", p.sendErr
+	} else if to.Chat == p.closed {
+		return "", &chat.Error{Fault: chat.Refused, Err: errors.New("the user has not started the bot")}
 	}
 	p.messages = append(p.messages, message{part, to.Chat})
 	return chat.MessageID(strconv.Itoa(len(p.messages) - 1)), nil

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/text/width"
 
 	"github.com/chanfleet/chanfleet/internal/bridge"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/command"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
@@ -59,23 +60,29 @@ func (p *Prompter) Interpret(message *chat.Envelope, route func(*store.Tx, *chat
 		p.lag.Store(int64(min(max(time.Since(message.Sent), 0), maxLag)))
 	}
 	actor := turn.Actor{ID: message.Sender.ID, Operator: p.Operator(message.Sender.ID)}
-	inSight := func(r *request) bool {
-		return r.reaches(message, actor.Operator) && r.For.ControlledBy(actor) && r.precedes(message) && r.refusal == nil
-	}
-	if _, _, isCommand := command.Parse(message.Text); isCommand || len(p.matching(inSight)) == 0 {
+	open := p.matching(func(r *request) bool {
+		return r.reaches(message, actor.Operator) && r.For.ControlledBy(actor) && r.refusal == nil
+	})
+	if _, _, isCommand := command.Parse(message.Text); isCommand || len(open) == 0 {
 		return nil
 	}
-	selected, err := store.Query(p.Env.DB, func(tx *store.Tx) (conversation.Conversation, error) { return route(tx, message) })
+	var selected conversation.Conversation
+	err := p.Env.DB.Read(func(tx *store.Tx) (err error) {
+		if open, err = p.inSight(tx, message, open); err == nil {
+			selected, err = route(tx, message)
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
 	meant := p.matching(func(r *request) bool {
-		return inSight(r) && message.Quote != nil && strings.Contains(message.Quote.Text, " "+r.id())
+		return slices.Contains(open, r) && message.Quote != nil && strings.Contains(message.Quote.Text, " "+r.id())
 	})
 	if len(meant) == 0 {
 		meant = p.matching(func(r *request) bool {
 			forSender := r.For.Message.Sender.ID == actor.ID || unattended(&r.For) || r.relayedTo(message, actor.Operator)
-			return inSight(r) && (r.For.Conversation.Key == selected.Key || forSender && !r.buried)
+			return slices.Contains(open, r) && (r.For.Conversation.Key == selected.Key || forSender && !r.buried)
 		})
 	}
 	if text := asCommand(message.Text, meant); text != "" {
@@ -103,29 +110,37 @@ func asCommand(text string, meant []*request) string {
 	return ""
 }
 
-// Refuse takes a stored message that was no answer, and refuses what its conversation
-// waits for, so that the agent gets on to the message. It does not block.
-func (p *Prompter) Refuse(next *turn.Request) {
+// Refuse takes a message that was no answer. When tx commits, it refuses what the message's
+// conversation waits for, so that the agent gets on to the message.
+func (p *Prompter) Refuse(tx *store.Tx, next *turn.Request) error {
 	message := &next.Message
 	if _, _, isCommand := command.Parse(message.Text); isCommand || message.Text == "" && len(message.Attachments) == 0 {
-		return // A bare forward is not the sender's word, and the agent's own commands wait.
+		return nil // A bare forward is not the sender's word, and the agent's own commands wait.
 	}
+	seen, err := p.inSight(tx, message, p.matching(func(r *request) bool {
+		return r.For.Conversation.Key == next.Conversation.Key && r.For.InPlaceOf(message) &&
+			r.For.ControlledBy(turn.Actor{ID: message.Sender.ID, Operator: next.Operator})
+	}))
+	for _, r := range seen {
+		tx.OnCommit(func() { p.refuse(r, answerBy(message.Sender, bridge.Deny)) })
+	}
+	return err
+}
+
+// refuse does not block.
+func (p *Prompter) refuse(r *request, refusal *agentpb.Outcome) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, r := range p.open {
-		if r.For.Conversation.Key != next.Conversation.Key || !r.For.InPlaceOf(message) || !r.precedes(message) || r.refusal != nil ||
-			!r.For.ControlledBy(turn.Actor{ID: message.Sender.ID, Operator: next.Operator}) {
-			continue
-		}
-		refusal := answerBy(message.Sender, bridge.Deny)
-		r.refusal = refusal
-		p.Env.Routines.Go(func(ctx context.Context) {
-			if _, err := p.settle(ctx, r.Asked, refusal); err != nil && ctx.Err() == nil {
-				p.Env.Log.Warn("a request could not be refused", "error", err)
-				p.mu.Lock()
-				defer p.mu.Unlock()
-				r.refusal = nil // It can be answered again.
-			}
-		})
+	if r.refusal != nil {
+		return
 	}
+	r.refusal = refusal
+	p.Env.Routines.Go(func(ctx context.Context) {
+		if _, err := p.settle(ctx, r.Asked, refusal); err != nil && ctx.Err() == nil {
+			p.Env.Log.Warn("a request could not be refused", "error", err)
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			r.refusal = nil // It can be answered again.
+		}
+	})
 }

@@ -47,7 +47,7 @@ type Message struct {
 	Buttons []chat.Button
 	// Files follow the text, and must stay where they are until they expire.
 	Files []chat.File
-	// Name, if set, is unique in the channel and lets RenderRevision change the message.
+	// Name, if set, is unique in the channel. RenderRevision and Shown take it.
 	Name string
 	// Form goes with the buttons.
 	Form *chat.Form

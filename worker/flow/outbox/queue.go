@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/worker/chat"
@@ -18,6 +19,8 @@ type chatQueue struct {
 	// idle is closed while the queue waits after a failure, and when it ends.
 	idle    chan struct{}
 	stalled bool
+	// sending is the part that is with the platform, until its outcome is recorded.
+	sending atomic.Pointer[part]
 }
 
 func (l *chatQueue) setStalled(stalled bool) {

@@ -46,20 +46,18 @@ func (o *Outbox) RenderRevision(m Message, note string) *Reply {
 	return reply
 }
 
-func sentKey(name string) string { return store.Key("outbox.sent", name) }
-
 // deliver sends a part of text, or applies it if it is a revision.
 func (s *sender) deliver(ctx context.Context, p *part, to chat.Target, out chat.Part) (err error) {
 	if p.Revision == nil {
 		p.sent, err = s.adapter.Send(ctx, to, out)
 		return err
 	}
-	id, err := store.Query(s.env.DB, func(tx *store.Tx) ([]byte, error) { return tx.State(s.env.Channel, sentKey(p.Name)) })
+	earlier, err := store.Query(s.env.DB, func(tx *store.Tx) (receipt, error) { return s.receipt(tx, p.Name) })
 	if err != nil {
 		return err
 	}
-	if editor, ok := s.adapter.(chat.Editor); ok && len(id) > 0 {
-		if err := editor.Edit(ctx, to, chat.MessageID(id), out); err == nil || chat.Classify(err).Fault != chat.Refused {
+	if editor, ok := s.adapter.(chat.Editor); ok && earlier.ID != "" {
+		if err := editor.Edit(ctx, to, earlier.ID, out); err == nil || chat.Classify(err).Fault != chat.Refused {
 			return err
 		}
 	}
@@ -67,12 +65,4 @@ func (s *sender) deliver(ctx context.Context, p *part, to chat.Target, out chat.
 		_, err = s.adapter.Send(ctx, to, chat.Part{Text: p.Revision.Note, Key: out.Key, Unconfirmed: out.Unconfirmed})
 	}
 	return err
-}
-
-// remember keeps the platform's ID of a delivered part that may be revised.
-func (s *sender) remember(tx *store.Tx, p *part) error {
-	if p.Name == "" || p.sent == "" || !s.can.Revises {
-		return nil
-	}
-	return tx.SetState(s.env.Channel, sentKey(p.Name), []byte(p.sent))
 }

@@ -97,12 +97,15 @@ func (s *sender) try(ctx context.Context, p *part) {
 	}
 	began := time.Now()
 	slow := time.AfterFunc(slowSend, func() { <-s.slots })
+	s.chatQueue.sending.Store(p)
 	err := s.send(ctx, p)
 	if slow.Stop() {
 		<-s.slots
 	}
 	if err == nil {
 		s.delivered(p)
+	}
+	if s.chatQueue.sending.Store(nil); err == nil {
 		return
 	}
 	p.tries++
@@ -168,7 +171,7 @@ func (o *Outbox) address(to chat.Target) chat.Target {
 
 func (s *sender) delivered(p *part) {
 	_ = s.env.WriteRetrying(func(tx *store.Tx) error { // A row that stays is sent again by the next worker.
-		return errors.Join(remove(tx, p), s.remember(tx, p), conversation.Sources(s.env.Channel).Record(tx, p.To, p.sent, p.Source))
+		return errors.Join(remove(tx, p), s.saveReceipt(tx, p), conversation.Sources(s.env.Channel).Record(tx, p.To, p.sent, p.Source))
 	})
 	s.pace = nil
 	s.advance(s.chatQueue, p)
