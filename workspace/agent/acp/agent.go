@@ -44,6 +44,8 @@ type Profile struct {
 	Login string
 	// SessionMeta returns the "_meta" with which the agent's sessions are opened, or nil.
 	SessionMeta func(Implementation) json.RawMessage
+	// CloseMethod returns the agent's own method in place of MethodClose, or "".
+	CloseMethod func(Implementation) string
 	// UnknownSession reports whether an error's text means that a session does not exist.
 	UnknownSession func(reason string) bool
 	// Dialect returns the way to read the agent's marks.
@@ -69,6 +71,7 @@ type Agent struct {
 	conn      *jsonrpc.Conn
 	requests  openRequests
 	dialect   atomic.Pointer[Dialect] // set once the agent has named itself
+	kept      atomic.Bool             // set once it has failed to leave a session
 	stderr    stderrTail
 	done      chan struct{}
 	stopErr   error // set before done is closed

@@ -52,13 +52,19 @@ func (a *Agent) enter(ctx context.Context, method, id, dir string, servers []MCP
 	return gjson.ParseBytes(answer), err
 }
 
-// Leave lets the agent free a session, if it offers to. The history stays.
-func (a *Agent) Leave(ctx context.Context, id string) error {
+// Leave has the agent free a session and end its background work, if it can. The history stays.
+func (a *Agent) Leave(ctx context.Context, id string) {
+	method := MethodClose
 	if a.Capabilities.Session.Close == nil {
-		return nil
+		method = a.profile.CloseMethod(a.Info)
 	}
-	return a.explain(a.conn.Call(ctx, MethodClose, SessionParams{SessionID: id}, nil))
+	if method == "" || a.conn.Call(ctx, method, SessionParams{SessionID: id}, nil) != nil {
+		a.kept.Store(true)
+	}
 }
+
+// KeepsSessions reports whether the agent may still have a session that it was to leave.
+func (a *Agent) KeepsSessions() bool { return a.kept.Load() }
 
 // SetMode chooses from a session's menu of modes.
 func (a *Agent) SetMode(ctx context.Context, id string, menu Menu, mode string) error {

@@ -139,7 +139,7 @@ func (p *Pool) unload(s *session) {
 	} else if proc != nil {
 		ctx, cancel := context.WithTimeout(context.Background(), 2*p.config.StopGrace)
 		defer cancel()
-		_ = proc.agent.Leave(ctx, s.key.id) // Either way, nothing of it is heard or allowed any more.
+		proc.agent.Leave(ctx, s.key.id) // Even if it fails, nothing of it is heard or allowed any more.
 	}
 }
 

@@ -56,8 +56,8 @@ func (p *Pool) retireKeepers(root string) (locking []*process) {
 	return locking
 }
 
-// keepsSessions is true of an agent that can load sessions, but not close them. Qwen Code
-// answers a load from its memory, and would miss what another program has added.
+// keepsSessions is true of an agent that can load sessions, but has not closed one. It may
+// answer a load from its memory, and miss what another program has added.
 func (proc *process) keepsSessions() bool {
-	return routines.Closed(proc.ready) && proc.agent != nil && proc.agent.Capabilities.Restores() && proc.agent.Capabilities.Session.Close == nil
+	return routines.Closed(proc.ready) && proc.agent != nil && proc.agent.Capabilities.Restores() && proc.agent.KeepsSessions()
 }

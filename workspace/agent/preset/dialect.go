@@ -15,7 +15,17 @@ import (
 
 // Profile is what the protocol's client needs to know of a command.
 func (c Command) Profile() acp.Profile {
-	return acp.Profile{Name: c.Name, Login: c.Login, SessionMeta: sessionMeta, UnknownSession: unknownSession, Dialect: marksOf}
+	return acp.Profile{
+		Name: c.Name, Login: c.Login, SessionMeta: sessionMeta, CloseMethod: closeMethod, UnknownSession: unknownSession, Dialect: marksOf,
+	}
+}
+
+// closeMethod is the only way to make Qwen Code free a session and end its timers.
+func closeMethod(agent acp.Implementation) string {
+	if containsAny(agent.Name, "qwen") {
+		return "qwen/control/session/close"
+	}
+	return ""
 }
 
 func sessionMeta(agent acp.Implementation) json.RawMessage {
