@@ -82,6 +82,42 @@ func TestAShutdownReportsTheBackgroundWorkThatItEnds(t *testing.T) {
 	shown(t, bystander, "background work", 0)
 }
 
+func TestALaterTurnPastTheBudgetIsDeliveredAndEndsTheBackgroundWork(t *testing.T) {
+	for refusal, budget := range map[string]rig.Keys{"used your 1 turns": {"turnsPerHour": 1}, "a day allows": {"tokensPerDay": 10}} {
+		t.Run(refusal, func(t *testing.T) {
+			f, bot := start(t, rig.Keys{"budget": budget})
+			p := bot.Person(1)
+			p.Ask("@@usage(100)"+say("started")+"@@later(end)"+say("The build failed."), "started")
+			f.Agent.Open("end")
+			contains(t, p.Sees("background work").Text, refusal)
+			shown(t, p, "The build failed.", 1)
+			f.Agent.AwaitCalls("session/close", 1)
+		})
+	}
+}
+
+func TestALaterTurnCountsAgainstTheBudget(t *testing.T) {
+	f, bot := start(t, rig.Keys{"budget": rig.Keys{"turnsPerHour": 2}})
+	p := bot.Person(1)
+	p.Ask(say("started")+"@@later(end)"+say("The build failed."), "started")
+	f.Agent.Open("end")
+	p.Sees("The build failed.")
+	p.Ask(say("more"), "used your 2 turns")
+	shown(t, p, "background work", 0)
+}
+
+func TestALaterTurnForARevokedSenderEndsTheBackgroundWork(t *testing.T) {
+	f, bot := start(t, nil)
+	p := bot.Person(1)
+	p.Ask(say("started")+"@@later(end)"+say("The secret"), "started")
+	f.Channels["bot"]["deniedUsers"] = ids(bot, 1)
+	f.Reload()
+	f.Agent.Open("end")
+	p.Sees("access has been revoked")
+	f.Agent.AwaitCalls("session/close", 1)
+	shown(t, p, "The secret", 0)
+}
+
 func TestALaterTurnCanBeStopped(t *testing.T) {
 	f, bot := start(t, nil)
 	p := bot.Person(1)

@@ -118,7 +118,7 @@ func New(c Config) *Channel {
 			binder.Prepare, terminal.Prepare, tasks.Prepare, reviewer.Prepare,
 			meter.Prepare, budgets.Prepare, overheard.Prepare, listener.Prepare, files.Prepare,
 		},
-		Join:   []func(*turn.Turn) error{meter.Check, budgets.Spend},
+		Charge: []func(*turn.Turn) error{meter.Check, budgets.Spend},
 		Resume: []func(*turn.Turn){budgets.Resume},
 		Watch:  []turn.Watcher{display.Watch, loops.Watch, publisher(resident, c.Publish), observer(s, resident, c.Adapter)},
 		Events: []func(*turn.Turn, *agentpb.Event){record.Watch, permissions.Watch, tools.Watch, display.Note},

@@ -100,8 +100,7 @@ func (r *run) conclude(ctx context.Context, end ending) {
 	}
 	if call := t.currentCall(); call != nil {
 		r.releases.add(call.GetId())
-		// A cleared session's background work must not go on speaking in the chat.
-		if t.Ephemeral || end.event.Reason == chat.ByClear {
+		if t.Ephemeral || end.event.Reason == chat.ByClear || r.endsBackground() {
 			r.closeSession(call.GetSession())
 		}
 	}
@@ -155,6 +154,9 @@ func (r *run) replies(end ending) []*outbox.Reply {
 		replies = append(replies, r.outbox.Render(r.offerRetry(t.Request, t.ID, end.notice)))
 	case end.notice != "":
 		replies = append(replies, r.outbox.Render(t.Answer(end.notice)))
+	}
+	if r.overdrawn != "" && end.result.GetPrompted() {
+		replies = append(replies, r.outbox.Render(t.Answer(string(r.overdrawn)+" "+r.env.Of(notice.BackgroundEnded))))
 	}
 	return slices.DeleteFunc(replies, (*outbox.Reply).Empty)
 }

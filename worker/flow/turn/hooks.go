@@ -26,9 +26,10 @@ type Hooks struct {
 	// A passing fault of the store repeats the hook, so it must leave the draft as it was.
 	// Any other error fails the turn; its chat sees only a Refusal's text.
 	Prepare []Preparer
-	// Join sees a steering message, as a turn of its own, before it is offered to the
-	// running one. After an error it waits instead.
-	Join []func(*Turn) error
+	// Charge counts the work that skips Prepare, and may be repeated. After an error, a steering
+	// message waits for a turn of its own. After a Refusal, a turn that the agent has begun
+	// is the last of its background work.
+	Charge []func(*Turn) error
 	// Resume sees each turn that an earlier worker started, before any new one.
 	Resume []func(*Turn)
 	// Watch sees the lifecycle events.
@@ -39,6 +40,15 @@ type Hooks struct {
 	Answer []func(*Turn, *outbox.Message)
 	// Store runs in the transaction that stores a turn's ending, answered or not.
 	Store []func(*store.Tx, *Turn) error
+}
+
+func (h *Hooks) charge(t *Turn) error {
+	for _, charge := range h.Charge {
+		if err := charge(t); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Admission is a sender's standing at the gates.

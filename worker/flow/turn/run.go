@@ -40,6 +40,8 @@ type run struct {
 	briefing string
 	// joined are the inputs that the agent took while the turn ran.
 	joined []*input
+	// overdrawn is why an unprompted turn must be its session's last, or empty.
+	overdrawn Refusal
 
 	revoked atomic.Bool
 }
@@ -176,7 +178,6 @@ func (r *run) follow(ctx context.Context) (*agentpb.Result, error) {
 	var result *agentpb.Result
 	err := r.callRetrying(ctx, func() error {
 		t.setCall(call)
-
 		return bridge.Follow(ctx, r.agents.Run, call, func(step *agentpb.Progress) error {
 			for _, event := range step.GetEvents() {
 				r.handle(event)
@@ -185,6 +186,9 @@ func (r *run) follow(ctx context.Context) (*agentpb.Result, error) {
 			return nil
 		})
 	})
+	if err == nil && result == nil {
+		err = errors.New("the turn's log ended with no result")
+	}
 	return result, err
 }
 

@@ -67,7 +67,7 @@ func (e *Engine) Clear(tx *store.Tx, c conversation.Conversation) error {
 	return e.routes.Forget(tx, c)
 }
 
-// closeSession only frees memory sooner; the daemon forgets idle sessions anyway.
+// closeSession has the agent free a session and end its background work. It can be loaded again.
 func (e *Engine) closeSession(session *agentpb.Session) {
 	if session.GetId() != "" {
 		e.env.Routines.Go(func(ctx context.Context) { _, _ = e.agents.Close(ctx, session) })

@@ -59,8 +59,7 @@ func (e *Engine) steerLocked(q *queue, in *input) {
 func (e *Engine) steer(ctx context.Context, t *Turn, in *input) bool {
 	// Files and speech need the Prepare hooks, and another sender has other rights.
 	if m := &in.Message; len(m.Attachments) == 0 && !m.Spoken && m.Sender.ID == t.Message.Sender.ID && !t.ForAgent() {
-		alone := &Turn{Request: &in.Request, inputs: []*input{in}}
-		if slices.ContainsFunc(e.hooks.Join, func(join func(*Turn) error) bool { return join(alone) != nil }) {
+		if e.hooks.charge(&Turn{Request: &in.Request, inputs: []*input{in}}) != nil {
 			return false
 		}
 		if e.offer(ctx, t, in.id) {

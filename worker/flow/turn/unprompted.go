@@ -3,6 +3,7 @@ package turn
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/chanfleet/chanfleet/internal/bridge"
@@ -89,9 +90,18 @@ func (r *run) attach() error {
 	if err != nil {
 		return err
 	}
+	if err := r.hooks.charge(t); err != nil && !errors.As(err, &r.overdrawn) {
+		return err
+	}
 	r.route = route
 	route.Session = t.Unprompted.Session
 	t.setCall(&agentpb.Turn{Id: t.Unprompted.Turn, Session: r.sessionOf(t.Conversation, route), ReadOnly: t.ReadOnly, Unprompted: true})
 	r.admitted()
 	return nil
+}
+
+// endsBackground reports whether the agent works by itself for someone who may start no
+// turn. Its timers would otherwise go on spending in their name.
+func (r *run) endsBackground() bool {
+	return r.turn.Unprompted != nil && (r.overdrawn != "" || r.revoked.Load())
 }
