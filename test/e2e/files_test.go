@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -103,4 +104,16 @@ func TestAgentSendsFilesOnlyFromInsideTheWorkspace(t *testing.T) {
 	bot.Inject(fake.Fault{Kind: fake.Forbidden, Op: fake.Upload})
 	p.Ask(say("The text. ![](chart.png)"), "The text.")
 	p.Sees("could not be sent")
+}
+
+func TestFilesPastTheListedRefusalsAreCounted(t *testing.T) {
+	f, bot := start(t, nil)
+	var answer strings.Builder
+	for i := range 25 {
+		name := strconv.Itoa(i) + ".txt"
+		f.Must(os.WriteFile(filepath.Join(f.Workspaces[0], name), []byte("text"), 0o600))
+		answer.WriteString("[FILE: " + name + "]\n")
+	}
+	shown := bot.Person(1).Ask(say(answer.String()+"[FILE: 24.txt]"), "was not sent").Text
+	contains(t, shown, "19.txt", "5 more files were not sent")
 }

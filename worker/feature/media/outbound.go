@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -55,10 +54,19 @@ func (s Sender) AttachFiles(t *turn.Turn, answer *outbox.Message) {
 			refused = append(refused, s.notSent(name, err))
 		}
 	}
-	for i, path := range paths {
-		if len(refused) < maxFiles && slices.Index(paths, path) == i {
+	seen, untried := map[string]bool{}, 0
+	for _, path := range paths {
+		switch {
+		case seen[path]:
+		case len(refused) < maxFiles:
 			note(filepath.Base(path), s.addFile(t, t.ID, answer, path))
+		default:
+			untried++
 		}
+		seen[path] = true
+	}
+	if untried > 0 {
+		refused = append(refused, s.Env.T("%d more files were not sent.", untried))
 	}
 	for _, image := range images {
 		note(s.Env.T("An image"), s.add(t.ID, answer, "image", bytes.NewReader(image)))
