@@ -106,3 +106,13 @@ func TestUsageIsTotalledAndCapped(t *testing.T) {
 	contains(t, metrics, `chanfleet_tokens_total{channel="bot",direction="output"} 6000`)
 	contains(t, metrics, `chanfleet_cost_today{channel="bot",currency="USD"} 3.25`)
 }
+
+func TestTheRecordKeepsNoAnswerToAQuestion(t *testing.T) {
+	f, bot := start(t, nil)
+	p := bot.Person(1)
+	p.Ask(askForm(`"password":{"type":"string"}`), "Reply with your answer")
+	p.Ask("correct horse", `"accept"`)
+	shown := channelOutput(f, "audit")
+	contains(t, shown, "/answer", "question")
+	lacks(t, shown, "horse")
+}

@@ -55,7 +55,11 @@ func (c commands) match(message *chat.Envelope) bool {
 }
 
 func (c commands) save(tx *store.Tx, stored *storedCommand) error {
-	if err := (audit.Recorder{Env: c.env}).Command(tx, &stored.message); err != nil {
+	text := stored.message.Text
+	if spec, _, _ := c.table.Find(text); spec.Private {
+		text = "/" + spec.Name
+	}
+	if err := (audit.Recorder{Env: c.env}).Command(tx, &stored.message, text); err != nil {
 		return err
 	}
 	return tx.Exec("INSERT INTO commands VALUES (?, ?, ?, ?)", stored.id, c.env.Channel, store.AsJSON(&stored.message), store.Now())

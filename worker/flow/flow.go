@@ -106,7 +106,7 @@ func New(c Config) *Channel {
 		Env: s, Turns: turns, Outbox: out, Admit: admitter(gates), Schedules: loops, Remember: chatNotes.Remember, Attach: sender.Attach,
 	}
 
-	reviewer := changes.New(s, c.Agents, c.Sent, can)
+	reviewer := changes.New(s, c.Agents, out)
 	terminal := resume.Terminal{Env: s, Home: c.Home, Outbox: out}
 
 	*hooks = turn.Hooks{
@@ -139,7 +139,7 @@ func New(c Config) *Channel {
 		identity.Reporter{Resident: resident, Channel: settings, DB: s.DB, Turns: turns}.Commands(),
 		control.Control{Env: s, Turns: turns}.Commands(),
 		permissions.Commands(),
-		btw.Asker{Env: s, Turns: turns}.Commands(),
+		btw.Asker{Turns: turns}.Commands(),
 		reviewer.Commands(),
 		resume.Resumer{Env: s, Turns: turns, Daemon: c.Agents}.Commands(),
 		taskCommands,

@@ -93,6 +93,9 @@ func Code(text string) string {
 	return fence + "\n" + text + fence
 }
 
+// Diff is Code for a unified diff.
+func Diff(text string) string { return strings.Replace(Code(text), "\n", "diff\n", 1) }
+
 // Span returns inline code that shows text exactly, but for line breaks, which
 // inline code cannot hold: they become spaces.
 func Span(text string) string {

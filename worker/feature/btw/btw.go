@@ -7,19 +7,14 @@ import (
 	"strings"
 
 	"github.com/chanfleet/chanfleet/worker/flow/command"
-	"github.com/chanfleet/chanfleet/worker/flow/env"
 	"github.com/chanfleet/chanfleet/worker/flow/prompttext"
 	"github.com/chanfleet/chanfleet/worker/flow/turn"
-	"github.com/chanfleet/chanfleet/worker/store"
 )
 
 const maxContext = 4000
 
 // Asker answers /btw.
-type Asker struct {
-	Env   env.Env
-	Turns *turn.Engine
-}
+type Asker struct{ Turns *turn.Engine }
 
 // Commands returns the feature's rows.
 func (a Asker) Commands() []command.Spec {
@@ -40,12 +35,7 @@ func (a Asker) ask(_ context.Context, call command.Call) (command.Reply, error) 
 	if a.Turns.Room(request.Conversation) <= 0 {
 		return call.Say("Too many questions are waiting. Ask again when some are answered.")
 	}
-	return command.Reply{}, a.Env.DB.Write(func(tx *store.Tx) error {
-		if first, err := tx.FirstSight(a.Env.Channel, call.Key); !first {
-			return err
-		}
-		return a.Turns.Submit(tx, request)
-	})
+	return command.Reply{}, a.Turns.SubmitOnce(call.Key, request)
 }
 
 func (a Asker) prompt(call command.Call) string {

@@ -11,7 +11,6 @@ import (
 	"github.com/chanfleet/chanfleet/worker/flow/command"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
-	"github.com/chanfleet/chanfleet/worker/flow/filestore"
 	"github.com/chanfleet/chanfleet/worker/flow/gittext"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
 	"github.com/chanfleet/chanfleet/worker/flow/turn"
@@ -25,17 +24,16 @@ var Table = store.Table{Name: "changes", Keep: 7 * store.Day}
 type Reviewer struct {
 	env    env.Env
 	daemon agentpb.AgentsClient
-	files  *filestore.Store
-	can    chat.Capabilities
+	outbox *outbox.Outbox
 
 	// untold has the keys of the conversations with a note for their agent, so that other
 	// turns need not ask the store.
 	untold sync.Map
 }
 
-// New returns a reviewer that keeps long diffs in files until they are sent.
-func New(s env.Env, daemon agentpb.AgentsClient, files *filestore.Store, can chat.Capabilities) *Reviewer {
-	return &Reviewer{env: s, daemon: daemon, files: files, can: can}
+// New returns a reviewer.
+func New(s env.Env, daemon agentpb.AgentsClient, out *outbox.Outbox) *Reviewer {
+	return &Reviewer{env: s, daemon: daemon, outbox: out}
 }
 
 // Commands returns the feature's rows.
@@ -112,7 +110,7 @@ func (r *Reviewer) Summarize(t *turn.Turn, answer *outbox.Message) {
 	answer.Buttons = append(answer.Buttons, diff, undo)
 	answer.Footer += gittext.Summary(r.env.Language, changes)
 	switch {
-	case r.can.Buttons:
+	case r.outbox.Capabilities().Buttons:
 	case answer.Source == nil:
 		answer.Footer += " · /diff · /undo"
 	default: // The next message may go to another conversation.

@@ -10,6 +10,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/command"
 	"github.com/chanfleet/chanfleet/worker/flow/gittext"
+	"github.com/chanfleet/chanfleet/worker/flow/prompttext"
 	"github.com/chanfleet/chanfleet/worker/render"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
@@ -124,22 +125,17 @@ func describe(call command.Call, file *agentpb.FileChange) string {
 
 // addPatch shows a short patch, and attaches a long one.
 func (r *Reviewer) addPatch(call command.Call, reply *command.Reply, patch string) {
-	if len(patch) > maxInline && int64(len(patch)) <= r.can.MaxUpload {
-		const name = "changes.diff"
-		path := r.files.Path(name, r.env.Channel, call.Key)
-		err := r.files.Save(path, strings.NewReader(patch), r.can.MaxUpload)
-		if err == nil {
-			reply.Files = []chat.File{{Path: path, Name: name, MIME: "text/plain", Size: int64(len(patch))}}
+	if len(patch) > maxInline {
+		if file, ok := r.outbox.TextFile("changes.diff", patch); ok {
+			reply.Files = []chat.File{file}
 			return
 		}
-		r.env.Log.Warn("a diff could not be stored as a file", "error", err)
 	}
-	if len(patch) > maxInlineAlone {
-		patch = patch[:strings.LastIndexByte(patch[:maxInlineAlone], '\n')+1]
+	shown := prompttext.FirstLines(patch, maxInlineAlone)
+	if shown != patch {
 		reply.Text += "\n\n" + call.T("I cannot send this diff as a file here, so this is only its beginning.")
 	}
-	if patch != "" {
-		// The language goes behind the opening fence, however long that is.
-		reply.Text += "\n\n" + strings.Replace(render.Code(strings.TrimSuffix(patch, "\n")), "\n", "diff\n", 1)
+	if shown != "" {
+		reply.Text += "\n\n" + render.Diff(shown)
 	}
 }

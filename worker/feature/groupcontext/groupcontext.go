@@ -35,7 +35,7 @@ type Log struct {
 // Overhear keeps a message, and drops the oldest beyond the limit.
 func (l Log) Overhear(tx *store.Tx, message *chat.Envelope) error {
 	place := message.Reply
-	line := prompttext.Attribute(message.Sender, prompttext.Cut(strings.Join(strings.Fields(message.Text), " "), maxLine))
+	line := prompttext.Attribute(message.Sender, prompttext.OneLine(message.Text, maxLine))
 	return errors.Join(
 		tx.Exec("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?)", l.Env.Channel, place.Chat, place.Thread, l.Env.DB.NextID(), line, store.Now()),
 		tx.Exec(`DELETE FROM history WHERE channel = ?1 AND chat = ?2 AND thread = ?3 AND id <= (

@@ -7,11 +7,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"log/slog"
-	"slices"
 	"strings"
 
 	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/worker/chat"
+	"github.com/chanfleet/chanfleet/worker/flow/prompttext"
 	"github.com/chanfleet/chanfleet/worker/flow/turn"
 )
 
@@ -80,5 +80,5 @@ func (r Resident) Briefer(log *slog.Logger, recall func(chat.ID) (string, error)
 
 // brief puts the boundary note last, so that it weighs most.
 func (r Resident) brief(notes string) string {
-	return strings.Join(slices.DeleteFunc([]string{r.instructions, notes, r.boundary}, func(block string) bool { return block == "" }), "\n\n")
+	return prompttext.Paragraphs(r.instructions, notes, r.boundary)
 }

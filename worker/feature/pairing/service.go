@@ -105,9 +105,8 @@ func (s *Service) file(tx *store.Tx, r Request, earlier []Request) (err error) {
 		}
 		card = outbox.Message{Text: s.env.T("Many people are asking for access, so I have stopped announcing each. /pairing lists them.")}
 	}
-	for _, id := range s.access.Operators {
-		card.To = chat.Target{Chat: chat.ID(id), User: chat.UserID(id)}
-		if s.access.DMPolicy != config.Disabled && s.outbox.Capabilities().CanPush(card.To) && !s.outbox.Full(card.To.Chat) {
+	for _, card.To = range s.outbox.OperatorChats(s.access) {
+		if !s.outbox.Full(card.To.Chat) {
 			err = errors.Join(err, s.outbox.EnqueueTx(tx, card))
 		}
 	}

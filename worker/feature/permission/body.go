@@ -8,6 +8,7 @@ import (
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
+	"github.com/chanfleet/chanfleet/worker/flow/prompttext"
 	"github.com/chanfleet/chanfleet/worker/render"
 )
 
@@ -44,24 +45,24 @@ func (c cards) body(asked *agentpb.Interaction, maxUpload int64) body {
 		return c.fit(about, asked)
 	}
 	if len(diff) <= cardDiff || c.outbox.Capabilities().Format.Markup == chat.WebHTML { // The web chat is made for long diffs.
-		if b := c.fit(paragraphs(about, diffBlock(diff)), asked); b.lead == "" {
+		if b := c.fit(prompttext.Paragraphs(about, render.Diff(diff)), asked); b.lead == "" {
 			return b
 		}
 	}
 	if int64(len(diff)) > maxUpload {
-		shown, note := beginning(diff, chatDiff), ""
+		shown, note := prompttext.FirstLines(diff, chatDiff), ""
 		if shown != diff {
 			note = c.T("The other %d lines of the diff are not shown, since I cannot send it as a file here.", strings.Count(diff[len(shown):], "\n"))
 		}
-		return c.fit(paragraphs(about, diffBlock(shown), note), asked)
+		return c.fit(prompttext.Paragraphs(about, render.Diff(shown), note), asked)
 	}
 	note := c.T("The file %s has all %d lines of the diff.", render.Span(diffFile), strings.Count(diff, "\n"))
 	for size := cardDiff; size >= cardDiff/8; size /= 2 {
-		if b := c.fit(paragraphs(about, diffBlock(beginning(diff, size)), note), asked); b.lead == "" {
+		if b := c.fit(prompttext.Paragraphs(about, render.Diff(prompttext.FirstLines(diff, size)), note), asked); b.lead == "" {
 			return body{text: b.text, file: diff}
 		}
 	}
-	b := c.fit(paragraphs(about, note), asked)
+	b := c.fit(prompttext.Paragraphs(about, note), asked)
 	b.file = diff
 	return b
 }
@@ -70,7 +71,7 @@ func (c cards) fit(text string, asked *agentpb.Interaction) body {
 	if c.outbox.Fits(outbox.Message{Text: text, Footer: strings.Repeat("x", cardFrame)}) {
 		return body{text: text}
 	}
-	return body{lead: text, text: paragraphs(render.Span(summary(asked)), c.T("All of it is shown above."))}
+	return body{lead: text, text: prompttext.Paragraphs(render.Span(summary(asked)), c.T("All of it is shown above."))}
 }
 
 // about shows exactly what a permission would allow, but for the diff.
@@ -91,7 +92,7 @@ func (c cards) about(asked *agentpb.Interaction) string {
 	if detail != "" {
 		detail = render.Code(reveal(detail))
 	}
-	return paragraphs(render.Escape(oneLine(reveal(title), 120)), strings.Join(slices.Compact(files), "\n"), detail)
+	return prompttext.Paragraphs(render.Escape(prompttext.OneLine(reveal(title), 120)), strings.Join(slices.Compact(files), "\n"), detail)
 }
 
 func (c cards) change(change *agentpb.Change) (line string) {
@@ -134,14 +135,4 @@ func unified(changes []*agentpb.Change) string {
 		diff.WriteString(reveal("--- " + before + "\n+++ " + after + "\n" + hunks + "\n"))
 	}
 	return diff.String()
-}
-
-func diffBlock(diff string) string { return strings.Replace(render.Code(diff), "\n", "diff\n", 1) }
-
-// beginning returns the whole lines within the first size bytes.
-func beginning(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return text[:strings.LastIndexByte(text[:size], '\n')+1]
 }

@@ -3,7 +3,6 @@ package permission
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -54,7 +53,7 @@ func (c cards) ask(r *request, asked *agentpb.Interaction) (replies, copies []*o
 
 // card is an open request in its nth place.
 func (c cards) card(r *request, n int, body string, picked []int32) outbox.Message {
-	m := c.address(r, n, paragraphs(c.headline(r.Asked), c.source(r, n), body))
+	m := c.address(r, n, prompttext.Paragraphs(c.headline(r.Asked), c.source(r, n), body))
 	switch {
 	case r.isQuestion():
 		c.offerChoices(&m, r, picked)
@@ -76,11 +75,11 @@ func (c cards) card(r *request, n int, body string, picked []int32) outbox.Messa
 func (c cards) settled(r *request, asked *agentpb.Interaction, outcome *agentpb.Outcome) (replies []*outbox.Reply) {
 	headline, body := c.outcome(asked, outcome), c.body(asked, c.outbox.Capabilities().MaxUpload).text
 	for n := range 1 + len(r.Relayed) {
-		note := paragraphs(headline, render.Span(summary(asked)))
+		note := prompttext.Paragraphs(headline, render.Span(summary(asked)))
 		if n == 0 && !isNews(r, outcome) {
 			note = ""
 		}
-		replies = append(replies, c.outbox.RenderRevision(c.address(r, n, paragraphs(headline, c.source(r, n), body)), note))
+		replies = append(replies, c.outbox.RenderRevision(c.address(r, n, prompttext.Paragraphs(headline, c.source(r, n), body)), note))
 	}
 	return replies
 }
@@ -99,7 +98,7 @@ func (c cards) decidedPlan(to *turn.Request, asked *agentpb.Interaction) *outbox
 	if asked.GetOutcome().GetChoice() != bridge.Allow {
 		headline = c.T("**The agent's plan**, which it may not carry out here")
 	}
-	return c.outbox.Render(to.Answer(paragraphs(headline, asked.GetPlan())))
+	return c.outbox.Render(to.Answer(prompttext.Paragraphs(headline, asked.GetPlan())))
 }
 
 func (cards) address(r *request, n int, text string) outbox.Message {
@@ -196,11 +195,11 @@ func (c cards) outcome(asked *agentpb.Interaction, o *agentpb.Outcome) string {
 	case by == agentpb.SettledBy_SETTLED_BY_GRANT && choice == bridge.Allow:
 		return c.T("**Allowed** by a grant.")
 	case choice == bridge.Answer:
-		return c.T("**Answered** by %s: %s", who, render.Escape(oneLine(answerText(question, o), 200)))
+		return c.T("**Answered** by %s: %s", who, render.Escape(prompttext.OneLine(answerText(question, o), 200)))
 	case question != nil:
 		return c.T("**Skipped** by %s.", who)
 	case choice == bridge.Deny && o.GetText() != "":
-		return c.T("**Denied** by %s: %s", who, render.Escape(oneLine(o.GetText(), 200)))
+		return c.T("**Denied** by %s: %s", who, render.Escape(prompttext.OneLine(o.GetText(), 200)))
 	case choice == bridge.Deny && plan:
 		return c.T("**Denied** by %s. The agent goes on planning.", who)
 	case choice == bridge.Deny:
@@ -213,10 +212,6 @@ func (c cards) outcome(asked *agentpb.Interaction, o *agentpb.Outcome) string {
 		return c.T("**Allowed** by %s. Exactly this command now runs unasked in this conversation; /grants revokes that.", who)
 	}
 	return c.T("**Allowed** by %s.", who)
-}
-
-func paragraphs(texts ...string) string {
-	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
 }
 
 // reveal spells out the characters that could hide or reorder part of a command.
@@ -232,11 +227,7 @@ func reveal(text string) string {
 	return out.String()
 }
 
-func oneLine(text string, limit int) string {
-	return prompttext.Cut(strings.Join(strings.Fields(text), " "), limit)
-}
-
 // summary names a request in one short line.
 func summary(asked *agentpb.Interaction) string {
-	return oneLine(reveal(cmp.Or(asked.GetDetail(), asked.GetTitle())), 120)
+	return prompttext.OneLine(reveal(cmp.Or(asked.GetDetail(), asked.GetTitle())), 120)
 }

@@ -20,7 +20,7 @@ func (p *Prompter) Commands() []command.Spec {
 		{Name: "approve", Args: "[ID]", Help: "Allow what the agent asks", Run: p.about(p.approve(false))},
 		{Name: "approve-always", Args: "[ID]", Help: "Allow this command from now on, or the rest of this turn's edits", Run: p.about(p.approve(true))},
 		{Name: "deny", Args: "[ID] [REASON]", Help: "Refuse it, and tell the agent why", Run: p.about(p.deny)},
-		{Name: "answer", Args: "[ID] ANSWER", Help: "Answer the agent's question", Run: p.about(p.answer)},
+		{Name: "answer", Args: "[ID] ANSWER", Help: "Answer the agent's question", Private: true, Run: p.about(p.answer)},
 		{Name: "grants", Args: "[add PATTERN | revoke N]", Help: "List the commands that run unasked, or change that", Run: p.runGrants},
 	}
 }
@@ -107,11 +107,6 @@ func answerBy(sender chat.Sender, choice string) *agentpb.Outcome {
 	return &agentpb.Outcome{By: agentpb.SettledBy_SETTLED_BY_ANSWER, Choice: choice, Who: string(sender.ID), WhoName: prompttext.Name(sender)}
 }
 
-// settle reports whether the daemon took the outcome.
-func (p *Prompter) settle(ctx context.Context, asked *agentpb.Interaction, outcome *agentpb.Outcome) (bool, error) {
-	return p.Turns.Answer(ctx, turn.Interaction{Interaction: asked}, outcome)
-}
-
 func (p *Prompter) approve(always bool) handler {
 	return func(ctx context.Context, call command.Call, r *request, text string) (command.Reply, error) {
 		outcome := answerBy(call.Message.Sender, bridge.Allow)
@@ -127,7 +122,7 @@ func (p *Prompter) approve(always bool) handler {
 		case always && r.offers(bridge.AllowEdits):
 			outcome.Choice = bridge.AllowEdits
 		}
-		if accepted, err := p.settle(ctx, r.Asked, outcome); accepted || err != nil {
+		if accepted, err := p.Turns.Answer(ctx, r.Asked, outcome); accepted || err != nil {
 			return command.Reply{}, err
 		}
 		return expired(call)
@@ -141,7 +136,7 @@ func (p *Prompter) deny(ctx context.Context, call command.Call, r *request, reas
 		if _, err := p.answerLate(call, r, outcome); err != nil {
 			return command.Reply{}, err
 		}
-	} else if accepted, err := p.settle(ctx, r.Asked, outcome); err != nil {
+	} else if accepted, err := p.Turns.Answer(ctx, r.Asked, outcome); err != nil {
 		return command.Reply{}, err
 	} else if !accepted {
 		return expired(call)

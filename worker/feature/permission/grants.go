@@ -107,7 +107,7 @@ func (p *Prompter) allowByGrant(in conversation.Conversation, asked *agentpb.Int
 	if held[i].digest != "" {
 		outcome.Grant = bridge.GrantCommand
 	}
-	_, err = p.settle(p.Env.Routines.Context(), asked, outcome)
+	_, err = p.Turns.Answer(p.Env.Routines.Context(), asked, outcome)
 	return err == nil // If it was no longer pending, there is nothing to show either.
 }
 
@@ -142,7 +142,7 @@ func (p *Prompter) approveCommand(ctx context.Context, call command.Call, r *req
 		return command.Reply{}, err
 	}
 	outcome.Grant = bridge.GrantCommand
-	accepted, err := p.settle(ctx, r.Asked, outcome)
+	accepted, err := p.Turns.Answer(ctx, r.Asked, outcome)
 	if accepted {
 		p.applyGrants(r.For.Conversation)
 		return command.Reply{}, nil
@@ -196,7 +196,7 @@ func (p *Prompter) addPattern(call command.Call, pattern string) (command.Reply,
 func (p *Prompter) listGrants(call command.Call, held []grant) (reply command.Reply) {
 	var own, others, configured []string
 	for _, g := range held {
-		line := fmt.Sprintf("- %d: %s", g.id, render.Span(oneLine(reveal(g.command), 200)))
+		line := fmt.Sprintf("- %d: %s", g.id, render.Span(prompttext.OneLine(reveal(g.command), 200)))
 		if g.digest == "" {
 			line += " " + call.T("(a pattern)")
 		}
@@ -214,7 +214,7 @@ func (p *Prompter) listGrants(call command.Call, held []grant) (reply command.Re
 	}
 	section := func(title string, lines []string) {
 		if len(lines) > 0 {
-			reply.Text = paragraphs(reply.Text, title, strings.Join(lines, "\n"))
+			reply.Text = prompttext.Paragraphs(reply.Text, title, strings.Join(lines, "\n"))
 		}
 	}
 	if len(own) == 0 {
@@ -224,7 +224,7 @@ func (p *Prompter) listGrants(call command.Call, held []grant) (reply command.Re
 	section(call.T("These run unasked in other conversations:"), others)
 	section(call.T("These run unasked everywhere, by the `allowCommands` setting:"), configured)
 	if len(held) > 0 {
-		reply.Text = paragraphs(reply.Text, call.T("`/grants revoke N` revokes one, and `/grants revoke all` those of this conversation."))
+		reply.Text = prompttext.Paragraphs(reply.Text, call.T("`/grants revoke N` revokes one, and `/grants revoke all` those of this conversation."))
 	}
 	return reply
 }
@@ -246,7 +246,7 @@ func (p *Prompter) revoke(call command.Call, held []grant, which string) (comman
 		return err
 	})
 	if len(held) == 1 {
-		return command.Reply{Text: call.T("Revoked: %s", render.Span(oneLine(reveal(held[0].command), 200)))}, err
+		return command.Reply{Text: call.T("Revoked: %s", render.Span(prompttext.OneLine(reveal(held[0].command), 200)))}, err
 	}
 	return command.Reply{Text: call.T("Revoked %d grants.", len(held))}, err
 }

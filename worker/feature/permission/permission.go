@@ -83,7 +83,8 @@ func (p *Prompter) show(t *turn.Turn, asked *agentpb.Interaction) {
 	r := newRequest(t, asked)
 	r.Lag = time.Duration(p.lag.Load())
 	if p.grants.operatorsOnly && !r.isQuestion() && (t.Origin == turn.FromWebhook || !p.Operator(t.Message.Sender.ID)) {
-		r.Member, r.NoOperator, r.Relayed = true, len(p.Access.Operators) == 0, p.operatorChats(t.Message.Reply)
+		r.Member, r.NoOperator = true, len(p.Access.Operators) == 0
+		r.Relayed = slices.DeleteFunc(p.Outbox.OperatorChats(p.Access), t.Message.Reply.SamePlace) // That chat has it anyway.
 	}
 	replies, copies := p.cards.ask(r, asked)
 	_ = p.Env.WriteRetrying(func(tx *store.Tx) error {
@@ -108,18 +109,6 @@ func (p *Prompter) watchCopies(ctx context.Context, r *request, copies []*outbox
 			"This request has not reached an operator. Most platforms let me write to one only after they have written to me. Once one has, send %s and ask again.",
 			render.Span("/deny "+r.id()))))
 	}
-}
-
-// operatorChats lists the operators' direct chats that the bot can write to, but for one
-// that sees the request anyway.
-func (p *Prompter) operatorChats(shown chat.Target) (chats []chat.Target) {
-	for _, id := range p.Access.Operators {
-		to := chat.Target{Chat: chat.ID(id), User: chat.UserID(id)}
-		if p.Outbox.Capabilities().CanPush(to) && p.Access.DMPolicy != config.Disabled && !to.SamePlace(shown) && !slices.Contains(chats, to) {
-			chats = append(chats, to)
-		}
-	}
-	return chats
 }
 
 func (p *Prompter) post(tx *store.Tx, replies []*outbox.Reply) error {

@@ -14,7 +14,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/command"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
-	"github.com/chanfleet/chanfleet/worker/flow/turn"
+	"github.com/chanfleet/chanfleet/worker/flow/prompttext"
 	"github.com/chanfleet/chanfleet/worker/render"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
@@ -40,7 +40,7 @@ func (c cards) questionText(q *agentpb.Question) string {
 		}
 		choices = append(choices, line)
 	}
-	return paragraphs(render.Escape(q.GetIntro()), render.Escape(q.GetText()), strings.Join(choices, "\n"))
+	return prompttext.Paragraphs(render.Escape(q.GetIntro()), render.Escape(q.GetText()), strings.Join(choices, "\n"))
 }
 
 func (c cards) label(q *agentpb.Question, i int) string {
@@ -57,7 +57,7 @@ func (c cards) offerChoices(m *outbox.Message, r *request, picked []int32) {
 	buttons := len(q.GetChoices()) <= maxChoiceButtons && (!q.GetMultiple() || c.outbox.Capabilities().Revises)
 	for i, choice := range q.GetChoices() {
 		m.Form.Options = append(m.Form.Options, chat.Option{Label: c.mask(c.label(q, i)), Description: c.mask(choice.GetDescription())})
-		label, mark := oneLine(m.Form.Options[i].Label, maxLabel), pickMark
+		label, mark := prompttext.OneLine(m.Form.Options[i].Label, maxLabel), pickMark
 		if label == "" {
 			label = strconv.Itoa(i + 1)
 		}
@@ -206,14 +206,13 @@ func (p *Prompter) answer(ctx context.Context, call command.Call, r *request, te
 	if p.find(r.id()) == nil {
 		return p.answerLate(call, r, outcome)
 	}
-	if accepted, err := p.settle(ctx, r.Asked, outcome); accepted || err != nil {
+	if accepted, err := p.Turns.Answer(ctx, r.Asked, outcome); accepted || err != nil {
 		return command.Reply{}, err
 	}
-	pending, err := p.Turns.Pending(ctx, func(t *turn.Turn) bool { return t.ID == r.turn })
-	switch {
+	switch pending, err := p.Turns.Pending(ctx, r.Asked); {
 	case err != nil:
 		return command.Reply{}, err
-	case slices.ContainsFunc(pending, func(i turn.Interaction) bool { return i.GetId() == r.id() }):
+	case pending:
 		return call.Say("The agent cannot take that answer. %s", p.cards.howToAnswer(q))
 	}
 	return expired(call)

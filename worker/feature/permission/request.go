@@ -47,14 +47,11 @@ type request struct {
 }
 
 func newRequest(t *turn.Turn, asked *agentpb.Interaction) *request {
-	r := &request{For: *t.Request, turn: t.ID, at: store.Now(), Asked: &agentpb.Interaction{
+	return &request{For: t.WithoutContent(), turn: t.ID, at: store.Now(), Asked: &agentpb.Interaction{
 		Id: asked.GetId(), Turn: asked.GetTurn(), Kind: asked.GetKind(), Choices: asked.GetChoices(),
 		Title: prompttext.Cut(asked.GetTitle(), maxStoredDetail), Detail: prompttext.Cut(asked.GetDetail(), maxStoredDetail),
 		Command: asked.GetCommand(), Question: asked.GetQuestion(),
 	}}
-	m := &t.Message
-	r.For.Message = chat.Envelope{ID: m.ID, Sender: m.Sender, Reply: m.Reply, ChatName: m.ChatName, Mentioned: m.Mentioned, Confidential: m.Confidential}
-	return r
 }
 
 func (r *request) id() string { return r.Asked.GetId() }

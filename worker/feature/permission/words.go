@@ -136,7 +136,7 @@ func (p *Prompter) refuse(r *request, refusal *agentpb.Outcome) {
 	}
 	r.refusal = refusal
 	p.Env.Routines.Go(func(ctx context.Context) {
-		if _, err := p.settle(ctx, r.Asked, refusal); err != nil && ctx.Err() == nil {
+		if _, err := p.Turns.Answer(ctx, r.Asked, refusal); err != nil && ctx.Err() == nil {
 			p.Env.Log.Warn("a request could not be refused", "error", err)
 			p.mu.Lock()
 			defer p.mu.Unlock()

@@ -93,8 +93,7 @@ func (p painter) paint(s status, elapsed time.Duration) string {
 	for _, step := range steps {
 		past = append(past, symbol(step.GetStatus())+" "+render.Span(p.line(step.GetTitle())))
 	}
-	blocks := []string{strings.Join(top, "\n"), p.todos(s.todos), strings.Join(past, "\n")}
-	return strings.Join(slices.DeleteFunc(blocks, func(block string) bool { return block == "" }), "\n\n")
+	return prompttext.Paragraphs(strings.Join(top, "\n"), p.todos(s.todos), strings.Join(past, "\n"))
 }
 
 // clock is coarse, since each change costs a call to the platform.
@@ -137,7 +136,7 @@ func (p painter) todos(entries []*agentpb.PlanEntry) string {
 }
 
 func (p painter) line(text string) string {
-	return prompttext.Cut(strings.Join(strings.Fields(p.secrets.String(text)), " "), maxLine)
+	return prompttext.OneLine(p.secrets.String(text), maxLine)
 }
 
 const (

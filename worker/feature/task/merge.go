@@ -12,7 +12,6 @@ import (
 	"github.com/chanfleet/chanfleet/worker/flow/gittext"
 	"github.com/chanfleet/chanfleet/worker/flow/turn"
 	"github.com/chanfleet/chanfleet/worker/render"
-	"github.com/chanfleet/chanfleet/worker/store"
 )
 
 // resolvePrompt keeps the agent in its worktree. Once that has the workspace's branch, the merge cannot conflict.
@@ -93,10 +92,5 @@ func (r *request) resolve(t *task) (command.Reply, error) {
 		Conversation: t.labelled(from), Mode: config.Followup, Operator: r.call.Operator,
 		Message: chat.Envelope{ID: from.ID, Sender: from.Sender, Reply: from.Reply, Text: fmt.Sprintf(resolvePrompt, t.name())},
 	}
-	return command.Reply{}, r.env.DB.Write(func(tx *store.Tx) error {
-		if first, err := tx.FirstSight(r.env.Channel, r.call.Key); !first {
-			return err
-		}
-		return r.turns.Submit(tx, request)
-	})
+	return command.Reply{}, r.turns.SubmitOnce(r.call.Key, request)
 }

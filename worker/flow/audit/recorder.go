@@ -99,8 +99,8 @@ func (r Recorder) EndTurn(tx *store.Tx, t *turn.Turn) error {
 }
 
 // Command records that someone sent a chat command, or pressed its button.
-func (r Recorder) Command(tx *store.Tx, message *chat.Envelope) error {
-	e := r.entry(message, Command, message.Text)
+func (r Recorder) Command(tx *store.Tx, message *chat.Envelope, text string) error {
+	e := r.entry(message, Command, text)
 	e.What = prompttext.Cut(e.What, maxCommand)
 	return Add(tx, e)
 }

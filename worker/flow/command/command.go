@@ -29,6 +29,8 @@ type Spec struct {
 	Hidden bool
 	// ChatWide means that all in the chat can see what the command stores.
 	ChatWide bool
+	// Private keeps its arguments out of the audit record.
+	Private bool
 	// Run holds up the channel's later messages, so it only uses the store and
 	// leaves slow work to Reply.Then. After a crash it may run a second time.
 	Run Handler

@@ -33,7 +33,7 @@ type Start struct {
 func (c Conversation) NewStart(at int64, words string, by chat.Sender) Start {
 	head := strings.ToValidUTF8(words[:min(len(words), 16*maxTitle)], "") // A message can be very long.
 	return Start{
-		At: at, Title: prompttext.Cut(strings.Join(strings.Fields(head), " "), maxTitle), By: prompttext.Name(by),
+		At: at, Title: prompttext.OneLine(head, maxTitle), By: prompttext.Name(by),
 		Root: c.Workspace.Root, Dir: c.Dir, Task: c.Task,
 	}
 }

@@ -26,7 +26,7 @@ const (
 const (
 	SessionKept     = lang.Text("The conversation could not be loaded just now, and is kept. If this goes on, /clear starts a new one.")
 	SessionReplaced = lang.Text("The agent could not load this conversation's earlier session, so a new one begins.")
-	BackgroundEnded = lang.Text("So I am ending the agent's background work and timers in this conversation. Its history stays.")
+	BackgroundEnded = lang.Text("So I am ending the agent's background work and timers in this conversation.")
 )
 
 // TaskSessionLost is for a named task, whose session is never replaced unasked.

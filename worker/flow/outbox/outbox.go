@@ -5,11 +5,13 @@ package outbox
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
 
+	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/chatalias"
@@ -205,6 +207,17 @@ func (o *Outbox) Full(id chat.ID) bool {
 	defer o.mu.Unlock()
 	l := o.queues[id]
 	return l != nil && len(l.parts) >= maxBacklog
+}
+
+// OperatorChats lists the operators' direct chats that the bot can write to first.
+func (o *Outbox) OperatorChats(access config.Access) (chats []chat.Target) {
+	for _, id := range access.Operators {
+		to := chat.Target{Chat: chat.ID(id), User: chat.UserID(id)}
+		if access.DMPolicy != config.Disabled && o.can.CanPush(to) && !slices.Contains(chats, to) {
+			chats = append(chats, to)
+		}
+	}
+	return chats
 }
 
 // Heard tells the outbox that someone wrote in a chat, which releases the

@@ -5,6 +5,7 @@ package prompttext
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -25,6 +26,24 @@ func Cut(text string, limit int) string {
 	return string([]rune(text)[:limit-1]) + "…"
 }
 
+// OneLine is Cut for text whose white space is reduced to single spaces.
+func OneLine(text string, limit int) string {
+	return Cut(strings.Join(strings.Fields(text), " "), limit)
+}
+
+// FirstLines returns the whole lines within the first size bytes.
+func FirstLines(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return text[:strings.LastIndexByte(text[:size], '\n')+1]
+}
+
+// Paragraphs joins the texts that are not empty. It may overwrite the slice.
+func Paragraphs(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
+}
+
 // Line reduces text to one bounded line with no quotation marks or brackets, so
 // that it cannot leave the note that it stands in.
 func Line(text string, limit int) string {
@@ -39,7 +58,7 @@ func Line(text string, limit int) string {
 		}
 		return r
 	}, text)
-	return Cut(strings.Join(strings.Fields(blanked), " "), limit)
+	return OneLine(blanked, limit)
 }
 
 // Name is a sender's display name, fit for a note or a label.

@@ -90,6 +90,16 @@ func (e *Engine) Submit(tx *store.Tx, requests ...Request) error {
 	return nil
 }
 
+// SubmitOnce is Submit for a request that may come again under its key.
+func (e *Engine) SubmitOnce(key string, request Request) error {
+	return e.env.WriteRetrying(func(tx *store.Tx) error {
+		if first, err := tx.FirstSight(e.env.Channel, key); !first {
+			return err
+		}
+		return e.Submit(tx, request)
+	})
+}
+
 // enqueue adds all inputs before it starts any, so that a batch does not steer itself.
 func (e *Engine) enqueue(inputs []*input, steer bool) {
 	e.mu.Lock()

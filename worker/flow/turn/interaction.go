@@ -3,36 +3,20 @@ package turn
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/flow/command"
 )
 
-// Interaction is something that a turn waits for a person to answer.
-type Interaction struct {
-	*agentpb.Interaction
-	// In is the turn that waits.
-	In *Turn
-}
-
-// Pending asks the daemon what the matching turns wait for.
-func (e *Engine) Pending(ctx context.Context, match func(*Turn) bool) ([]Interaction, error) {
-	turns := map[string]*Turn{}
-	for _, t := range e.Active(match) {
-		turns[t.currentCall().GetId()] = t
-	}
-	list, err := e.agents.Pending(ctx, &agentpb.Turns{Channel: e.env.Channel, Ids: slices.Sorted(maps.Keys(turns))})
-	var pending []Interaction
-	for _, open := range list.GetPending() {
-		pending = append(pending, Interaction{open, turns[open.GetTurn()]})
-	}
-	return pending, err
+// Pending asks the daemon whether an interaction still waits for its answer.
+func (e *Engine) Pending(ctx context.Context, i *agentpb.Interaction) (bool, error) {
+	list, err := e.agents.Pending(ctx, &agentpb.Turns{Channel: e.env.Channel, Ids: []string{i.GetTurn()}})
+	return slices.ContainsFunc(list.GetPending(), func(open *agentpb.Interaction) bool { return open.GetId() == i.GetId() }), err
 }
 
 // Answer settles an interaction, and reports whether it was still pending and took the outcome.
-func (e *Engine) Answer(ctx context.Context, i Interaction, outcome *agentpb.Outcome) (bool, error) {
+func (e *Engine) Answer(ctx context.Context, i *agentpb.Interaction, outcome *agentpb.Outcome) (bool, error) {
 	answered, err := e.agents.Answer(ctx, &agentpb.AnswerRequest{Channel: e.env.Channel, Turn: i.GetTurn(), Interaction: i.GetId(), Outcome: outcome})
 	return answered.GetAccepted(), err
 }

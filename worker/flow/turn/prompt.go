@@ -20,8 +20,7 @@ func compose(t *Turn, brief string, draft *Draft) string {
 }
 
 func join(blocks []string) string {
-	blocks = slices.DeleteFunc(blocks, func(block string) bool { return block == "" })
-	return strings.ToValidUTF8(strings.Join(blocks, "\n\n"), "\uFFFD")
+	return strings.ToValidUTF8(prompttext.Paragraphs(blocks...), "\uFFFD")
 }
 
 // words is one message, after its quotation if it has one.

@@ -82,6 +82,13 @@ func (r *Request) Answer(text string, buttons ...chat.Button) outbox.Message {
 	return m
 }
 
+// WithoutContent keeps who asked, and where the answer goes.
+func (r *Request) WithoutContent() Request {
+	bare, m := *r, &r.Message
+	bare.Message = chat.Envelope{ID: m.ID, Sender: m.Sender, Reply: m.Reply, ChatName: m.ChatName, Mentioned: m.Mentioned, Confidential: m.Confidential}
+	return bare
+}
+
 // ForAgent reports whether the message is one of the agent's own commands, which
 // the agent recognises only alone and at the start of a prompt.
 func (r *Request) ForAgent() bool {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
-	"github.com/chanfleet/chanfleet/worker/chat"
 	"github.com/chanfleet/chanfleet/worker/flow/conversation"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
@@ -46,10 +45,8 @@ func (r *Request) address() []byte {
 	if r.Ephemeral {
 		return nil
 	}
-	later, m := *r, &r.Message
-	later.Hold, later.Message = 0, chat.Envelope{
-		ID: m.ID, Sender: m.Sender, Reply: m.Reply, ChatName: m.ChatName, Mentioned: m.Mentioned, Confidential: m.Confidential,
-	}
+	later := r.WithoutContent()
+	later.Hold = 0
 	encoded, _ := json.Marshal(&later) //nolint:errchkjson // The request has been stored as JSON.
 	return encoded
 }
@@ -73,13 +70,8 @@ func (e *Engine) adopt(call *agentpb.Turn) error {
 	if request.Quiet = true; request.Origin != FromWebhook {
 		request.Origin = FromAgent
 	}
-	return e.env.WriteRetrying(func(tx *store.Tx) error {
-		// The daemon repeats it until a worker has attached.
-		if first, err := tx.FirstSight(e.env.Channel, store.Key("unprompted", call.GetId())); !first {
-			return err
-		}
-		return e.Submit(tx, request)
-	})
+	// The daemon repeats it until a worker has attached.
+	return e.SubmitOnce(store.Key("unprompted", call.GetId()), request)
 }
 
 // attach is start for an unprompted turn. Its row is never marked as started: attaching
