@@ -103,12 +103,19 @@ func (p *Prompter) show(t *turn.Turn, asked *agentpb.Interaction) {
 
 // watchCopies tells a member if no operator has got their request, so that they need not wait in vain.
 func (p *Prompter) watchCopies(ctx context.Context, r *request, copies []*outbox.Reply) {
-	delivered := slices.ContainsFunc(copies, func(card *outbox.Reply) bool { return card.Outcome(ctx) == nil })
-	if !delivered && ctx.Err() == nil && p.find(r.id()) != nil {
-		p.Outbox.Enqueue(r.For.Answer(p.Env.T(
-			"This request has not reached an operator. Most platforms let me write to one only after they have written to me. Once one has, send %s and ask again.",
-			render.Span("/deny "+r.id()))))
+	held := false
+	for _, card := range copies {
+		err := card.Outcome(ctx)
+		if err == nil || ctx.Err() != nil || p.find(r.id()) == nil {
+			return
+		}
+		held = held || errors.Is(err, outbox.ErrWaiting)
 	}
+	text := p.Env.T("This request has not reached an operator. On most platforms, one has to write to me directly first.")
+	if !held {
+		text += " " + p.Env.T("Once one has, send %s and ask again.", render.Span("/deny "+r.id()))
+	}
+	p.Outbox.Enqueue(r.For.Answer(text))
 }
 
 func (p *Prompter) post(tx *store.Tx, replies []*outbox.Reply) error {
