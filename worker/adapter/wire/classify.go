@@ -117,7 +117,7 @@ func (p *progress) watch(ctx context.Context) context.Context {
 }
 
 func (p *progress) failure(method string, err error) *chat.Error {
-	if p.written.Load() {
+	if p.written.Load() && !errors.Is(err, errRedirected) {
 		return lost(method, err)
 	}
 	return &chat.Error{Fault: chat.Passing, Err: explained(err)}

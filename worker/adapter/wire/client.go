@@ -6,6 +6,7 @@ package wire
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"net"
 	"net/http"
@@ -76,9 +77,16 @@ func NewClient(proxy string) (*http.Client, error) {
 	}, nil
 }
 
+// errRedirected ends a write that would go on as a GET, whose success would pass for its own.
+var errRedirected = errors.New(`a redirect would drop what is being sent; set "baseUrl" to the address that it leads to`)
+
 func redirect(next *http.Request, via []*http.Request) error {
 	if len(via) >= maxRedirects {
 		return errors.New("too many redirects")
+	}
+	// Another path, or 303, may be the result of a write that was carried out.
+	if next.Method != via[0].Method && next.URL.Path == via[0].URL.Path && next.Response.StatusCode != http.StatusSeeOther {
+		return fmt.Errorf("%w, at %s://%s", errRedirected, next.URL.Scheme, next.URL.Host)
 	}
 	next.Header.Del("Referer") // it would hand a credential in the URL to the next host
 	// The library guards only the standard headers, and none against a change to http.

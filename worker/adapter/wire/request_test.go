@@ -120,3 +120,23 @@ func TestCredentialsFollowARedirectOnlyWithinTheirHost(t *testing.T) {
 		}
 	}
 }
+
+func TestWriteThatARedirectTurnsIntoAReadFails(t *testing.T) {
+	moved := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "[]") }))
+	defer moved.Close()
+	for status, loses := range map[int]bool{
+		http.StatusMovedPermanently: true, http.StatusFound: true, http.StatusSeeOther: false, http.StatusPermanentRedirect: false,
+	} {
+		old := httptest.NewServer(http.RedirectHandler(moved.URL+"/canary", status))
+		t.Cleanup(old.Close)
+		client, url := newClient(t, ""), old.URL+"/canary"
+		if _, err := wire.Do(t.Context(), client, wire.Request{URL: url}, nil); err != nil {
+			t.Errorf("a read after %d: %v", status, err)
+		}
+		_, err := wire.Do(t.Context(), client, wire.Request{URL: url, JSON: "answer"}, nil)
+		told := wire.Is(err, chat.Passing) && strings.Contains(err.Error(), moved.URL) && !strings.Contains(err.Error(), "canary")
+		if loses && !told || !loses && err != nil {
+			t.Errorf("a write after %d: %v", status, err)
+		}
+	}
+}
