@@ -3,7 +3,6 @@ package slack
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/chanfleet/chanfleet/worker/chat"
@@ -81,12 +80,13 @@ func (p pasted) table() string {
 	return strings.Join(lines, "\n")
 }
 
-func addFiles(e *chat.Envelope, files []file) {
+// addFiles adds a file that is kept elsewhere to the text, since Slack has only its link.
+func addFiles(text *string, attachments *[]chat.Attachment, files []file) {
 	for _, f := range files {
-		if f.External { // Slack has only the link
-			e.Text = strings.TrimSpace(e.Text + "\n" + f.Name + " (" + f.URL + ")")
+		if f.External {
+			*text = strings.TrimSpace(*text + "\n" + f.Name + " (" + f.URL + ")")
 		} else {
-			e.Attachments = append(e.Attachments, f.attachment())
+			*attachments = append(*attachments, f.attachment())
 		}
 	}
 }
@@ -97,8 +97,8 @@ func (r *reader) addAttachment(e *chat.Envelope, a attachment) {
 	case a.Shared && a.Author == r.me: // Slack's way to reply.
 		e.Quote, e.Mentioned = &chat.Quote{ID: chat.MessageID(strings.Trim(string(a.TS), `"`)), Author: a.AuthorName, Text: quoted}, true
 	case a.Shared:
+		addFiles(&quoted, &e.Attachments, a.Files)
 		e.Forwarded = append(e.Forwarded, chat.Quote{Author: a.AuthorName, Text: quoted})
-		addFiles(e, slices.DeleteFunc(a.Files, func(f file) bool { return f.External }))
 	case a.Link == "" && a.AppLink == "":
 		for _, block := range a.Blocks {
 			if table := block.table(); table != "" {

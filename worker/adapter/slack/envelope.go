@@ -73,8 +73,6 @@ func (r *reader) event(ctx context.Context, payload json.RawMessage) ([]chat.Env
 		return nil, err
 	case m.TS == "" || m.User == "" || m.Conversation == "":
 		return nil, errors.New("no ID, sender or channel")
-	case edit:
-		return []chat.Envelope{wire.AsEdit(r.message(ctx, m), m.Edited.TS)}, nil
 	}
 	e := r.message(ctx, m)
 	switch {
@@ -85,6 +83,9 @@ func (r *reader) event(ctx context.Context, payload json.RawMessage) ([]chat.Env
 
 	case e.Reply.Group && r.inThread && e.Mentioned:
 		r.remember(threadKey(m.Conversation, e.Reply.Thread), true)
+	}
+	if edit {
+		e = wire.AsEdit(e, m.Edited.TS)
 	}
 	return []chat.Envelope{e}, nil
 }
@@ -100,7 +101,7 @@ func (r *reader) message(ctx context.Context, m *message) chat.Envelope {
 	}
 	text, toUs := spell(m.Text, r.me)
 	e.Text, e.Mentioned, e.Partial = command(text), toUs || m.ThreadAuthor == r.me, utf8.RuneCountInString(text) >= cutText
-	addFiles(&e, m.Files)
+	addFiles(&e.Text, &e.Attachments, m.Files)
 	for _, a := range m.Attachments {
 		r.addAttachment(&e, a)
 	}

@@ -243,3 +243,43 @@ func TestLinkPreviewIsNoEdit(t *testing.T) {
 		t.Errorf("received %+v", got)
 	}
 }
+
+func TestFileKeptElsewhereArrivesAsItsLink(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Start()
+	const want = "read this\nPlan (https://docs.example.com/plan)"
+	files := []api.Fields{{"id": "F1", "name": "Plan", "is_external": true, "url_private": "https://docs.example.com/plan"}}
+	in := s.Group(1)
+	s.SayWith(fake.Inbound{From: s.User(2), In: in, Text: "read this"}, api.Fields{"files": files})
+	first := r.Next()
+	if first.Text != want || first.Attachments != nil {
+		t.Errorf("a message arrived as %+v", first)
+	}
+	in.Thread = chat.ThreadID(first.ID)
+	if got := r.Hear(fake.Inbound{From: s.User(1), In: in, Text: "sum up", Mention: true}); len(got.Earlier) != 1 || got.Earlier[0].Text != want {
+		t.Errorf("a thread's earlier messages arrived as %+v", got.Earlier)
+	}
+	s.SayWith(s.Address(1, ""), api.Fields{"attachments": []api.Fields{{"is_share": true, "author_id": "U2", "text": "read this", "files": files}}})
+	if got := r.Next(); len(got.Forwarded) != 1 || got.Forwarded[0].Text != want || got.Text != "" {
+		t.Errorf("a forward arrived as %+v", got)
+	}
+}
+
+// An edit replaces the files of the message that waits, and is answered only if it is for the bot.
+func TestEditInAThreadIsReadLikeItsMessage(t *testing.T) {
+	r, s := rig(t, api.Options{})
+	r.Platform = configured{s, "replyInThread", true}
+	r.Start()
+	in := s.Group(1)
+	log := []fake.File{{Name: "build.log", Data: []byte("failed")}}
+	in.Thread = chat.ThreadID(r.Hear(fake.Inbound{From: s.User(2), In: in, Text: "look", Files: log, Mention: true}).ID)
+	for mention, files := range map[bool]int{true: 1, false: 0} {
+		question := fake.Inbound{From: s.User(1), In: in, Text: "wy?", Mention: mention}
+		original := r.Hear(question)
+		question.Text, question.Replaces = "why?", original.ID
+		got := r.Hear(question)
+		if len(original.Attachments) != files || !slices.Equal(got.Attachments, original.Attachments) || !got.Mentioned || got.Replaces != original.ID {
+			t.Errorf("an edit of %+v arrived as %+v", original, got)
+		}
+	}
+}

@@ -91,12 +91,13 @@ func (r *reader) addEarlier(ctx context.Context, m *message, e *chat.Envelope) {
 			r.addAttachment(&said, a)
 			said.Text = cmp.Or(said.Text, a.Text) // Other apps often write only there.
 		}
+		addFiles(&said.Text, &said.Attachments, other.Files)
 		if room -= len(said.Text); room < 0 && i > 0 {
 			more = true
 			continue
 		}
 		e.Earlier = append(e.Earlier, chat.Quote{Author: cmp.Or(r.names.user(ctx, other.User), string(other.User)), Text: said.Text})
-		if addFiles(&said, other.Files); other.TS == string(m.Thread) {
+		if other.TS == string(m.Thread) {
 			e.Attachments = append(e.Attachments, wire.Quoted(said.Attachments)...)
 		}
 	}
