@@ -28,6 +28,8 @@ type Server struct {
 	*forge.Server
 	// Guest takes away the bot's right to read and write internal notes.
 	Guest atomic.Bool
+	// Confidential makes all issues so.
+	Confidential atomic.Bool
 
 	options Options
 	notes   fake.Window
@@ -124,7 +126,7 @@ func (s *Server) todo(e fake.Event, state string) forge.Object {
 		"target_type": targetType, "target_url": address,
 		"target": forge.Object{
 			"id": iid, "iid": iid, "title": "Crash on start", "description": description.Body,
-			"author": author(description), "created_at": stamp(description.Created),
+			"author": author(description), "created_at": stamp(description.Created), "confidential": kind == "issue" && s.Confidential.Load(),
 		},
 	}
 }

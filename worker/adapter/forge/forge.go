@@ -55,6 +55,8 @@ type Mention struct {
 	Text string
 	// Doubtful means that the text may be someone else's edit. It does not run, and its author is told.
 	Doubtful bool
+	// Confidential means that only some in the repository may read the whole thread.
+	Confidential bool
 	// About tells the agent where it was asked.
 	About chat.Quote
 }

@@ -102,7 +102,7 @@ func (p *poller) take(ctx context.Context, notice Notice, mentions []Mention) er
 		reply.User, reply.ReplyTo = sender.ID, chat.MessageID(m.ID)
 		e := chat.Envelope{
 			ID: reply.ReplyTo, Sender: sender, Reply: reply, ChatName: m.At.Repository,
-			Text: m.Text, Mentioned: true, Quote: &m.About, Sent: m.Created, Confidential: m.At.Internal,
+			Text: m.Text, Mentioned: true, Quote: &m.About, Sent: m.Created, Confidential: m.Confidential || m.At.Internal,
 		}
 		if m.Doubtful {
 			e.Text, e.Unread = "", []string{p.language.T("it may have been edited, and this server does not say by whom; mention me in a new comment")}

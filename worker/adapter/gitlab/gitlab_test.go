@@ -48,6 +48,19 @@ func TestInternalNoteIsNeverAnsweredInPublic(t *testing.T) {
 	}
 }
 
+func TestConfidentialIssueIsKeptFromItsProject(t *testing.T) {
+	r, s := start(t, nil)
+	for i, confidential := range []bool{false, true} {
+		s.Confidential.Store(confidential)
+		in := s.Thread(1, i+1)
+		got := r.Hear(fake.Inbound{From: s.User(1), In: in, Text: "look", Mention: true})
+		if got.Confidential != confidential {
+			t.Errorf("want Confidential %v, received %+v", confidential, got)
+		}
+		r.Deliver(got.Reply, in, chat.Part{Text: "an ordinary note"})
+	}
+}
+
 func TestAgentTextRunsNoQuickAction(t *testing.T) {
 	r, s := start(t, nil)
 	to := r.Hear(s.Address(1, "hello")).Reply

@@ -32,11 +32,12 @@ type todo struct {
 		Path string `json:"path_with_namespace"`
 	} `json:"project"`
 	Target struct {
-		IID         int64     `json:"iid"`
-		Title       string    `json:"title"`
-		Description string    `json:"description"`
-		Author      user      `json:"author"`
-		Created     time.Time `json:"created_at"`
+		IID          int64     `json:"iid"`
+		Title        string    `json:"title"`
+		Description  string    `json:"description"`
+		Author       user      `json:"author"`
+		Created      time.Time `json:"created_at"`
+		Confidential bool      `json:"confidential"`
 	} `json:"target"`
 }
 
@@ -109,6 +110,7 @@ func (s *site) read(ctx context.Context, window forge.Window, t todo, at forge.A
 		}
 	}
 	m.About = forge.About(t.Target.Author.Username, place, t.Target.Title, t.Target.Description)
+	m.Confidential = t.Target.Confidential
 	// A command takes all that follows it as its arguments.
 	if template, _ := s.templates.find(t.Action); template != "" && !strings.HasPrefix(m.Text, "/") {
 		m.Text = cmp.Or(m.Text, t.Action) + "\n\n" + fill(template, t, s.web)
