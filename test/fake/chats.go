@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -24,7 +25,7 @@ type roomKey struct {
 // room has its own signal, so that a send wakes only those who watch its place.
 type room struct {
 	messages []Message
-	changed  signal
+	changed  routines.Signal
 }
 
 func (c *Core) room(in Place) *room {
@@ -55,7 +56,7 @@ func (c *Core) Post(m Message) (posted Message, fresh bool) {
 	}
 	r.messages = append(r.messages, m)
 	c.placed[m.ID] = r
-	r.changed.fire()
+	r.changed.Notify()
 	return m, true
 }
 
@@ -70,7 +71,7 @@ func (c *Core) Edit(id chat.MessageID, change func(*Message)) bool {
 	return c.at(id, func(r *room, i int) {
 		change(&r.messages[i])
 		r.messages[i].Edits++
-		r.changed.fire()
+		r.changed.Notify()
 	})
 }
 
@@ -79,7 +80,7 @@ func (c *Core) Delete(id chat.MessageID) bool {
 	return c.at(id, func(r *room, i int) {
 		r.messages = slices.Delete(r.messages, i, i+1)
 		delete(c.placed, id)
-		r.changed.fire()
+		r.changed.Notify()
 	})
 }
 

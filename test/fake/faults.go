@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -64,7 +65,7 @@ type Fault struct {
 type faults struct {
 	active []*Fault
 	calls  map[Op]int
-	called signal
+	called routines.Signal
 }
 
 // Inject implements Platform. A fault that covers receiving also cuts open links.
@@ -81,7 +82,7 @@ func (c *Core) Inject(fault Fault) (lift func()) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.active = slices.DeleteFunc(c.active, func(f *Fault) bool { return f == &fault })
-		c.called.fire()
+		c.called.Notify()
 	}
 }
 
@@ -96,7 +97,7 @@ func (c *Core) Check(op Op, in chat.ID) Fault {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.calls[op]++
-	c.called.fire()
+	c.called.Notify()
 	for i, f := range c.active {
 		if f.covers(op, in) {
 			if f.After > 0 {

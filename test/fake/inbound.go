@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -36,7 +37,7 @@ type inbound struct {
 	expired         int
 	latest          map[chat.MessageID]int // to Seq
 	files           map[string]File
-	queued, ackSeen signal
+	queued, ackSeen routines.Signal
 }
 
 // Push queues an event, filling in Seq, the files' Ref, and ID and At if unset.
@@ -59,7 +60,7 @@ func (c *Core) Push(e Event) chat.MessageID {
 	e.Seq, e.acked = len(c.events)+1, false
 	c.events = append(c.events, e)
 	c.latest[e.ID] = e.Seq
-	c.queued.fire()
+	c.queued.Notify()
 	return e.ID
 }
 
@@ -124,7 +125,7 @@ func (c *Core) ack(first, last int) {
 	for c.settled < len(c.events) && c.events[c.settled].acked {
 		c.settled++
 	}
-	c.ackSeen.fire()
+	c.ackSeen.Notify()
 }
 
 // Acked implements Platform.
