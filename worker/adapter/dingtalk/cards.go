@@ -86,11 +86,7 @@ func (c *cards) post(ctx context.Context, to chat.Target, part chat.Part) (chat.
 		return "", errCardsRest
 	}
 	id := chat.MessageID(cmp.Or(part.Key, rand.Text()))
-	target, err := json.Marshal(to)
-	if err == nil {
-		err = c.state.Put(ctx, cardKey(id), target)
-	}
-	if err != nil {
+	if err := c.state.Put(ctx, cardKey(id), wire.Encode(to)); err != nil {
 		return "", fmt.Errorf("store a card's chat: %w", err)
 	}
 	if err := c.deliver(ctx, to, newCard(id, part)); err != nil {

@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"log/slog"
 	"net/http"
 	"strings"
 	"time"
@@ -27,10 +26,9 @@ const (
 )
 
 type adapter struct {
+	gateway.Client
 	api    *api
-	log    *slog.Logger
 	events *events
-	client gateway.Client
 }
 
 // New is the chat.Factory of the "discord" type.
@@ -53,8 +51,8 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 	api := &api{http: config.HTTP, token: token, base: strings.TrimRight(cmp.Or(options.BaseURL, "https://discord.com"), "/") + "/api/v10"}
 	events := &events{api: api, directory: newDirectory(api), language: lang.Language(config.Language)}
 	return &adapter{
-		api: api, log: config.Log, events: events,
-		client: gateway.Client{Dialect: events, Query: "?v=10&encoding=json", HTTP: config.HTTP, Log: config.Log, Timing: timing},
+		api: api, events: events,
+		Client: gateway.Client{Dialect: events, Query: "?v=10&encoding=json", HTTP: config.HTTP, Log: config.Log, Timing: timing},
 	}, nil
 }
 
@@ -87,11 +85,7 @@ func (a *adapter) Connect(ctx context.Context) (chat.Account, error) {
 	const contentGranted = 1<<18 | 1<<19
 	a.events.me, a.events.readsAll = me.ID, application.Flags&contentGranted != 0
 	if !a.events.readsAll {
-		a.log.Info("the bot's Message Content Intent is off, so in servers it reads only messages that mention it")
+		a.Log.Info("the bot's Message Content Intent is off, so in servers it reads only messages that mention it")
 	}
 	return chat.Account{ID: string(me.ID), Name: "@" + me.Username}, nil
-}
-
-func (a *adapter) Receive(ctx context.Context, inbox chat.Inbox) error {
-	return a.client.Receive(ctx, inbox)
 }

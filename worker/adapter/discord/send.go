@@ -3,7 +3,6 @@ package discord
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"io"
 	"net/http"
 	"slices"
@@ -124,10 +123,7 @@ func (a *adapter) Typing(ctx context.Context, to chat.Target) error {
 
 func (a *adapter) Upload(ctx context.Context, to chat.Target, file chat.File) error {
 	caption := render.Caption(file.Caption, a.Capabilities().Format).Text
-	payload, err := json.Marshal(compose(caption, nil, file.Key))
-	if err != nil {
-		return err
-	}
+	payload := wire.Encode(compose(caption, nil, file.Key))
 	form := &wire.Form{Values: map[string]string{"payload_json": string(payload)}, Field: "files[0]", File: file}
 	return a.inChannel(ctx, to, "/messages", wire.Request{Form: form}, nil)
 }

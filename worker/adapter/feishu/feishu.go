@@ -116,7 +116,7 @@ func (a *adapter) Connect(ctx context.Context) (chat.Account, error) {
 }
 
 func (a *adapter) Receive(ctx context.Context, inbox chat.Inbox) error {
-	events := &intake{api: a.api, openID: a.openID, inbox: inbox, log: a.log, language: a.language, briefed: &a.briefed}
+	events := &intake{adapter: a, inbox: inbox}
 	if a.webhook != nil {
 		return a.webhook.serve(ctx, events)
 	}

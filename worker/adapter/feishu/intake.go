@@ -5,21 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/url"
 
-	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
 // intake turns events into envelopes and stores them.
 type intake struct {
-	api      *client
-	openID   string
-	inbox    chat.Inbox
-	log      *slog.Logger
-	language lang.Language
-	briefed  *briefed
+	*adapter
+	inbox chat.Inbox
 }
 
 func (in *intake) parse(payload []byte) (e event, ok bool) {

@@ -5,8 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"time"
 
+	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
@@ -29,10 +29,8 @@ func (a *Adapter) Receive(ctx context.Context, inbox chat.Inbox) error {
 			return err
 		}
 		inbox.Alive()
-		select {
-		case <-ctx.Done():
+		if !routines.Sleep(ctx, a.pause()) {
 			return ctx.Err()
-		case <-time.After(a.pause()):
 		}
 	}
 }
@@ -125,9 +123,5 @@ func (p *poller) take(ctx context.Context, notice Notice, mentions []Mention) er
 }
 
 func (p *poller) store(ctx context.Context, envelopes []chat.Envelope) error {
-	position, err := json.Marshal(p.cursor)
-	if err != nil {
-		return err
-	}
-	return p.inbox.Accept(ctx, chat.Batch{Envelopes: envelopes, Cursor: string(position)})
+	return p.inbox.Accept(ctx, chat.Batch{Envelopes: envelopes, Cursor: string(wire.Encode(p.cursor))})
 }

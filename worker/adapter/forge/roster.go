@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -51,9 +52,5 @@ func (r *roster) sender(ctx context.Context, user User) (chat.Sender, error) {
 }
 
 func (r *roster) save(ctx context.Context) error {
-	stored, err := json.Marshal(r.logins)
-	if err != nil {
-		return err
-	}
-	return r.state.Put(ctx, r.key, stored)
+	return r.state.Put(ctx, r.key, wire.Encode(r.logins))
 }

@@ -74,10 +74,7 @@ type session struct {
 	Seq int64 `json:"seq"`
 }
 
-func (s session) cursor() string {
-	text, _ := json.Marshal(s) //nolint:errchkjson // strings and integers
-	return string(text)
-}
+func (s session) cursor() string { return string(wire.Encode(s)) }
 
 // Receive is chat.Adapter's: it runs one connection.
 func (c *Client) Receive(ctx context.Context, inbox chat.Inbox) error {

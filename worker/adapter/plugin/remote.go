@@ -1,7 +1,6 @@
 package plugin
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -139,12 +138,8 @@ func (p *process) broken(ctx context.Context, err error) error {
 	if stuck := p.stop(); stuck != nil {
 		return stuck
 	}
-	return cmp.Or(p.crash(), fmt.Errorf("the plugin stopped answering: %w", err))
-}
-
-func (p *process) crash() error {
 	if p.child.Wait().Success() {
-		return nil
+		return fmt.Errorf("the plugin stopped answering: %w", err)
 	}
 	return p.exit
 }

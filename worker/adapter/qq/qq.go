@@ -24,8 +24,8 @@ const (
 )
 
 type adapter struct {
+	gateway.Client
 	api      *api
-	client   gateway.Client
 	buttons  bool
 	language lang.Language
 }
@@ -59,7 +59,7 @@ func NewTimed(config chat.Config, timing wire.Timing) (chat.Adapter, error) {
 	api.token = wire.NewToken(api.fetchToken, config.Hide)
 	return &adapter{
 		api: api, buttons: options.Buttons, language: lang.Language(config.Language),
-		client: gateway.Client{Dialect: events{api, options.Buttons}, HTTP: config.HTTP, Log: config.Log, Timing: timing},
+		Client: gateway.Client{Dialect: events{api, options.Buttons}, HTTP: config.HTTP, Log: config.Log, Timing: timing},
 	}, nil
 }
 
@@ -82,8 +82,4 @@ func (a *adapter) Connect(ctx context.Context) (chat.Account, error) {
 		return chat.Account{}, err
 	}
 	return chat.Account{ID: a.api.appID, Name: cmp.Or(me.Name, a.api.appID)}, nil
-}
-
-func (a *adapter) Receive(ctx context.Context, inbox chat.Inbox) error {
-	return a.client.Receive(ctx, inbox)
 }

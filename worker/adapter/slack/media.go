@@ -60,7 +60,7 @@ func (a *adapter) Upload(ctx context.Context, to chat.Target, file chat.File) er
 	if _, err := wire.Do(ctx, a.api.http, wire.Request{URL: slot.URL, Form: &wire.Form{Field: "file", File: file}}, nil); err != nil {
 		return wire.AsRetryable(err)
 	}
-	arguments = url.Values{"channel_id": {conversation}, "files": {encode([]sharedFile{{slot.ID, file.Name}})}}
+	arguments = url.Values{"channel_id": {conversation}, "files": {string(wire.Encode([]sharedFile{{slot.ID, file.Name}}))}}
 	if to.Thread != "" {
 		arguments.Set("thread_ts", string(to.Thread))
 	}

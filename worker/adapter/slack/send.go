@@ -44,11 +44,6 @@ type mark struct {
 	} `json:"event_payload"`
 }
 
-func encode[T []block | mark | []sharedFile](value T) string {
-	text, _ := json.Marshal(value) //nolint:errchkjson // these types hold only strings and flags
-	return string(text)
-}
-
 // content is a part as arguments. Its text has "<" and "&" escaped, even if Plain.
 func content(conversation string, part chat.Part) url.Values {
 	arguments := url.Values{"channel": {conversation}, "text": {part.Text}, "parse": {"none"}, "mrkdwn": {strconv.FormatBool(!part.Plain)}}
@@ -64,7 +59,7 @@ func content(conversation string, part chat.Part) url.Values {
 		label := &blockText{Type: "plain_text", Text: fmt.Sprintf("%.*s", maxLabel, button.Label)}
 		actions.Elements = append(actions.Elements, block{Type: "button", Text: label, Action: strconv.Itoa(i), Command: button.Command})
 	}
-	arguments.Set("blocks", encode([]block{section, actions}))
+	arguments.Set("blocks", string(wire.Encode([]block{section, actions})))
 	return arguments
 }
 
@@ -97,7 +92,7 @@ func (a *adapter) Send(ctx context.Context, to chat.Target, part chat.Part) (cha
 	if part.Key != "" {
 		m := mark{Type: "chanfleet_part"}
 		m.Payload.Key = part.Key
-		arguments.Set("metadata", encode(m))
+		arguments.Set("metadata", string(wire.Encode(m)))
 		if part.Unconfirmed {
 			if id, err := a.findSent(ctx, conversation, to.Thread, m); id != "" || err != nil {
 				return id, err

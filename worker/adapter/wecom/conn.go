@@ -26,15 +26,15 @@ const (
 
 // WeCom's error codes.
 const (
-	codeBusy           = -1
-	codeTooFrequent    = 45009
-	codeUnsupported    = 600039
-	codeRequestExpired = 846604
-	codeRequestInvalid = 846605
-	codeTooManySends   = 846607
-	codeStreamExpired  = 846608
-	codeNotSubscribed  = 846609
-	codeBadCredential  = 853000
+	codeBusy           = "-1"
+	codeTooFrequent    = "45009"
+	codeUnsupported    = "600039"
+	codeRequestExpired = "846604"
+	codeRequestInvalid = "846605"
+	codeTooManySends   = "846607"
+	codeStreamExpired  = "846608"
+	codeNotSubscribed  = "846609"
+	codeBadCredential  = "853000"
 )
 
 var errUnanswered = errors.New("WeCom did not answer a command")
@@ -100,7 +100,7 @@ func (c *conn) run(ctx context.Context, timing wire.Timing, hear func(context.Co
 			if waiting, ok := c.calls.LoadAndDelete(f.Headers.Request); ok {
 				waiting.(*call).answer <- f
 			}
-			if f.Code == codeNotSubscribed {
+			if strconv.Itoa(f.Code) == codeNotSubscribed {
 				return f.failure()
 			}
 			return nil
@@ -166,7 +166,7 @@ func (f frame) result(out any) error {
 
 func (f frame) failure() *chat.Error {
 	failure := &chat.Error{Fault: chat.Refused, Code: strconv.Itoa(f.Code), Err: fmt.Errorf("%s (%d)", f.Message, f.Code)}
-	switch f.Code {
+	switch failure.Code {
 	case codeBusy, codeNotSubscribed:
 		failure.Fault = chat.Passing
 	case codeTooFrequent, codeTooManySends:

@@ -6,8 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 
 	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
@@ -133,7 +131,7 @@ func cardMessage(part chat.Part) message {
 
 func (c *conn) reply(ctx context.Context, to chat.Target, m message) error {
 	if to.Handle == "" {
-		return &chat.Error{Fault: chat.Refused, Code: strconv.Itoa(codeRequestInvalid), Err: errors.New("no message to reply to")}
+		return &chat.Error{Fault: chat.Refused, Code: codeRequestInvalid, Err: errors.New("no message to reply to")}
 	}
 	return c.call(ctx, command{"aibot_respond_msg", headers{to.Handle}, m}, nil)
 }
@@ -151,16 +149,11 @@ func (c *conn) deliver(ctx context.Context, to chat.Target, m message) error {
 	switch err := c.call(ctx, newCommand("aibot_send_msg", m), nil); {
 	case !wire.Is(err, chat.Refused):
 		return err
-	case !hasCode(replyErr, codeRequestExpired, codeRequestInvalid, codeStreamExpired):
+	case !wire.HasCode(replyErr, codeRequestExpired, codeRequestInvalid, codeStreamExpired):
 		return replyErr
-	case to.Handle != "" || hasCode(err, codeUnsupported):
+	case to.Handle != "" || wire.HasCode(err, codeUnsupported):
 		return &chat.Error{Fault: chat.Held, Err: fmt.Errorf("the message waits until someone in this chat writes to the robot: %w", err)}
 	default:
 		return err
 	}
-}
-
-func hasCode(err error, codes ...int) bool {
-	code, _ := strconv.Atoi(chat.Classify(err).Code)
-	return slices.Contains(codes, code)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/chanfleet/chanfleet/worker/adapter/wire"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -40,9 +41,5 @@ func (c contexts) offer(ctx context.Context, person chat.ID, offered contextToke
 	if err == nil && (offered == known || offered.SentMs < known.SentMs) {
 		return nil
 	}
-	stored, err := json.Marshal(offered)
-	if err != nil {
-		return err
-	}
-	return c.state.Put(ctx, c.key(person), stored)
+	return c.state.Put(ctx, c.key(person), wire.Encode(offered))
 }

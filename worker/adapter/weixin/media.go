@@ -58,12 +58,11 @@ func (c *content) attachments(name, mime string) []chat.Attachment {
 	if c.HexKey != "" {
 		where.Key = base64.StdEncoding.EncodeToString([]byte(c.HexKey))
 	}
-	ref, err := json.Marshal(where)
-	if err != nil || where.URL == "" && where.Param == "" {
+	if where.URL == "" && where.Param == "" {
 		return nil
 	}
 	size, _ := strconv.ParseInt(string(c.Length), 10, 64) // 0 means unknown
-	return []chat.Attachment{{Ref: string(ref), Name: name, MIME: mime, Size: size, Voice: mime == voiceType}}
+	return []chat.Attachment{{Ref: string(wire.Encode(where)), Name: name, MIME: mime, Size: size, Voice: mime == voiceType}}
 }
 
 func (a *adapter) Download(ctx context.Context, attachment chat.Attachment) (io.ReadCloser, error) {
