@@ -36,6 +36,11 @@ func PrivateKeyMarks() []string {
 	return []string{"PRIVATE KEY-----", "PRIVATE KEY BLOCK-----", "PRIVATE KEY ----", "PuTTY-User-Key-File-", "AGE-SECRET-KEY-1"}
 }
 
+// HoldsKey reports whether a text has one of the PrivateKeyMarks.
+func HoldsKey(text string) bool {
+	return slices.ContainsFunc(PrivateKeyMarks(), func(mark string) bool { return strings.Contains(text, mark) })
+}
+
 // Resolve returns the real location of path, which need not exist yet, if that
 // is an ordinary file of the folder root. Root must be canonical.
 func Resolve(h home.Home, root, path string) (string, error) {

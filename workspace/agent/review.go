@@ -83,8 +83,7 @@ func (e *engine) describeFile(dir string, change git.Change) *agentpb.FileChange
 	case change.After == absent:
 		file.Status = agentpb.FileStatus_FILE_STATUS_DELETED
 	}
-	file.Protected = confine.Protected(e.config.Home, dir, change.Path) ||
-		slices.ContainsFunc(confine.PrivateKeyMarks(), func(mark string) bool { return strings.Contains(change.Patch, mark) })
+	file.Protected = change.HoldsKey || confine.Protected(e.config.Home, dir, change.Path)
 	if !file.Protected {
 		file.Patch = e.showable(change.Patch)
 	}

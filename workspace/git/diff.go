@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/chanfleet/chanfleet/internal/confine"
 )
 
 // maxDiff bounds git's output for a diff with patches.
@@ -28,6 +30,8 @@ type Change struct {
 	// NotSaved means that only its path is known.
 	NotSaved bool
 	Patch    string
+	// HoldsKey means that Patch is of a file with a private key in it.
+	HoldsKey bool
 }
 
 // Diff is a list of changes, by path.
@@ -90,7 +94,34 @@ func (r Runner) Diff(ctx context.Context, before, after string) (Diff, error) {
 	for i, patch := range patches {
 		changes[i].Patch = patch
 	}
+	if err := r.markKeys(ctx, changes[:len(patches)]); err != nil {
+		return Diff{}, err
+	}
 	return Diff{Changes: changes, Truncated: out.room < 0}, nil
+}
+
+// markKeys also searches the files as they were, since a patch to the middle of a key has none of its marks.
+func (r Runner) markKeys(ctx context.Context, changes []Change) error {
+	var blobs []string
+	for _, change := range changes {
+		if strings.HasPrefix(change.Before.Mode, "100") && !change.Binary {
+			blobs = append(blobs, change.Before.Object)
+		}
+	}
+	const perCall = 1000 // A command line has a limit.
+	grep := []string{"grep", "-z", "--full-name", "--files-with-matches", "--fixed-strings", "-e", strings.Join(confine.PrivateKeyMarks(), "\n")}
+	var keys []string
+	for some := range slices.Chunk(blobs, perCall) {
+		out, err := optional(r.Run(ctx, slices.Concat(grep, some, []string{"--"})...))
+		if err != nil {
+			return err
+		}
+		keys = append(keys, Records(out)...)
+	}
+	for i, change := range changes {
+		changes[i].HoldsKey = confine.HoldsKey(change.Patch) || slices.Contains(keys, change.Before.Object)
+	}
+	return nil
 }
 
 // splitPatches cuts a patch into files. One that changes its type has its header twice.

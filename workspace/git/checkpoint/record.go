@@ -160,14 +160,14 @@ func (s *Store) Diff(ctx context.Context, dir, id string) (*Checkpoint, git.Diff
 		return nil, git.Diff{}, err
 	}
 	diff, err := f.runner(dir).Diff(ctx, c.Before, c.After)
-	patches := map[string]string{}
+	patched := map[string]git.Change{}
 	for _, change := range diff.Changes {
-		patches[change.Path] = change.Patch
+		patched[change.Path] = change
 	}
 	diff.Changes = c.Files()
 	for i, file := range diff.Changes {
-		if !file.NotSaved {
-			diff.Changes[i].Patch = patches[file.Path]
+		if change, found := patched[file.Path]; found && !file.NotSaved {
+			diff.Changes[i] = change
 		}
 	}
 	return c, diff, err
