@@ -32,6 +32,9 @@ func (p Policy) changes(tool acp.Tool) (all []*agentpb.Change) {
 	if len(all) == 0 && aboutFiles(tool) {
 		all = p.changesFromInput(tool)
 	}
+	if input := editInput(tool); len(all) == 0 && input != "" && p.hides(tool.Paths, input) {
+		return []*agentpb.Change{{Path: p.relative(tool.Paths[0]), Hidden: true}}
+	}
 	room := maxDiff
 	for _, change := range all {
 		if len(change.GetDiff()) > room {
@@ -56,8 +59,8 @@ func (p Policy) changesFromInput(tool acp.Tool) (all []*agentpb.Change) {
 	if patch, ok := argument(tool, "diff"); ok {
 		return []*agentpb.Change{p.patch(tool.Paths, patch)}
 	}
-	text, ok := argument(tool, "content", "file_text", "new_string", "newString", "new_str", "new_source")
-	if !ok {
+	text, ok := argument(tool, "content", "file_text", "new_string", "newString", "new_str")
+	if _, inserts := argument(tool, "insert_line"); !ok || inserts {
 		return nil
 	}
 	diff := acp.Diff{Path: tool.Paths[0], New: text}
@@ -91,7 +94,7 @@ func (p Policy) patch(paths []string, text string) *agentpb.Change {
 			change.Kind = agentpb.ChangeKind_CHANGE_KIND_DELETE
 		}
 	}
-	if slices.ContainsFunc(paths, p.protected) || holdsKey(text) {
+	if p.hides(paths, text) {
 		change.Diff, change.Hidden = "", true
 	}
 	return change
@@ -125,14 +128,18 @@ func (p Policy) change(diff acp.Diff, tool acp.Tool) *agentpb.Change {
 	default:
 		change.Kind = agentpb.ChangeKind_CHANGE_KIND_OVERWRITE
 	}
-	if change.Hidden = p.protected(diff.Path) || holdsKey(before) || holdsKey(after); !change.Hidden {
+	if change.Hidden = p.protected(diff.Path) || slices.ContainsFunc([]string{present, before, after}, confine.HoldsKey); !change.Hidden {
 		change.Diff = strings.TrimPrefix(udiff.Unified("a", "b", before, after), "--- a\n+++ b\n")
 	}
 	return change
 }
 
-func holdsKey(text string) bool {
-	return slices.ContainsFunc(confine.PrivateKeyMarks(), func(mark string) bool { return strings.Contains(text, mark) })
+// hides reports whether a text that edits these files must not be shown.
+func (p Policy) hides(paths []string, text string) bool {
+	return confine.HoldsKey(text) || slices.ContainsFunc(paths, func(path string) bool {
+		present, _ := p.read(path)
+		return p.protected(path) || confine.HoldsKey(present)
+	})
 }
 
 // protected also knows the credentials that lie outside the workspace.
@@ -183,14 +190,30 @@ func (p Policy) absolute(path string) string {
 	return p.Dir + "/" + path // Join would cancel "link/.." before the link is followed.
 }
 
-// relative shortens a path inside the workspace. For one that a link leads out of it, it
-// returns where that leads.
+// relative shortens a path inside the workspace. For one that a link leads out of it or
+// to a protected file, it returns where that leads.
 func (p Policy) relative(path string) string {
-	if _, err := confine.Resolve(p.Home, p.Dir, path); !errors.Is(err, confine.ErrOutside) {
-		return strings.TrimPrefix(path, p.Dir+"/")
+	if _, err := confine.Resolve(p.Home, p.Dir, path); err != nil {
+		path = leadsTo(p.absolute(path))
 	}
-	if target, err := filepath.EvalSymlinks(p.absolute(path)); err == nil {
-		return target
+	return strings.TrimPrefix(path, p.Dir+"/")
+}
+
+// leadsTo is filepath.EvalSymlinks for an absolute path that need not exist yet.
+func leadsTo(path string) string {
+	const maxLinks = 40
+	at, rest := "/", strings.Split(path, "/")
+	for links := 0; len(rest) > 0; {
+		next := filepath.Join(at, rest[0])
+		target, err := os.Readlink(next)
+		if rest = rest[1:]; err != nil || links == maxLinks {
+			at = next
+			continue
+		}
+		if links++; filepath.IsAbs(target) {
+			at = "/"
+		}
+		rest = append(strings.Split(target, "/"), rest...)
 	}
-	return p.absolute(path)
+	return at
 }

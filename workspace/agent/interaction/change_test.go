@@ -54,6 +54,50 @@ func TestWhatAnEditShows(t *testing.T) {
 	}
 }
 
+func TestAnEditWithNoDiffShowsItsInput(t *testing.T) {
+	p, _ := workspace(t)
+	for input, want := range map[string]string{
+		`"path":"a.txt","edits":[{"old_string":"one","new_string":"1"}]`:    "a.txt\n" + `edits: [{"old_string":"one","new_string":"1"}]`,
+		`"path":"a.txt","insert_line":1,"insert_text":"x"`:                  "a.txt\ninsert_line: 1\ninsert_text: x",
+		`"path":"a.txt","insert_line":1,"new_str":"x"`:                      "a.txt\ninsert_line: 1\nnew_str: x",
+		`"path":"a.txt","old_str":"two"`:                                    "a.txt\nold_str: two",
+		`"path":"a.txt","cell_id":"7","edit_mode":"delete","new_source":""`: "a.txt\ncell_id: 7\nedit_mode: delete\nnew_source: ",
+		`"command":"create","path":"b.txt","file_text":"x"`:                 "create\npath: b.txt\nfile_text: x",
+		`"path":".env","insert_line":1,"insert_text":"KEY=2"`:               ".env hidden",
+		`"path":"pem.txt","old_str":"abc"`:                                  "pem.txt hidden",
+		`"path":"pem.txt","old_str":"abc ","new_str":"abd"`:                 "pem.txt hidden",
+		`"path":"pem.txt","diff":"@@ -2 +2 @@\n-abc\n+abd"`:                 "pem.txt hidden",
+	} {
+		shown := permission{Context: Context{Policy: p}, tool: acp.ParseTool(`{"kind":"edit","rawInput":{` + input + `}}`)}.Describe(true)
+		got := shown.GetDetail()
+		for _, change := range shown.GetChanges() {
+			if got += change.GetDiff(); change.GetHidden() {
+				got += " hidden"
+			}
+		}
+		if got != want {
+			t.Errorf("%s\nshows %q\nwant  %q", input, got, want)
+		}
+	}
+}
+
+func TestAnEditNamesTheFileThatALinkLeadsTo(t *testing.T) {
+	p, outside := workspace(t)
+	above := filepath.Dir(outside)
+	for name, target := range map[string]string{"up": "..", "dangling": "up/missing", "notes": ".env", "alias": "a.txt", "loop": "missing/../loop"} {
+		if err := os.Symlink(target, filepath.Join(p.Dir, name)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for path, want := range map[string]string{
+		"up/new/file": above + "/new/file", "dangling": above + "/missing", "notes": ".env", "alias": "alias", "loop": "loop",
+	} {
+		if got := p.detail(acp.Tool{Kind: "edit", Paths: []string{path}}); got != want {
+			t.Errorf("%s shows as %s, want %s", path, got, want)
+		}
+	}
+}
+
 func TestAHugeDiffSaysThatItIsCut(t *testing.T) {
 	p, _ := workspace(t)
 	change := p.changes(acp.Tool{Diffs: []acp.Diff{{Path: "new", New: strings.Repeat("é", maxDiff)}}})[0]

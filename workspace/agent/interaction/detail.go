@@ -23,7 +23,7 @@ var (
 
 // unexplained returns the arguments that a call's command or files do not account for.
 func (p Policy) unexplained(tool acp.Tool) []acp.Argument {
-	edits := tool.Kind == "edit" && len(tool.Paths) > 0
+	edits := editsFiles(tool)
 	return slices.DeleteFunc(slices.Clone(tool.Arguments), func(a acp.Argument) bool {
 		return aboutFiles(tool) && a.NamesFile() ||
 			edits && slices.Contains(editArguments, a.Name) ||
@@ -32,6 +32,19 @@ func (p Policy) unexplained(tool acp.Tool) []acp.Argument {
 			a.Value == p.Dir && slices.Contains(folderArguments, a.Name)
 	})
 }
+
+// editInput is what an edit writes, for one of which no diff can be made.
+func editInput(tool acp.Tool) string {
+	var lines []string
+	for _, a := range tool.Arguments {
+		if editsFiles(tool) && slices.Contains(editArguments, a.Name) {
+			lines = append(lines, a.Name+": "+a.Value)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func editsFiles(tool acp.Tool) bool { return tool.Kind == "edit" && len(tool.Paths) > 0 }
 
 // repeatsCommand recognises a JSON list that only splits the command into its parts.
 func repeatsCommand(tool acp.Tool, list string) bool {

@@ -63,6 +63,9 @@ func (p permission) Describe(asked bool) *agentpb.Interaction {
 	}
 	if asked {
 		shown.Changes, shown.Command = p.Policy.changes(p.tool), p.Policy.command(p.tool)
+		if len(shown.GetChanges()) == 0 {
+			shown.Detail = lines(shown.GetDetail(), editInput(p.tool))
+		}
 	}
 	if slices.ContainsFunc(shown.GetChanges(), (*agentpb.Change).GetHidden) {
 		shown.Title, shown.Tool.Title = "", "" // It can quote the file.
