@@ -148,7 +148,7 @@ func (o origin) announce(create func(id string) chatTurn) chatTurn {
 	return kept
 }
 
-// reportLoss tells the chat not to wait for background work whose process is gone.
+// reportLoss tells the chat not to wait for background work that has ended with its process or session.
 func (a *afterTurn) reportLoss() {
 	a.mu.Lock()
 	from := a.origin

@@ -3,11 +3,13 @@ package agent_test
 import (
 	"context"
 	"io"
+	"maps"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/chanfleet/chanfleet/internal/bridge"
+	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/test/scripted"
 	"github.com/chanfleet/chanfleet/workspace/agent"
@@ -90,4 +92,19 @@ func TestBackgroundWorkKeepsAnIdleSession(t *testing.T) {
 			r.attach(r.unprompted()).completes("built")
 		})
 	}
+}
+
+func TestASessionThatLeavesALivingProcessReportsItsBackgroundWork(t *testing.T) {
+	r := newRig(t, options{})
+	s := r.open()
+	r.chat(s, scripted.Do("update", `{"sessionUpdate":"tool_call","toolCallId":"1","_meta":{"toolName":"cron_create"}}`))
+	r.start(r.open(), "@@wait(never)") // It keeps the old process.
+	r.agent.Await("never")
+
+	r.channel.Agent.Env = maps.Clone(r.channel.Agent.Env)
+	r.channel.Agent.Env["COLOUR"] = "green"
+	r.reload()
+	r.runtime.Retain([]config.Channel{r.channel})
+	r.chat(s, "hello").completes("ok")
+	r.attach(r.unprompted()).fails(agentpb.FailureKind_FAILURE_KIND_AGENT_DIED, "background work")
 }

@@ -1,7 +1,5 @@
 package pool
 
-import "time"
-
 // Handle refers to a session for as long as it stays loaded. Unlike a Lease, it keeps nobody out.
 type Handle struct {
 	pool    *Pool
@@ -41,7 +39,7 @@ func (h Handle) Pin() (unpin func(), ok bool) {
 }
 
 // SetBackground says whether the session has work that would end with it. If so, it and its
-// process may be idle for LongIdle, and lost is called if the process ends sooner.
+// process may be idle for LongIdle, and lost is called if the session has to leave it sooner.
 func (h Handle) SetBackground(working bool, lost func()) {
 	unpin, ok := h.Pin()
 	if !ok {
@@ -83,13 +81,4 @@ func (s *session) setBackgroundLocked(working bool) {
 		s.process.background--
 	}
 	s.background, s.backgroundLost = working, nil
-}
-
-// loseBackgroundLocked is for a session whose process has ended. After LongIdle the work
-// counts as done, since most agents never say that it is.
-func (s *session) loseBackgroundLocked(p *Pool) {
-	if s.background && !p.closed && time.Since(s.used) < p.config.LongIdle {
-		go s.backgroundLost()
-	}
-	s.background, s.backgroundLost = false, nil
 }

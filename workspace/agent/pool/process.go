@@ -95,11 +95,9 @@ func (proc *process) end() {
 	proc.trim.Stop()
 	delete(p.living, proc)
 	for _, s := range proc.sessions {
-		s.process, s.listener = nil, nil
-		s.loseBackgroundLocked(p)
+		s.detachLocked()
 		s.died = s.died || !proc.stopping
 	}
-	clear(proc.sessions)
 	proc.stopping = true
 	if proc.isCurrentLocked() {
 		delete(p.current, proc.command.fingerprint)

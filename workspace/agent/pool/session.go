@@ -150,8 +150,13 @@ func (s *session) attachLocked(proc *process, dir string) {
 	proc.sessions[s.key.id] = s
 }
 
+// detachLocked reports the background work that this ends, unless the session is being
+// forgotten. After LongIdle the work counts as done, since most agents never say that it is.
 func (s *session) detachLocked() {
 	if s.process != nil {
+		if p := s.process.pool; s.background && !s.unwanted && !p.closed && time.Since(s.used) < p.config.LongIdle {
+			go s.backgroundLost()
+		}
 		s.setBackgroundLocked(false)
 		delete(s.process.sessions, s.key.id)
 	}
