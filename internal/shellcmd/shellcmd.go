@@ -90,9 +90,15 @@ func (p Pattern) Covers(words []string) bool {
 	case len(words) != last+1:
 		return false
 	case open:
-		// ".." would lead out of a folder that the pattern names, however it is escaped.
-		rest, ok := strings.CutPrefix(words[last], prefix)
-		return ok && !slices.Contains(strings.Split(strings.ReplaceAll(rest, `\`, ""), "/"), "..")
+		folder := prefix[:strings.LastIndexByte(prefix, '/')+1]
+		return strings.HasPrefix(words[last], prefix) && !slices.ContainsFunc(strings.Split(words[last][len(folder):], "/"), mayLeadUp)
 	}
 	return words[last] == prefix
+}
+
+// mayLeadUp reports whether a shell can make ".." of a name, which would lead out of the
+// folder that a pattern names. Some let a glob such as ".?" match it.
+func mayLeadUp(name string) bool {
+	name = strings.ReplaceAll(name, `\`, "")
+	return name == ".." || strings.HasPrefix(name, ".") && strings.ContainsAny(name, "*?[")
 }

@@ -21,7 +21,12 @@ func TestWhatAPatternCovers(t *testing.T) {
 		"git status":     {covered: []string{"git status", `"git" 'status'`}, not: []string{"git status -s", "git", "'git status'"}},
 		"make":           {covered: []string{"make"}, not: []string{"", "make install", "make; ls"}},
 		"npm run test:*": {covered: []string{"npm run test:unit"}, not: []string{"npm run build", "npm run test:a b"}},
-		"rm build/*":     {covered: []string{"rm build/a/b"}, not: []string{"rm build/../a", `rm build/\../a`, "rm build/a src"}},
+		"rm build/*": {
+			covered: []string{"rm build/a/b", "rm build/*.o", "rm build/.cache/*"},
+			not:     []string{"rm build/../a", `rm build/\../a`, "rm build/a src", "rm build/.?/a", "rm build/.*/a", "rm build/.[!a]/a"},
+		},
+		"cat .*":        {covered: []string{"cat .gitignore"}, not: []string{"cat ../a"}},
+		"cat ../docs/*": {covered: []string{"cat ../docs/a"}},
 	} {
 		pattern, err := shellcmd.ParsePattern(text)
 		if err != nil {
