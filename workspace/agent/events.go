@@ -76,10 +76,10 @@ func (p *parser) tool(u acp.Update) *agentpb.Event {
 	call := p.noteTool(change)
 	begins := u.Kind == acp.UpdateTool && !preset.FromSubagent(u)
 	p.newMessage = p.newMessage || begins
-	if known && call.Title == before.Title && call.Status == before.Status && change.Diffs == nil {
+	if known && call.Title == before.Title && call.Status == before.Status {
 		return nil
 	}
-	tool := interaction.ToolEvent(call, change.Diffs)
+	tool := interaction.ToolEvent(call)
 	if tool.Begins = begins; call.Finished() {
 		// It is masked before it is cut, since half a secret would not be recognised.
 		tool.Output = ending(p.secrets.String(acp.ToolOutput(u.Raw)), maxToolOutput)

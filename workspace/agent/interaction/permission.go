@@ -56,7 +56,7 @@ func parsePermission(params string, c Context) (Request, error) {
 func (p permission) Describe(asked bool) *agentpb.Interaction {
 	shown := &agentpb.Interaction{
 		Kind: agentpb.InteractionKind_INTERACTION_KIND_PERMISSION, Title: p.tool.Title, Detail: p.Policy.detail(p.tool),
-		Tool: ToolEvent(p.tool, nil), Choices: []string{bridge.Allow, bridge.Deny},
+		Tool: ToolEvent(p.tool), Choices: []string{bridge.Allow, bridge.Deny},
 	}
 	if p.Policy.editsInside(p.tool) {
 		shown.Choices = append(shown.Choices, bridge.AllowEdits)
@@ -74,12 +74,8 @@ func (p permission) Describe(asked bool) *agentpb.Interaction {
 }
 
 // ToolEvent is a call as the log has it.
-func ToolEvent(tool acp.Tool, diffs []acp.Diff) *agentpb.Tool {
-	event := &agentpb.Tool{Id: tool.ID, Title: tool.Title, Kind: tool.Kind, Status: tool.Status}
-	for _, diff := range diffs {
-		event.Diffs = append(event.Diffs, &agentpb.Diff{Path: diff.Path, OldText: diff.Old, NewText: diff.New})
-	}
-	return event
+func ToolEvent(tool acp.Tool) *agentpb.Tool {
+	return &agentpb.Tool{Id: tool.ID, Title: tool.Title, Kind: tool.Kind, Status: tool.Status}
 }
 
 func (p permission) Decided() (string, bool) {

@@ -18,7 +18,7 @@ type plan struct {
 
 func (p plan) Describe(bool) *agentpb.Interaction {
 	return &agentpb.Interaction{
-		Kind: agentpb.InteractionKind_INTERACTION_KIND_PLAN, Title: p.tool.Title, Tool: ToolEvent(p.tool, nil),
+		Kind: agentpb.InteractionKind_INTERACTION_KIND_PLAN, Title: p.tool.Title, Tool: ToolEvent(p.tool),
 		Choices: []string{bridge.Allow, bridge.Deny}, Plan: p.text, PlanMode: preset.PlanMode(p.Modes),
 	}
 }
