@@ -135,16 +135,10 @@ func (a *afterTurn) beginLocked() bool {
 // announce creates a turn that no worker has asked for, and tells the channel's worker of it.
 func (o origin) announce(create func(id string) chatTurn) chatTurn {
 	to, id := o.spec.replyTo, strings.ToLower(rand.Text()[:12]) // People type it after /cancel.
-	kept, err := to.turns.obtain(to.channel, id, func() chatTurn {
-		created := create(id)
-		created.unclaimed = true
-		return created
-	})
+	kept, err := to.turns.announce(to.channel, &agentpb.Turn{Id: id, Session: to.session, Address: to.address, Unprompted: true}, create)
 	if err != nil {
 		o.engine.config.Log.Error("what an agent said after its turn is lost", "channel", to.channel.name, "error", err)
-		return chatTurn{}
 	}
-	to.turns.announce(to.channel, &agentpb.Turn{Id: id, Session: to.session, Address: to.address, Unprompted: true})
 	return kept
 }
 

@@ -170,7 +170,7 @@ func (b *workerBridge) Run(in *agentpb.Turn, stream grpc.ServerStreamingServer[a
 		go t.run()
 		return chatTurn{turn: t}
 	})
-	if kept.unclaimed {
+	if in.GetUnprompted() {
 		b.turns.claim(c.key, in.GetId())
 	}
 	if kept.turn == nil {

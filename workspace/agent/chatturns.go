@@ -22,16 +22,15 @@ type channelKey struct{ root, name string }
 type chatTurn struct {
 	turn   *turn
 	result *agentpb.Result
-	// unprompted is set if the agent began the turn. It is unclaimed until a worker has attached to it.
+	// unprompted is set if the agent began the turn.
 	unprompted *unprompted
-	unclaimed  bool
 }
 
 // chatTurns holds each channel's turns by ID, until its worker releases them.
 type chatTurns struct {
 	mu       sync.Mutex
 	channels map[channelKey]map[string]chatTurn
-	// announced has each channel's unclaimed turns, oldest first, and changed tells of them.
+	// announced has the turns that no worker has attached to yet, oldest first, and changed tells of them.
 	announced map[channelKey][]*agentpb.Turn
 	changed   routines.Signal
 }
@@ -83,7 +82,9 @@ func (c *chatTurns) others(key channelKey, ids []string) []string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	rest := maps.Clone(c.channels[key])
-	maps.DeleteFunc(rest, func(_ string, t chatTurn) bool { return t.unclaimed })
+	for _, t := range c.announced[key] {
+		delete(rest, t.GetId())
+	}
 	for _, id := range ids {
 		delete(rest, id)
 	}

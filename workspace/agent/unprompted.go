@@ -213,11 +213,13 @@ func (t *turn) runsCommand() bool {
 	return false
 }
 
-func (c *chatTurns) announce(key channelKey, t *agentpb.Turn) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.announced[key] = append(c.announced[key], t)
-	c.changed.Notify()
+// announce is obtain for a new turn that no worker has asked for.
+func (c *chatTurns) announce(key channelKey, t *agentpb.Turn, create func(id string) chatTurn) (chatTurn, error) {
+	return c.obtain(key, t.GetId(), func() chatTurn {
+		c.announced[key] = append(c.announced[key], t)
+		c.changed.Notify()
+		return create(t.GetId())
+	})
 }
 
 // claim ends a turn's announcement: a worker has it in its store.
@@ -226,10 +228,6 @@ func (c *chatTurns) claim(key channelKey, id string) {
 	defer c.mu.Unlock()
 	if c.announced[key] = slices.DeleteFunc(c.announced[key], func(t *agentpb.Turn) bool { return t.GetId() == id }); len(c.announced[key]) == 0 {
 		delete(c.announced, key)
-	}
-	if kept, ok := c.channels[key][id]; ok {
-		kept.unclaimed = false
-		c.channels[key][id] = kept
 	}
 	c.changed.Notify()
 }
