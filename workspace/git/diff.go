@@ -65,6 +65,19 @@ func (r Runner) Compare(ctx context.Context, before, after string) ([]Change, er
 	return changes, nil
 }
 
+// Entries returns a tree's files within the runner's folder, by path.
+func (r Runner) Entries(ctx context.Context, tree string) (map[string]Entry, error) {
+	out, err := r.Run(ctx, "ls-tree", "-r", "-z", tree)
+	entries := map[string]Entry{}
+	for _, record := range Records(out) {
+		about, path, _ := strings.Cut(record, "\t")
+		if fields := strings.Fields(about); len(fields) == 3 {
+			entries[path] = entry(fields[0], fields[2])
+		}
+	}
+	return entries, err
+}
+
 // diffTrees counts a file of megabytes as binary, since comparing its lines is slow.
 func (r Runner) diffTrees() Runner { return r.With("core.bigFileThreshold=2m", "core.quotePath=false") }
 

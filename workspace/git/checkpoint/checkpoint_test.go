@@ -213,3 +213,15 @@ func TestADamagedIndexIsMadeAnew(t *testing.T) {
 		t.Errorf("changed: %q", got)
 	}
 }
+
+func TestAFileWhoseModeTheTurnChangedIsLeftOnceItIsEdited(t *testing.T) {
+	for _, later := range []string{"echo 2 >a", "echo 2 >b; chmod 700 b; mv b a"} {
+		s, dir := newStore(t), gittest.Repository(t, "echo 1 >a; chmod 700 a")
+		c := runTurn(t, s, dir, "chmod 755 a")
+		gittest.Shell(t, dir, later)
+		want := readTree(t, dir)["a"]
+		if result := undo(t, s, dir, c); len(result.Edited) != 1 || readTree(t, dir)["a"] != want {
+			t.Errorf("after %q: done %q, left %q, and the file is %s", later, result.Done, result.Edited, readTree(t, dir)["a"])
+		}
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/chanfleet/chanfleet/workspace/git"
 )
@@ -34,7 +35,7 @@ type Checkpoint struct {
 	Items []Item
 }
 
-// Item is a file or folder that changed. If only its mode did, Change has only its path.
+// Item is a file or folder that changed. For a folder, Change has only its path.
 type Item struct {
 	Change   git.Change
 	From, To Version
@@ -44,7 +45,7 @@ type Item struct {
 type Version struct {
 	Exists bool
 	Mode   fs.FileMode
-	// Blob is empty for a folder, and for a file whose content is not concerned.
+	// Blob is empty for a folder.
 	Blob string
 }
 
@@ -81,6 +82,9 @@ func compare(ctx context.Context, runner git.Runner, before, after *snapshot) (*
 			changes[file.Path] = file
 		}
 	}
+	if err := addContents(ctx, runner, changes, before, after); err != nil {
+		return nil, err
+	}
 	for _, s := range []*snapshot{before, after} {
 		for name := range s.unsaved {
 			if delete(changes, name); before.unsaved[name] != after.unsaved[name] && !after.ignores(name) {
@@ -98,20 +102,32 @@ func compare(ctx context.Context, runner git.Runner, before, after *snapshot) (*
 	return c, nil
 }
 
+// addContents completes the changes of files that differ only in their mode, so that a later
+// edit of one is noticed.
+func addContents(ctx context.Context, runner git.Runner, changes map[string]git.Change, before, after *snapshot) error {
+	entries := sync.OnceValues(func() (map[string]git.Entry, error) { return runner.Entries(ctx, after.tree) })
+	for name, change := range changes {
+		if change.Before != change.After || (before.modes[name] | after.modes[name]).IsDir() {
+			continue
+		}
+		saved, err := entries()
+		if err != nil {
+			return err
+		}
+		if entry, found := saved[name]; found {
+			changes[name] = git.Change{Path: name, Before: entry, After: entry}
+		} else {
+			delete(changes, name)
+		}
+	}
+	return nil
+}
+
 func newItem(change git.Change, before, after fs.FileMode) Item {
 	if change.NotSaved {
 		return Item{Change: change}
 	}
-	item := Item{Change: change, From: version(change.Before, before), To: version(change.After, after)}
-	// The trees are equal here, so a file with an unusual mode on one side had the usual one on the other.
-	if change.Before == change.After && (item.From.isFile() || item.To.isFile()) {
-		usual := Version{Exists: true, Mode: 0o644}
-		if (before|after)&0o100 != 0 {
-			usual.Mode = 0o755
-		}
-		item.From, item.To = cmp.Or(item.From, usual), cmp.Or(item.To, usual)
-	}
-	return item
+	return Item{Change: change, From: version(change.Before, before), To: version(change.After, after)}
 }
 
 func version(entry git.Entry, mode fs.FileMode) Version {

@@ -187,7 +187,7 @@ func (s *step) create() error {
 		return errEdited
 	case s.to.Mode.IsDir():
 		return s.root.MkdirAll(s.path, 0o700)
-	case s.to.Blob == "":
+	case s.keepsContent():
 		return nil
 	}
 	content, err := s.blobs.read(s.to.Blob)
@@ -210,9 +210,14 @@ func (s *step) create() error {
 	return err
 }
 
+// keepsContent is true of a file that only changes its mode.
+func (s *step) keepsContent() bool {
+	return s.from.Blob == s.to.Blob && s.from.Mode.Type() == s.to.Mode.Type()
+}
+
 // setMode comes last, since a folder may lose the right to be written.
 func (s *step) setMode() error {
-	if !s.to.Exists || s.to.Blob != "" {
+	if !s.to.Exists || !s.to.Mode.IsDir() && !s.keepsContent() {
 		return nil
 	}
 	return s.root.Chmod(s.path, s.to.Mode)
