@@ -1203,12 +1203,10 @@ type Tool struct {
 	Title  string                 `protobuf:"bytes,2,opt,name=title,proto3" json:"title,omitempty"`
 	Kind   string                 `protobuf:"bytes,3,opt,name=kind,proto3" json:"kind,omitempty"`
 	Status string                 `protobuf:"bytes,4,opt,name=status,proto3" json:"status,omitempty"`
-	// Only those that came with this change.
-	Diffs []*Diff `protobuf:"bytes,5,rep,name=diffs,proto3" json:"diffs,omitempty"`
-	// The end of what it printed or returned, once it has finished.
-	Output string `protobuf:"bytes,6,opt,name=output,proto3" json:"output,omitempty"`
+	// The end of what it printed or returned, once it has finished. Empty for a protected file.
+	Output string `protobuf:"bytes,5,opt,name=output,proto3" json:"output,omitempty"`
 	// Whether this change announces a call of the agent itself, and not of a subagent.
-	Begins        bool `protobuf:"varint,7,opt,name=begins,proto3" json:"begins,omitempty"`
+	Begins        bool `protobuf:"varint,6,opt,name=begins,proto3" json:"begins,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1269,13 +1267,6 @@ func (x *Tool) GetStatus() string {
 		return x.Status
 	}
 	return ""
-}
-
-func (x *Tool) GetDiffs() []*Diff {
-	if x != nil {
-		return x.Diffs
-	}
-	return nil
 }
 
 func (x *Tool) GetOutput() string {
@@ -1401,67 +1392,6 @@ func (x *Steered) GetId() int64 {
 	return 0
 }
 
-type Diff struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
-	// Absent for a new file.
-	OldText       *string `protobuf:"bytes,2,opt,name=old_text,json=oldText,proto3,oneof" json:"old_text,omitempty"`
-	NewText       string  `protobuf:"bytes,3,opt,name=new_text,json=newText,proto3" json:"new_text,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *Diff) Reset() {
-	*x = Diff{}
-	mi := &file_agentpb_agent_proto_msgTypes[12]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *Diff) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*Diff) ProtoMessage() {}
-
-func (x *Diff) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[12]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use Diff.ProtoReflect.Descriptor instead.
-func (*Diff) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{12}
-}
-
-func (x *Diff) GetPath() string {
-	if x != nil {
-		return x.Path
-	}
-	return ""
-}
-
-func (x *Diff) GetOldText() string {
-	if x != nil && x.OldText != nil {
-		return *x.OldText
-	}
-	return ""
-}
-
-func (x *Diff) GetNewText() string {
-	if x != nil {
-		return x.NewText
-	}
-	return ""
-}
-
 // Plan is the agent's whole todo list.
 type Plan struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1472,7 +1402,7 @@ type Plan struct {
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_agentpb_agent_proto_msgTypes[13]
+	mi := &file_agentpb_agent_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1484,7 +1414,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[13]
+	mi := &file_agentpb_agent_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1497,7 +1427,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{13}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Plan) GetEntries() []*PlanEntry {
@@ -1518,7 +1448,7 @@ type PlanEntry struct {
 
 func (x *PlanEntry) Reset() {
 	*x = PlanEntry{}
-	mi := &file_agentpb_agent_proto_msgTypes[14]
+	mi := &file_agentpb_agent_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1530,7 +1460,7 @@ func (x *PlanEntry) String() string {
 func (*PlanEntry) ProtoMessage() {}
 
 func (x *PlanEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[14]
+	mi := &file_agentpb_agent_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1543,7 +1473,7 @@ func (x *PlanEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlanEntry.ProtoReflect.Descriptor instead.
 func (*PlanEntry) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{14}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *PlanEntry) GetContent() string {
@@ -1591,7 +1521,7 @@ type Interaction struct {
 
 func (x *Interaction) Reset() {
 	*x = Interaction{}
-	mi := &file_agentpb_agent_proto_msgTypes[15]
+	mi := &file_agentpb_agent_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1603,7 +1533,7 @@ func (x *Interaction) String() string {
 func (*Interaction) ProtoMessage() {}
 
 func (x *Interaction) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[15]
+	mi := &file_agentpb_agent_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1616,7 +1546,7 @@ func (x *Interaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interaction.ProtoReflect.Descriptor instead.
 func (*Interaction) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{15}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Interaction) GetId() string {
@@ -1727,7 +1657,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_agentpb_agent_proto_msgTypes[16]
+	mi := &file_agentpb_agent_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1739,7 +1669,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[16]
+	mi := &file_agentpb_agent_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1752,7 +1682,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{16}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Change) GetPath() string {
@@ -1803,7 +1733,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_agentpb_agent_proto_msgTypes[17]
+	mi := &file_agentpb_agent_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1815,7 +1745,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[17]
+	mi := &file_agentpb_agent_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1828,7 +1758,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{17}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Command) GetDigest() string {
@@ -1868,7 +1798,7 @@ type Question struct {
 
 func (x *Question) Reset() {
 	*x = Question{}
-	mi := &file_agentpb_agent_proto_msgTypes[18]
+	mi := &file_agentpb_agent_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1880,7 +1810,7 @@ func (x *Question) String() string {
 func (*Question) ProtoMessage() {}
 
 func (x *Question) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[18]
+	mi := &file_agentpb_agent_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1893,7 +1823,7 @@ func (x *Question) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Question.ProtoReflect.Descriptor instead.
 func (*Question) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{18}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Question) GetIntro() string {
@@ -1976,7 +1906,7 @@ type Choice struct {
 
 func (x *Choice) Reset() {
 	*x = Choice{}
-	mi := &file_agentpb_agent_proto_msgTypes[19]
+	mi := &file_agentpb_agent_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1988,7 +1918,7 @@ func (x *Choice) String() string {
 func (*Choice) ProtoMessage() {}
 
 func (x *Choice) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[19]
+	mi := &file_agentpb_agent_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2001,7 +1931,7 @@ func (x *Choice) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Choice.ProtoReflect.Descriptor instead.
 func (*Choice) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{19}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Choice) GetLabel() string {
@@ -2037,7 +1967,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_agentpb_agent_proto_msgTypes[20]
+	mi := &file_agentpb_agent_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2049,7 +1979,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[20]
+	mi := &file_agentpb_agent_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2062,7 +1992,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{20}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Outcome) GetBy() SettledBy {
@@ -2123,7 +2053,7 @@ type Interactions struct {
 
 func (x *Interactions) Reset() {
 	*x = Interactions{}
-	mi := &file_agentpb_agent_proto_msgTypes[21]
+	mi := &file_agentpb_agent_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2135,7 +2065,7 @@ func (x *Interactions) String() string {
 func (*Interactions) ProtoMessage() {}
 
 func (x *Interactions) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[21]
+	mi := &file_agentpb_agent_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2148,7 +2078,7 @@ func (x *Interactions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interactions.ProtoReflect.Descriptor instead.
 func (*Interactions) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{21}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Interactions) GetPending() []*Interaction {
@@ -2170,7 +2100,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_agentpb_agent_proto_msgTypes[22]
+	mi := &file_agentpb_agent_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2182,7 +2112,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[22]
+	mi := &file_agentpb_agent_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2195,7 +2125,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{22}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Output) GetUri() string {
@@ -2242,7 +2172,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_agentpb_agent_proto_msgTypes[23]
+	mi := &file_agentpb_agent_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2254,7 +2184,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[23]
+	mi := &file_agentpb_agent_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2267,7 +2197,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{23}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Result) GetFailure() *Failure {
@@ -2342,7 +2272,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_agentpb_agent_proto_msgTypes[24]
+	mi := &file_agentpb_agent_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2354,7 +2284,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[24]
+	mi := &file_agentpb_agent_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2367,7 +2297,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{24}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Usage) GetInputTokens() int64 {
@@ -2425,7 +2355,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_agentpb_agent_proto_msgTypes[25]
+	mi := &file_agentpb_agent_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2437,7 +2367,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[25]
+	mi := &file_agentpb_agent_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2450,7 +2380,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{25}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Failure) GetKind() FailureKind {
@@ -2485,7 +2415,7 @@ type CancelRequest struct {
 
 func (x *CancelRequest) Reset() {
 	*x = CancelRequest{}
-	mi := &file_agentpb_agent_proto_msgTypes[26]
+	mi := &file_agentpb_agent_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2497,7 +2427,7 @@ func (x *CancelRequest) String() string {
 func (*CancelRequest) ProtoMessage() {}
 
 func (x *CancelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[26]
+	mi := &file_agentpb_agent_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2510,7 +2440,7 @@ func (x *CancelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CancelRequest.ProtoReflect.Descriptor instead.
 func (*CancelRequest) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{26}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CancelRequest) GetChannel() string {
@@ -2546,7 +2476,7 @@ type SteerRequest struct {
 
 func (x *SteerRequest) Reset() {
 	*x = SteerRequest{}
-	mi := &file_agentpb_agent_proto_msgTypes[27]
+	mi := &file_agentpb_agent_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2558,7 +2488,7 @@ func (x *SteerRequest) String() string {
 func (*SteerRequest) ProtoMessage() {}
 
 func (x *SteerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[27]
+	mi := &file_agentpb_agent_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2571,7 +2501,7 @@ func (x *SteerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SteerRequest.ProtoReflect.Descriptor instead.
 func (*SteerRequest) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{27}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *SteerRequest) GetChannel() string {
@@ -2614,7 +2544,7 @@ type AnswerRequest struct {
 
 func (x *AnswerRequest) Reset() {
 	*x = AnswerRequest{}
-	mi := &file_agentpb_agent_proto_msgTypes[28]
+	mi := &file_agentpb_agent_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2626,7 +2556,7 @@ func (x *AnswerRequest) String() string {
 func (*AnswerRequest) ProtoMessage() {}
 
 func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[28]
+	mi := &file_agentpb_agent_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2639,7 +2569,7 @@ func (x *AnswerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnswerRequest.ProtoReflect.Descriptor instead.
 func (*AnswerRequest) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{28}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *AnswerRequest) GetChannel() string {
@@ -2680,7 +2610,7 @@ type Answered struct {
 
 func (x *Answered) Reset() {
 	*x = Answered{}
-	mi := &file_agentpb_agent_proto_msgTypes[29]
+	mi := &file_agentpb_agent_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2692,7 +2622,7 @@ func (x *Answered) String() string {
 func (*Answered) ProtoMessage() {}
 
 func (x *Answered) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[29]
+	mi := &file_agentpb_agent_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2705,7 +2635,7 @@ func (x *Answered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Answered.ProtoReflect.Descriptor instead.
 func (*Answered) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{29}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Answered) GetAccepted() bool {
@@ -2725,7 +2655,7 @@ type Turns struct {
 
 func (x *Turns) Reset() {
 	*x = Turns{}
-	mi := &file_agentpb_agent_proto_msgTypes[30]
+	mi := &file_agentpb_agent_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2737,7 +2667,7 @@ func (x *Turns) String() string {
 func (*Turns) ProtoMessage() {}
 
 func (x *Turns) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[30]
+	mi := &file_agentpb_agent_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2750,7 +2680,7 @@ func (x *Turns) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Turns.ProtoReflect.Descriptor instead.
 func (*Turns) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{30}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Turns) GetChannel() string {
@@ -2781,7 +2711,7 @@ type WorktreeRequest struct {
 
 func (x *WorktreeRequest) Reset() {
 	*x = WorktreeRequest{}
-	mi := &file_agentpb_agent_proto_msgTypes[31]
+	mi := &file_agentpb_agent_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2793,7 +2723,7 @@ func (x *WorktreeRequest) String() string {
 func (*WorktreeRequest) ProtoMessage() {}
 
 func (x *WorktreeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[31]
+	mi := &file_agentpb_agent_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2806,7 +2736,7 @@ func (x *WorktreeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorktreeRequest.ProtoReflect.Descriptor instead.
 func (*WorktreeRequest) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{31}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *WorktreeRequest) GetChannel() string {
@@ -2846,7 +2776,7 @@ type WorktreeResult struct {
 
 func (x *WorktreeResult) Reset() {
 	*x = WorktreeResult{}
-	mi := &file_agentpb_agent_proto_msgTypes[32]
+	mi := &file_agentpb_agent_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2858,7 +2788,7 @@ func (x *WorktreeResult) String() string {
 func (*WorktreeResult) ProtoMessage() {}
 
 func (x *WorktreeResult) ProtoReflect() protoreflect.Message {
-	mi := &file_agentpb_agent_proto_msgTypes[32]
+	mi := &file_agentpb_agent_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2871,7 +2801,7 @@ func (x *WorktreeResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorktreeResult.ProtoReflect.Descriptor instead.
 func (*WorktreeResult) Descriptor() ([]byte, []int) {
-	return file_agentpb_agent_proto_rawDescGZIP(), []int{32}
+	return file_agentpb_agent_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *WorktreeResult) GetProblem() GitProblem {
@@ -2942,26 +2872,20 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x04Text\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\x12\x1f\n" +
 	"\vnew_message\x18\x02 \x01(\bR\n" +
-	"newMessage\"\xb5\x01\n" +
+	"newMessage\"\x88\x01\n" +
 	"\x04Tool\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
 	"\x05title\x18\x02 \x01(\tR\x05title\x12\x12\n" +
 	"\x04kind\x18\x03 \x01(\tR\x04kind\x12\x16\n" +
-	"\x06status\x18\x04 \x01(\tR\x06status\x12+\n" +
-	"\x05diffs\x18\x05 \x03(\v2\x15.chanfleet.agent.DiffR\x05diffs\x12\x16\n" +
-	"\x06output\x18\x06 \x01(\tR\x06output\x12\x16\n" +
-	"\x06begins\x18\a \x01(\bR\x06begins\"S\n" +
+	"\x06status\x18\x04 \x01(\tR\x06status\x12\x16\n" +
+	"\x06output\x18\x05 \x01(\tR\x06output\x12\x16\n" +
+	"\x06begins\x18\x06 \x01(\bR\x06begins\"S\n" +
 	"\x05Retry\x12\x14\n" +
 	"\x05cause\x18\x01 \x01(\tR\x05cause\x12\x18\n" +
 	"\aattempt\x18\x02 \x01(\x05R\aattempt\x12\x1a\n" +
 	"\battempts\x18\x03 \x01(\x05R\battempts\"\x19\n" +
 	"\aSteered\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\x03R\x02id\"b\n" +
-	"\x04Diff\x12\x12\n" +
-	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1e\n" +
-	"\bold_text\x18\x02 \x01(\tH\x00R\aoldText\x88\x01\x01\x12\x19\n" +
-	"\bnew_text\x18\x03 \x01(\tR\anewTextB\v\n" +
-	"\t_old_text\"<\n" +
+	"\x02id\x18\x01 \x01(\x03R\x02id\"<\n" +
 	"\x04Plan\x124\n" +
 	"\aentries\x18\x01 \x03(\v2\x1a.chanfleet.agent.PlanEntryR\aentries\"=\n" +
 	"\tPlanEntry\x12\x18\n" +
@@ -3132,7 +3056,7 @@ func file_agentpb_agent_proto_rawDescGZIP() []byte {
 }
 
 var file_agentpb_agent_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_agentpb_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_agentpb_agent_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_agentpb_agent_proto_goTypes = []any{
 	(ChangeKind)(0),         // 0: chanfleet.agent.ChangeKind
 	(Input)(0),              // 1: chanfleet.agent.Input
@@ -3153,76 +3077,74 @@ var file_agentpb_agent_proto_goTypes = []any{
 	(*Tool)(nil),            // 16: chanfleet.agent.Tool
 	(*Retry)(nil),           // 17: chanfleet.agent.Retry
 	(*Steered)(nil),         // 18: chanfleet.agent.Steered
-	(*Diff)(nil),            // 19: chanfleet.agent.Diff
-	(*Plan)(nil),            // 20: chanfleet.agent.Plan
-	(*PlanEntry)(nil),       // 21: chanfleet.agent.PlanEntry
-	(*Interaction)(nil),     // 22: chanfleet.agent.Interaction
-	(*Change)(nil),          // 23: chanfleet.agent.Change
-	(*Command)(nil),         // 24: chanfleet.agent.Command
-	(*Question)(nil),        // 25: chanfleet.agent.Question
-	(*Choice)(nil),          // 26: chanfleet.agent.Choice
-	(*Outcome)(nil),         // 27: chanfleet.agent.Outcome
-	(*Interactions)(nil),    // 28: chanfleet.agent.Interactions
-	(*Output)(nil),          // 29: chanfleet.agent.Output
-	(*Result)(nil),          // 30: chanfleet.agent.Result
-	(*Usage)(nil),           // 31: chanfleet.agent.Usage
-	(*Failure)(nil),         // 32: chanfleet.agent.Failure
-	(*CancelRequest)(nil),   // 33: chanfleet.agent.CancelRequest
-	(*SteerRequest)(nil),    // 34: chanfleet.agent.SteerRequest
-	(*AnswerRequest)(nil),   // 35: chanfleet.agent.AnswerRequest
-	(*Answered)(nil),        // 36: chanfleet.agent.Answered
-	(*Turns)(nil),           // 37: chanfleet.agent.Turns
-	(*WorktreeRequest)(nil), // 38: chanfleet.agent.WorktreeRequest
-	(*WorktreeResult)(nil),  // 39: chanfleet.agent.WorktreeResult
-	(*ChatCall)(nil),        // 40: chanfleet.agent.ChatCall
-	(*Changes)(nil),         // 41: chanfleet.agent.Changes
-	(GitProblem)(0),         // 42: chanfleet.agent.GitProblem
+	(*Plan)(nil),            // 19: chanfleet.agent.Plan
+	(*PlanEntry)(nil),       // 20: chanfleet.agent.PlanEntry
+	(*Interaction)(nil),     // 21: chanfleet.agent.Interaction
+	(*Change)(nil),          // 22: chanfleet.agent.Change
+	(*Command)(nil),         // 23: chanfleet.agent.Command
+	(*Question)(nil),        // 24: chanfleet.agent.Question
+	(*Choice)(nil),          // 25: chanfleet.agent.Choice
+	(*Outcome)(nil),         // 26: chanfleet.agent.Outcome
+	(*Interactions)(nil),    // 27: chanfleet.agent.Interactions
+	(*Output)(nil),          // 28: chanfleet.agent.Output
+	(*Result)(nil),          // 29: chanfleet.agent.Result
+	(*Usage)(nil),           // 30: chanfleet.agent.Usage
+	(*Failure)(nil),         // 31: chanfleet.agent.Failure
+	(*CancelRequest)(nil),   // 32: chanfleet.agent.CancelRequest
+	(*SteerRequest)(nil),    // 33: chanfleet.agent.SteerRequest
+	(*AnswerRequest)(nil),   // 34: chanfleet.agent.AnswerRequest
+	(*Answered)(nil),        // 35: chanfleet.agent.Answered
+	(*Turns)(nil),           // 36: chanfleet.agent.Turns
+	(*WorktreeRequest)(nil), // 37: chanfleet.agent.WorktreeRequest
+	(*WorktreeResult)(nil),  // 38: chanfleet.agent.WorktreeResult
+	(*ChatCall)(nil),        // 39: chanfleet.agent.ChatCall
+	(*Changes)(nil),         // 40: chanfleet.agent.Changes
+	(GitProblem)(0),         // 41: chanfleet.agent.GitProblem
 }
 var file_agentpb_agent_proto_depIdxs = []int32{
-	32, // 0: chanfleet.agent.Opened.failure:type_name -> chanfleet.agent.Failure
+	31, // 0: chanfleet.agent.Opened.failure:type_name -> chanfleet.agent.Failure
 	10, // 1: chanfleet.agent.SessionOptions.models:type_name -> chanfleet.agent.Option
 	10, // 2: chanfleet.agent.SessionOptions.modes:type_name -> chanfleet.agent.Option
-	32, // 3: chanfleet.agent.SessionOptions.failure:type_name -> chanfleet.agent.Failure
+	31, // 3: chanfleet.agent.SessionOptions.failure:type_name -> chanfleet.agent.Failure
 	7,  // 4: chanfleet.agent.Turn.session:type_name -> chanfleet.agent.Session
 	12, // 5: chanfleet.agent.Turn.images:type_name -> chanfleet.agent.Image
 	14, // 6: chanfleet.agent.Progress.events:type_name -> chanfleet.agent.Event
-	30, // 7: chanfleet.agent.Progress.result:type_name -> chanfleet.agent.Result
+	29, // 7: chanfleet.agent.Progress.result:type_name -> chanfleet.agent.Result
 	15, // 8: chanfleet.agent.Event.text:type_name -> chanfleet.agent.Text
 	16, // 9: chanfleet.agent.Event.tool:type_name -> chanfleet.agent.Tool
-	22, // 10: chanfleet.agent.Event.interaction:type_name -> chanfleet.agent.Interaction
-	40, // 11: chanfleet.agent.Event.chat_call:type_name -> chanfleet.agent.ChatCall
-	29, // 12: chanfleet.agent.Event.output:type_name -> chanfleet.agent.Output
-	20, // 13: chanfleet.agent.Event.plan:type_name -> chanfleet.agent.Plan
-	31, // 14: chanfleet.agent.Event.usage:type_name -> chanfleet.agent.Usage
+	21, // 10: chanfleet.agent.Event.interaction:type_name -> chanfleet.agent.Interaction
+	39, // 11: chanfleet.agent.Event.chat_call:type_name -> chanfleet.agent.ChatCall
+	28, // 12: chanfleet.agent.Event.output:type_name -> chanfleet.agent.Output
+	19, // 13: chanfleet.agent.Event.plan:type_name -> chanfleet.agent.Plan
+	30, // 14: chanfleet.agent.Event.usage:type_name -> chanfleet.agent.Usage
 	17, // 15: chanfleet.agent.Event.retry:type_name -> chanfleet.agent.Retry
 	18, // 16: chanfleet.agent.Event.steered:type_name -> chanfleet.agent.Steered
-	19, // 17: chanfleet.agent.Tool.diffs:type_name -> chanfleet.agent.Diff
-	21, // 18: chanfleet.agent.Plan.entries:type_name -> chanfleet.agent.PlanEntry
-	2,  // 19: chanfleet.agent.Interaction.kind:type_name -> chanfleet.agent.InteractionKind
-	16, // 20: chanfleet.agent.Interaction.tool:type_name -> chanfleet.agent.Tool
-	27, // 21: chanfleet.agent.Interaction.outcome:type_name -> chanfleet.agent.Outcome
-	23, // 22: chanfleet.agent.Interaction.changes:type_name -> chanfleet.agent.Change
-	24, // 23: chanfleet.agent.Interaction.command:type_name -> chanfleet.agent.Command
-	25, // 24: chanfleet.agent.Interaction.question:type_name -> chanfleet.agent.Question
-	0,  // 25: chanfleet.agent.Change.kind:type_name -> chanfleet.agent.ChangeKind
-	26, // 26: chanfleet.agent.Question.choices:type_name -> chanfleet.agent.Choice
-	1,  // 27: chanfleet.agent.Question.input:type_name -> chanfleet.agent.Input
-	3,  // 28: chanfleet.agent.Outcome.by:type_name -> chanfleet.agent.SettledBy
-	22, // 29: chanfleet.agent.Interactions.pending:type_name -> chanfleet.agent.Interaction
-	32, // 30: chanfleet.agent.Result.failure:type_name -> chanfleet.agent.Failure
-	5,  // 31: chanfleet.agent.Result.cancelled:type_name -> chanfleet.agent.CancelReason
-	31, // 32: chanfleet.agent.Result.usage:type_name -> chanfleet.agent.Usage
-	41, // 33: chanfleet.agent.Result.changes:type_name -> chanfleet.agent.Changes
-	4,  // 34: chanfleet.agent.Failure.kind:type_name -> chanfleet.agent.FailureKind
-	5,  // 35: chanfleet.agent.CancelRequest.reason:type_name -> chanfleet.agent.CancelReason
-	27, // 36: chanfleet.agent.AnswerRequest.outcome:type_name -> chanfleet.agent.Outcome
-	6,  // 37: chanfleet.agent.WorktreeRequest.action:type_name -> chanfleet.agent.WorktreeAction
-	42, // 38: chanfleet.agent.WorktreeResult.problem:type_name -> chanfleet.agent.GitProblem
-	39, // [39:39] is the sub-list for method output_type
-	39, // [39:39] is the sub-list for method input_type
-	39, // [39:39] is the sub-list for extension type_name
-	39, // [39:39] is the sub-list for extension extendee
-	0,  // [0:39] is the sub-list for field type_name
+	20, // 17: chanfleet.agent.Plan.entries:type_name -> chanfleet.agent.PlanEntry
+	2,  // 18: chanfleet.agent.Interaction.kind:type_name -> chanfleet.agent.InteractionKind
+	16, // 19: chanfleet.agent.Interaction.tool:type_name -> chanfleet.agent.Tool
+	26, // 20: chanfleet.agent.Interaction.outcome:type_name -> chanfleet.agent.Outcome
+	22, // 21: chanfleet.agent.Interaction.changes:type_name -> chanfleet.agent.Change
+	23, // 22: chanfleet.agent.Interaction.command:type_name -> chanfleet.agent.Command
+	24, // 23: chanfleet.agent.Interaction.question:type_name -> chanfleet.agent.Question
+	0,  // 24: chanfleet.agent.Change.kind:type_name -> chanfleet.agent.ChangeKind
+	25, // 25: chanfleet.agent.Question.choices:type_name -> chanfleet.agent.Choice
+	1,  // 26: chanfleet.agent.Question.input:type_name -> chanfleet.agent.Input
+	3,  // 27: chanfleet.agent.Outcome.by:type_name -> chanfleet.agent.SettledBy
+	21, // 28: chanfleet.agent.Interactions.pending:type_name -> chanfleet.agent.Interaction
+	31, // 29: chanfleet.agent.Result.failure:type_name -> chanfleet.agent.Failure
+	5,  // 30: chanfleet.agent.Result.cancelled:type_name -> chanfleet.agent.CancelReason
+	30, // 31: chanfleet.agent.Result.usage:type_name -> chanfleet.agent.Usage
+	40, // 32: chanfleet.agent.Result.changes:type_name -> chanfleet.agent.Changes
+	4,  // 33: chanfleet.agent.Failure.kind:type_name -> chanfleet.agent.FailureKind
+	5,  // 34: chanfleet.agent.CancelRequest.reason:type_name -> chanfleet.agent.CancelReason
+	26, // 35: chanfleet.agent.AnswerRequest.outcome:type_name -> chanfleet.agent.Outcome
+	6,  // 36: chanfleet.agent.WorktreeRequest.action:type_name -> chanfleet.agent.WorktreeAction
+	41, // 37: chanfleet.agent.WorktreeResult.problem:type_name -> chanfleet.agent.GitProblem
+	38, // [38:38] is the sub-list for method output_type
+	38, // [38:38] is the sub-list for method input_type
+	38, // [38:38] is the sub-list for extension type_name
+	38, // [38:38] is the sub-list for extension extendee
+	0,  // [0:38] is the sub-list for field type_name
 }
 
 func init() { file_agentpb_agent_proto_init() }
@@ -3243,15 +3165,14 @@ func file_agentpb_agent_proto_init() {
 		(*Event_Retry)(nil),
 		(*Event_Steered)(nil),
 	}
-	file_agentpb_agent_proto_msgTypes[12].OneofWrappers = []any{}
-	file_agentpb_agent_proto_msgTypes[18].OneofWrappers = []any{}
+	file_agentpb_agent_proto_msgTypes[17].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_agentpb_agent_proto_rawDesc), len(file_agentpb_agent_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   33,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

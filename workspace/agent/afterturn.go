@@ -150,7 +150,7 @@ func (a *afterTurn) reportLoss() {
 	if len(from.spec.replyTo.address) == 0 {
 		return
 	}
-	loss := lang.M("The agent has ended or was replaced. Any background work or timer that it still had is gone.")
+	loss := lang.M("The agent has ended, was replaced, or has handed this session to a terminal. Any background work or timer that it still had is gone.")
 	from.announce(func(string) chatTurn {
 		return chatTurn{result: &agentpb.Result{Failure: failureIn(from.spec.language, acp.NewProblem(acp.Died, loss, ""))}}
 	})

@@ -29,6 +29,7 @@ const (
 // parser turns one turn's updates into the log's events.
 type parser struct {
 	secrets *redact.Set
+	policy  interaction.Policy
 	// failed is the mark by which the agent said that its model failed, if it did.
 	failed acp.MarkKind
 	tools  map[string]acp.Tool // the calls that have not finished
@@ -81,10 +82,18 @@ func (p *parser) tool(u acp.Update) *agentpb.Event {
 	}
 	tool := interaction.ToolEvent(call)
 	if tool.Begins = begins; call.Finished() {
-		// It is masked before it is cut, since half a secret would not be recognised.
-		tool.Output = ending(p.secrets.String(acp.ToolOutput(u.Raw)), maxToolOutput)
+		tool.Output = p.output(call, acp.ToolOutput(u.Raw))
 	}
 	return &agentpb.Event{Kind: &agentpb.Event_Tool{Tool: tool}}
+}
+
+// output is what a chat may see of a call's.
+func (p *parser) output(call acp.Tool, text string) string {
+	if text == "" || p.policy.Hides(call.Paths, text) {
+		return ""
+	}
+	// It is masked before it is cut, since half a secret would not be recognised.
+	return ending(p.secrets.String(text), maxToolOutput)
 }
 
 // ending returns a copy of at most the last size bytes of text, and marks a cut.

@@ -57,7 +57,8 @@ type turn struct {
 func (e *engine) newTurn(spec turnSpec) *turn {
 	spec.info.Root, spec.info.Session, spec.info.Started = spec.ref.Root, spec.ref.ID, time.Now()
 	t := &turn{turnSpec: spec, engine: e, session: e.sessions.get(spec.ref), approvalMode: spec.policy.Mode}
-	t.log, t.parser.secrets = t.session.log.Begin(spec.info.ID), e.config.Secrets
+	t.log = t.session.log.Begin(spec.info.ID)
+	t.parser.secrets, t.parser.policy = e.config.Secrets, spec.policy
 	t.pending = interaction.NewPending(spec.info.ID, e.ids, e.config.Timings.Permission, t.log)
 	t.ctx, t.cancelCtx = context.WithCancel(context.Background())
 	e.running.add(t)

@@ -39,6 +39,18 @@ func TestQuickTurnIsOneMessage(t *testing.T) {
 	equal(t, "usage", [4]int64{u.GetInputTokens(), u.GetOutputTokens(), u.GetContextUsed(), u.GetContextSize()}, [4]int64{5, 10, 15, 50})
 }
 
+func TestACallsOutputIsLeftOutIfItIsProtected(t *testing.T) {
+	r := newRig(t, options{})
+	for _, c := range []struct{ path, output, want string }{
+		{"notes.txt", "A=1", "A=1"}, {".env", "A=1", ""}, {"notes.txt", "-----BEGIN PRIVATE KEY-----", ""},
+	} {
+		read := fmt.Sprintf(`{"sessionUpdate":"tool_call","toolCallId":"1","kind":"read","status":"completed","locations":[{"path":%q}],`+
+			`"content":[{"type":"content","content":{"type":"text","text":%q}}]}`, c.path, c.output)
+		in := r.start(r.open(), scripted.Do("update", read)+"@@say(done)").completes("done")
+		equal(t, "the output from "+c.path, in.events[0].GetTool().GetOutput(), c.want)
+	}
+}
+
 func TestLargeAnswers(t *testing.T) {
 	r := newRig(t, options{})
 	s := r.open()

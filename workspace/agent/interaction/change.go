@@ -32,7 +32,7 @@ func (p Policy) changes(tool acp.Tool) (all []*agentpb.Change) {
 	if len(all) == 0 && aboutFiles(tool) {
 		all = p.changesFromInput(tool)
 	}
-	if input := editInput(tool); len(all) == 0 && input != "" && p.hides(tool.Paths, input) {
+	if input := editInput(tool); len(all) == 0 && input != "" && p.Hides(tool.Paths, input) {
 		return []*agentpb.Change{{Path: p.relative(tool.Paths[0]), Hidden: true}}
 	}
 	room := maxDiff
@@ -94,7 +94,7 @@ func (p Policy) patch(paths []string, text string) *agentpb.Change {
 			change.Kind = agentpb.ChangeKind_CHANGE_KIND_DELETE
 		}
 	}
-	if p.hides(paths, text) {
+	if p.Hides(paths, text) {
 		change.Diff, change.Hidden = "", true
 	}
 	return change
@@ -134,8 +134,8 @@ func (p Policy) change(diff acp.Diff, tool acp.Tool) *agentpb.Change {
 	return change
 }
 
-// hides reports whether a text that edits these files must not be shown.
-func (p Policy) hides(paths []string, text string) bool {
+// Hides reports whether a text from these files, or for them, must not be shown.
+func (p Policy) Hides(paths []string, text string) bool {
 	return confine.HoldsKey(text) || slices.ContainsFunc(paths, func(path string) bool {
 		present, _ := p.read(path)
 		return p.protected(path) || confine.HoldsKey(present)

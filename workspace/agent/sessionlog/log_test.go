@@ -98,7 +98,7 @@ func TestLimitsSpareInteractionsAndWholeCharacters(t *testing.T) {
 func TestASpanAndTheFeedReadTheSameMaskedEntries(t *testing.T) {
 	log := newLog()
 	span, other, feed := log.Begin("t"), log.Begin("other"), log.Follow()
-	entry := tool(&agentpb.Tool{Diffs: []*agentpb.Diff{{NewText: "a canary-secret"}}})
+	entry := tool(&agentpb.Tool{Output: "a canary-secret"})
 	entry.Raw = `"canary-secret"`
 	span.Add(entry)
 	other.Add(text("not this turn's", false))
@@ -108,7 +108,7 @@ func TestASpanAndTheFeedReadTheSameMaskedEntries(t *testing.T) {
 	for range sessionlog.MaxEvents {
 		log.Add(sessionlog.Entry{}) // The feed lets go of the turn, and the span does not.
 	}
-	if answer, others, _ := finish(t, span); answer != "" || others[0].GetTool().GetDiffs()[0].GetNewText() != "a [redacted]" {
+	if answer, others, _ := finish(t, span); answer != "" || others[0].GetTool().GetOutput() != "a [redacted]" {
 		t.Errorf("the span has %q and %v", answer, others)
 	}
 }
