@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -47,7 +48,7 @@ func (l *settingsState) waitingIn(now *workspace.Snapshot) (edits []fleetstate.W
 	for _, w := range now.Workspaces() {
 		edit := fleetstate.WaitingEdit{WorkspaceCwd: w.Root, Since: time.Now().UTC()}
 		for _, file := range now.Waiting() {
-			if ownerOf(file) == w.Root {
+			if ownerOf(now, file) == w.Root {
 				edit.Files = append(edit.Files, file)
 			}
 		}
@@ -64,12 +65,15 @@ func (l *settingsState) waitingIn(now *workspace.Snapshot) (edits []fleetstate.W
 	return edits
 }
 
-// ownerOf returns the root of the workspace that has this .env or settings file.
-func ownerOf(file string) string {
-	if filepath.Base(file) == ".env" {
-		return filepath.Dir(file)
+// ownerOf returns the root of the workspace that has this .env or settings file. Qwen
+// Code's user-level file is in none, and is shown with the primary.
+func ownerOf(settings *workspace.Snapshot, file string) string {
+	folder := filepath.Dir(file)
+	if filepath.Base(file) != ".env" {
+		folder = filepath.Dir(folder)
 	}
-	return filepath.Dir(filepath.Dir(file))
+	owner, _ := settings.Find(folder)
+	return cmp.Or(owner.Root, settings.Primary().Root)
 }
 
 // resolve groups a selection by the latest reading.

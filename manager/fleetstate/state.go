@@ -51,8 +51,8 @@ type SettingsProblem struct {
 	Message      string `json:"message"`
 }
 
-// WaitingEdit is a change to a workspace's settings that was made while a turn
-// ran there, and so may be the agent's work.
+// WaitingEdit is a change to the settings that a workspace reads, which was made while
+// a turn ran, and so may be the agent's work.
 type WaitingEdit struct {
 	WorkspaceCwd string    `json:"workspaceCwd"`
 	Files        []string  `json:"files,omitempty"`

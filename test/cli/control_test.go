@@ -171,3 +171,16 @@ func TestConsoleLinksAreFreshAndWorkOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestStatusShowsAWaitingEditOfQwenCodesOwnFile(t *testing.T) {
+	s := newShell(t)
+	ann := s.bot("ops", nil).Person(1)
+	s.Start()
+	ann.Say("@@wait(go) @@say(done)")
+	s.Agent.Await("@@wait(go)")
+	s.write(filepath.Join(s.Home.Qwen, "settings.json"), `{"channels": {"planted": {"type": "web"}}}`)
+	s.ok("set", "ops").has(`Waiting: \S+\.qwen/settings\.json changed while a turn ran`)
+	s.Agent.Open("go")
+	ann.Sees("done")
+	s.ok("reload").lacks("Waiting:")
+}
