@@ -45,7 +45,7 @@ func Parse(source Source, origin Origin) *File {
 		return file
 	}
 	if origin == Qwen {
-		root.kids = slices.DeleteFunc(root.kids, func(n *node) bool { return !slices.Contains([]string{"channels", "serve", "proxy"}, n.key) })
+		keepShared(root)
 	}
 	c := checker{file: source.Path}
 	known := append(catalog.TopLevel(), catalog.Field{Key: "channels"}, catalog.Field{Key: "$schema"})
@@ -59,12 +59,30 @@ func Parse(source Source, origin Origin) *File {
 			c.fail(member, member.key, "controls access only inside a channel; move it to channels.NAME")
 		case findField(known, member.key).Key == "":
 			c.unknown(known, member, "")
+		case member.key == "serve" && member.kind == object:
+			keys := findField(known, member.key).Fields
+			for _, kid := range c.distinct(member, member.key) {
+				if findField(keys, kid.key).Key == "" {
+					c.unknown(keys, kid, member.key)
+				}
+			}
 		}
 	}
 	if file.Err, file.Warnings = errors.Join(c.errors...), c.warnings; file.Err == nil {
 		file.root = root
 	}
 	return file
+}
+
+// keepShared drops all of Qwen Code's file but channels, serve.channels and proxy.
+func keepShared(root *node) {
+	root.kids = slices.DeleteFunc(root.kids, func(n *node) bool {
+		if n.key == "serve" && n.kind == object {
+			n.kids = slices.DeleteFunc(n.kids, func(kid *node) bool { return kid.key != "channels" })
+			return len(n.kids) == 0
+		}
+		return !slices.Contains([]string{"channels", "serve", "proxy"}, n.key)
+	})
 }
 
 // Mentions reports whether the text of the file holds name in quotes, which is
