@@ -175,3 +175,21 @@ func TestMoveAfterACopyLeavesTheOriginalAlone(t *testing.T) {
 		t.Error("the original has changed")
 	}
 }
+
+func TestRestoreLeavesQwenCodesSettingsInForce(t *testing.T) {
+	f := rig.New(t)
+	p := f.Telegram("bot", nil).Person(1)
+	f.Start()
+	archive := filepath.Join(t.TempDir(), "backup.tar.gz")
+	hold(f, p, "during")
+	begin(f, "backup", archive).ends(0)
+	f.Agent.Open("during")
+	p.Sees("during")
+	f.Stop()
+
+	f.Must(os.MkdirAll(f.Home.Qwen, 0o700))
+	f.Must(os.WriteFile(filepath.Join(f.Home.Qwen, "settings.json"), []byte(`{"channels": {"later": {"type": "web"}}}`), 0o600))
+	begin(f, "list").ends(0, "later")
+	begin(f, "restore", archive).ends(0)
+	begin(f, "list").ends(0, "later")
+}

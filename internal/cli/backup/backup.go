@@ -56,10 +56,11 @@ func workspaceFiles() []string { return []string{".chanfleet/settings.json", ".e
 
 // transient reports whether a file of the home means nothing to another process or at
 // another time. Browsers' logins are among them, so that a restore undoes no logout, and
-// so are the service's variables, which describe one machine.
+// so are the service's variables, which describe one machine, and the accepted copy of
+// Qwen Code's settings, which would displace the file that a restore leaves alone.
 func transient(name string) bool {
 	base := path.Base(name)
-	return slices.Contains([]string{"agents", "attached", "browsers", "daemons", "programs", "replaced", "workers", "service.env", "service.log", "channels/service.pid"}, name) ||
+	return slices.Contains([]string{"agents", "attached", "browsers", "daemons", "programs", "qwen", "replaced", "workers", "service.env", "service.log", "channels/service.pid"}, name) ||
 		strings.HasPrefix(name, scratchPrefix) ||
 		strings.HasSuffix(base, ".lock") && !strings.Contains(name, "/media/") ||
 		isStore(path.Join(path.Dir(name), store.FileName)) && strings.HasPrefix(base, store.FileName) && base != store.FileName
