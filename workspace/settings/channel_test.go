@@ -256,6 +256,15 @@ func TestDotenv(t *testing.T) {
 	}
 }
 
+func TestDotenvCommentIsNeverAValue(t *testing.T) {
+	got, err := settings.ParseEnv(settings.Source{Data: []byte(
+		"A= # fill me in\nexport B=token # see #12\nC=a#b\nD=#c\nE=\"x # y\" # z\nF='1\nG=2 # 3'\nH=\"\\\"\nI=4 # 5\"\n")})
+	want := map[string]string{"A": "", "B": "token", "C": "a#b", "D": "#c", "E": "x # y", "F": "1\nG=2 # 3", "H": "\"\nI=4 # 5"}
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestSizeLimit(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "settings.json")
 	for size, refused := range map[int]bool{settings.MaxSize: false, settings.MaxSize + 1: true} {

@@ -196,7 +196,7 @@ func (f *File) Revert(before *File, secretsBefore, secretsNow Source) Edit {
 	if before.root == nil {
 		edit.to, edit.exact = &node{kind: object}, nil
 	}
-	for name := range storedIn(before.Source) {
+	for _, name := range storedIn(before.Source) {
 		if value, ok := had[name]; ok && has[name] == "" {
 			edit.Secrets[name] = value
 		}

@@ -133,8 +133,7 @@ func (s Scope) Secrets() Secrets {
 	for _, file := range s.Files {
 		if file.Err != nil {
 			// Any variable that a broken file refers to may be a credential.
-			text, _ := file.text()
-			found.refer(string(text))
+			found.Variables = append(found.Variables, file.References()...)
 		}
 		found.addOthers(s.Variables, file.root)
 		for _, entry := range file.root.get("channels").members() {
@@ -153,7 +152,9 @@ func (found *Secrets) addEntry(s Scope, entry *node) {
 			found.Others = append(found.Others, value)
 			continue
 		}
-		found.refer(secret.node.text)
+		for ref := range references(secret.node.text) {
+			found.Variables = append(found.Variables, ref.name)
+		}
 		// An unset reference is no secret, and error messages need to name it.
 		if name, sole := soleReference(value); !sole || name != strings.ToUpper(name) {
 			found.Values = append(found.Values, value)
@@ -173,12 +174,6 @@ func (found *Secrets) addEntry(s Scope, entry *node) {
 		}
 	}
 	found.addOthers(s.Variables, entry)
-}
-
-func (found *Secrets) refer(text string) {
-	for ref := range references(text) {
-		found.Variables = append(found.Variables, ref.name)
-	}
 }
 
 func (found *Secrets) addOthers(vars Variables, n *node) {

@@ -3,8 +3,10 @@ package settings
 import (
 	"bytes"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/joho/godotenv"
 )
@@ -75,6 +77,15 @@ func references(text string) iter.Seq[reference] {
 	}
 }
 
+// References names the variables that the file's text refers to, even if it does not parse.
+func (s Source) References() (names []string) {
+	text, _ := s.text() // Unreadable text refers to nothing.
+	for ref := range references(string(text)) {
+		names = append(names, ref.name)
+	}
+	return names
+}
+
 // soleReference returns the variable's name if text is one reference and no more.
 func soleReference(text string) (string, bool) {
 	for ref := range references(text) {
@@ -102,7 +113,15 @@ func ParseEnv(source Source) (map[string]string, error) {
 		Message: "is not NAME=value; close its quotes, or start the line with # to make it a comment"}
 }
 
+// envComment matches a statement with a quoted value as $1, or else one that ends in a
+// comment, with all before the comment as $2.
+var envComment = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^([\w. \t]+=[ \t]*(?:"(?:\\"|[^"])*"|'[^']*'))|^([\w. \t]+=.*?)[ \t]+#.*`)
+})
+
 func parseEnv(text []byte) (map[string]string, bool) {
+	// The library takes the comment after an empty value for the value, and starts others at the last #.
+	text = envComment().ReplaceAll(text, []byte("$1$2"))
 	// The library always expands, so $ is hidden from it as NUL, which text cannot hold.
 	variables, err := godotenv.UnmarshalBytes(append(bytes.ReplaceAll(text, []byte("$"), []byte{0}), '\n'))
 	for name, value := range variables {

@@ -50,9 +50,8 @@ func envLine(name, value string) (string, bool) {
 func DropSecrets(source, before Source, remaining []Source) Source {
 	unused := storedIn(before)
 	for _, file := range remaining {
-		for name := range storedIn(file) {
-			delete(unused, name)
-		}
+		used := storedIn(file)
+		unused = slices.DeleteFunc(unused, func(name string) bool { return slices.Contains(used, name) })
 	}
 	text, err := source.text()
 	if err != nil || len(unused) == 0 {
@@ -60,7 +59,7 @@ func DropSecrets(source, before Source, remaining []Source) Source {
 	}
 	lines := slices.DeleteFunc(slices.Collect(bytes.Lines(text)), func(line []byte) bool {
 		name, _, _ := bytes.Cut(line, []byte("="))
-		return unused[string(name)]
+		return slices.Contains(unused, string(name))
 	})
 	kept := bytes.Join(lines, nil)
 	if len(kept) == 0 {
@@ -69,13 +68,6 @@ func DropSecrets(source, before Source, remaining []Source) Source {
 	return Source{Path: source.Path, Data: kept}
 }
 
-func storedIn(source Source) map[string]bool {
-	text, _ := source.text() // Unreadable text refers to nothing.
-	names := map[string]bool{}
-	for ref := range references(string(text)) {
-		if strings.HasPrefix(ref.name, storedPrefix) {
-			names[ref.name] = true
-		}
-	}
-	return names
+func storedIn(source Source) []string {
+	return slices.DeleteFunc(source.References(), func(name string) bool { return !strings.HasPrefix(name, storedPrefix) })
 }
