@@ -29,7 +29,7 @@ func (s *Snapshot) workerEnv(ws *loaded) []string {
 	for _, name := range append(settings.TokenVariables(), home.Env, home.QwenEnv, home.WorkspaceEnv) {
 		delete(env, name)
 	}
-	return append(joinEnv(env), home.Env+"="+s.home.Dir, home.QwenEnv+"="+s.home.Qwen, home.WorkspaceEnv+"="+ws.Root)
+	return append(JoinEnv(env), home.Env+"="+s.home.Dir, home.QwenEnv+"="+s.home.Qwen, home.WorkspaceEnv+"="+ws.Root)
 }
 
 // AgentEnv returns the environment of agents in the workspace with that root: the
@@ -41,7 +41,7 @@ func (s *Snapshot) AgentEnv(root string) []string {
 		maps.Copy(env, ws.overlay)
 	}
 	maps.DeleteFunc(env, s.isSecret)
-	return joinEnv(env)
+	return JoinEnv(env)
 }
 
 func (s *Snapshot) withoutSecrets(agent config.Agent) config.Agent {
@@ -84,8 +84,8 @@ func SplitEnv(environ []string) map[string]string {
 	return env
 }
 
-// joinEnv sorts, so that equal environments compare equal.
-func joinEnv(env map[string]string) []string {
+// JoinEnv undoes SplitEnv. It sorts, so that equal environments compare equal.
+func JoinEnv(env map[string]string) []string {
 	pairs := make([]string, 0, len(env))
 	for name, value := range env {
 		pairs = append(pairs, name+"="+value)

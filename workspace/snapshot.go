@@ -150,6 +150,15 @@ func (s *Snapshot) Files() []string {
 	return distinct(paths)
 }
 
+// Variables names those that the files refer to or give as a secretEnv, and the token's.
+func (s *Snapshot) Variables() []string {
+	names := slices.Clone(s.secrets.Variables)
+	for _, file := range s.files {
+		names = append(names, file.References()...)
+	}
+	return names
+}
+
 // Changed lists the files that had other content in the snapshot before.
 func (s *Snapshot) Changed(before *Snapshot) (paths []string) {
 	for _, now := range s.files {

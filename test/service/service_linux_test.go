@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"bufio"
 	"io"
 	"os"
 	"path/filepath"
@@ -129,4 +130,47 @@ func TestWizardOffersTheService(t *testing.T) {
 		t.Fatalf("%v:\n%s", err, shown)
 	}
 	owner.Ask("@@say(as a service)", "as a service")
+}
+
+// servingDesktop has a bot that starts with the service.
+func servingDesktop(t *testing.T, keys rig.Keys) (desktop, *rig.Person) {
+	d := newDesktop(t)
+	p := d.Telegram("ops", keys).Person(1)
+	d.Settings["serve"] = rig.Keys{"channels": []string{"ops"}}
+	d.Env = append(d.Env, "OPENAI_API_KEY=from-the-profile")
+	d.Save()
+	return d, p
+}
+
+func TestInstallThatWasInterruptedIsDoneAgain(t *testing.T) {
+	d, p := servingDesktop(t, nil)
+	f, install := d.Fleet, []string{"service", "install", "--", "--port=0"}
+	begin(f, install...).ends(0, "It is running")
+	hold(f, p, "turn")
+
+	f.Env = append(f.Env, "OPENAI_MODEL=newer")
+	interrupted := f.Command("channel", install...)
+	output, err := interrupted.StdoutPipe()
+	f.Must(err)
+	f.Must(interrupted.Start())
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		if strings.HasPrefix(lines.Text(), "Waiting for running turns") {
+			f.Must(interrupted.Process.Signal(os.Interrupt))
+		}
+	}
+	if interrupted.Wait() == nil {
+		t.Fatal("the install was not interrupted")
+	}
+	f.Agent.Open("turn")
+	p.Sees("turn")
+
+	begin(f, install...).ends(0, "starts by itself from now on")
+	p.Ask("@@env", "OPENAI_MODEL=newer")
+}
+
+func TestServiceGetsTheVariableThatSecretEnvNames(t *testing.T) {
+	source := rig.Keys{"secretEnv": "CI_HOOK", "targets": rig.Keys{"ops": rig.Keys{"chatId": "1"}}}
+	d, _ := servingDesktop(t, rig.Keys{"webhooks": rig.Keys{"sources": rig.Keys{"ci": source}}})
+	d.Env = append(d.Env, "CI_HOOK=the-secret-of-the-hook")
+	begin(d.Fleet, "service", "install", "--", "--port=0").ends(0, "CI_HOOK", "It is running")
 }

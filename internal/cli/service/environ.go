@@ -11,7 +11,6 @@ import (
 
 	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/workspace"
-	"github.com/chanfleet/chanfleet/workspace/settings"
 )
 
 var (
@@ -37,13 +36,7 @@ func environ(h home.Home, snapshot *workspace.Snapshot, more []string) ([]string
 			return nil, fmt.Errorf("--env takes the name of a variable that this shell exports, such as AWS_PROFILE, and no value")
 		}
 	}
-	wanted := slices.Concat(more, settings.TokenVariables())
-	for _, file := range snapshot.Files() {
-		os.Expand(string(settings.Read(file).Data), func(name string) string {
-			wanted = append(wanted, name)
-			return ""
-		})
-	}
+	wanted := slices.Concat(more, snapshot.Variables())
 	env := maps.Clone(shell)
 	maps.DeleteFunc(env, func(name, _ string) bool {
 		return !carried.MatchString(name) && !slices.Contains(wanted, name) || slices.Contains(ofSession(), name) || !variableName.MatchString(name)
@@ -58,11 +51,7 @@ func environ(h home.Home, snapshot *workspace.Snapshot, more []string) ([]string
 	if env[home.QwenEnv] != "" {
 		env[home.QwenEnv] = h.Qwen // It may have been relative.
 	}
-	var pairs []string
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		pairs = append(pairs, name+"="+env[name])
-	}
-	return pairs, nil
+	return workspace.JoinEnv(env), nil
 }
 
 // whole is all that a service with these variables would have.

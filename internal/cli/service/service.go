@@ -58,18 +58,22 @@ func (s Service) Install(ctx context.Context, o Options) error {
 	if err != nil {
 		return fmt.Errorf("nothing was installed, because %w", err)
 	}
-	changed, err := write(s.Manager.Files(d))
-	if err != nil {
-		return err
-	}
-	s.describe(d)
-	if pid != 0 && !changed {
+	files := s.Manager.Files(d)
+	if pid != 0 && written(files) {
+		s.describe(d)
 		s.Screen.Say("It is running like that already. After an upgrade, run `channel restart`.")
 		return nil
 	}
+	// The wait comes first: after a Ctrl-C, new files would pass for what is running.
 	if err := s.awaitQuiet(ctx, pid); err != nil {
-		return err
+		return fmt.Errorf("the service stays as it was: %w", err)
 	}
+	for path, text := range files {
+		if err := (settings.Source{Path: path, Data: []byte(text)}).Write(); err != nil {
+			return err
+		}
+	}
+	s.describe(d)
 	notes, err := s.Manager.Start(ctx)
 	if err == nil {
 		err = s.awaitBoot(ctx)
@@ -85,13 +89,13 @@ func (s Service) Install(ctx context.Context, o Options) error {
 	return nil
 }
 
-func write(files map[string]string) (changed bool, err error) {
+func written(files map[string]string) bool {
 	for path, text := range files {
-		if file := (settings.Source{Path: path, Data: []byte(text)}); !file.Same(settings.Read(path)) {
-			changed, err = true, errors.Join(err, file.Write())
+		if string(settings.Read(path).Data) != text {
+			return false
 		}
 	}
-	return changed, err
+	return true
 }
 
 func (s Service) describe(d Definition) {
