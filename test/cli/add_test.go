@@ -230,3 +230,25 @@ func TestAddTakesAVariableFromTheWorkspacesDotenv(t *testing.T) {
 	s.ok("add", "--type=telegram", "--trust", "--pair-later", "--set=baseUrl="+setting(bot, "baseUrl"), "--set=token=$BOT")
 	text{t, s.read(s.Home.Settings())}.has(`"token": "\$BOT"`)
 }
+
+func TestAddSaysWhoGetsIn(t *testing.T) {
+	for want, flags := range map[string][]string{
+		`Anyone who finds the bot`:     {"--owner=42", "--set=senderPolicy=open"},
+		`those whom you have listed`:   {"--set=allowedUsers=42"},
+		`yet: fill its "allowedUsers"`: {"--set=senderPolicy=allowlist"},
+	} {
+		t.Run(want, func(t *testing.T) {
+			s := newShell(t)
+			s.Save()
+			bot := s.unconfigured(telegram.Start(telegram.Options{}))
+			add := []string{"add", "--type=telegram", "--set=baseUrl=" + setting(bot, "baseUrl"), "--set=token=" + setting(bot, "token")}
+			s.ok(append(add, flags...)...).has(want).lacks("Nobody else", "answers with a code")
+		})
+	}
+}
+
+func TestAddRefusesAListInBrackets(t *testing.T) {
+	s := newShell(t)
+	s.Save()
+	s.fails("add", "--type=web", `--set=deniedUsers=["42"]`).has("with commas between them")
+}

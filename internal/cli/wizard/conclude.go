@@ -9,6 +9,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/cli/remote"
 	"github.com/chanfleet/chanfleet/internal/cli/screen"
 	"github.com/chanfleet/chanfleet/internal/cli/service"
+	"github.com/chanfleet/chanfleet/internal/config"
 	"github.com/chanfleet/chanfleet/internal/lease"
 	"github.com/chanfleet/chanfleet/routes/api"
 	"github.com/chanfleet/chanfleet/workspace"
@@ -19,11 +20,17 @@ func (w *wizard) conclude(ctx context.Context, d *draft) error {
 	say := w.screen.Say
 	say("")
 	say("Added the channel %s to %s.", d.name, w.setup.Home.Settings())
-	switch {
+	switch ch, _ := w.setup.Find(d.name); { // It has just been checked and saved.
 	case d.typ.OwnerOnly:
 		say("Once it runs, `channel console` gives you a link to its chat.")
+	case ch.SenderPolicy == config.Open:
+		say(`Anyone who finds the bot can run the agent, because its "senderPolicy" is "open".`)
 	case w.Owner != "":
 		say("Its operator is %s. Nobody else gets in until you allow it.", w.Owner)
+	case len(ch.AllowedUsers)+len(ch.Operators) > 0:
+		say("It lets in those whom you have listed.")
+	case ch.SenderPolicy == config.Allowlist:
+		say(`Nobody is let in yet: fill its "allowedUsers".`)
 	default:
 		say("Nobody is let in yet. Once it runs, write to the bot: it answers with a code for")
 		say("  %s CODE", screen.Command("channel", "pairing", "approve", "--operator", "--", d.name))

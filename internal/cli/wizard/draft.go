@@ -56,6 +56,8 @@ func (d *draft) set(key, text string) error {
 			d.mask.Add(text)
 		}
 		d.secrets[field.Key] = settings.SecretChange{Operation: settings.Replace, Value: text}
+	case field.Kind == catalog.List && text[0] == '[' && json.Valid([]byte(text)):
+		return fmt.Errorf("the value of %q is JSON: give its items with commas between them, and no brackets or quotes", key)
 	case field.Kind == catalog.List:
 		items := strings.Split(text, ",")
 		for i := range items {
