@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"log/slog"
 	"path/filepath"
 
@@ -43,7 +42,7 @@ func (r *Registry) guardUserQwen(log *slog.Logger) {
 		Harmless: func(accepted []settings.Source, i int, edited settings.Source) settings.Source {
 			return narrowed(accepted[i], edited, settings.Qwen, nil)
 		},
-		Log: cmp.Or(log, slog.New(slog.DiscardHandler)),
+		Log: log,
 	})
 }
 

@@ -82,6 +82,7 @@ func NewRegistry(options Options) (*Registry, error) {
 	if len(options.Folders) == 0 {
 		options.Folders = []string{"."}
 	}
+	log := cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	r := &Registry{home: options.Home, environ: SplitEnv(options.Environ), token: options.Token, guards: map[string]*editguard.Guard{}}
 	for _, folder := range options.Folders {
 		root, err := Canonical(folder)
@@ -95,12 +96,9 @@ func NewRegistry(options Options) (*Registry, error) {
 			ID: home.WorkspaceID(root), Root: root, Name: r.freeName(filepath.Base(root)),
 			Primary: len(r.workspaces) == 0, Trusted: options.Trust,
 		})
-		r.guards[root] = editguard.New(editguard.Config{
-			State: r.home.State(root), Paths: filesOf(root), Harmless: r.harmlessPart,
-			Log: cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
-		})
+		r.guards[root] = editguard.New(editguard.Config{State: r.home.State(root), Paths: filesOf(root), Harmless: r.harmlessPart, Log: log})
 	}
-	r.guardUserQwen(options.Log)
+	r.guardUserQwen(log)
 	return r, nil
 }
 

@@ -106,6 +106,14 @@ func Types() []Type {
 	return []Type{telegram, slack, discord, dingTalk, feishu, weixin, weCom, qq, gitHub, gitLab, web}
 }
 
+// Names lists the names of the built-in types.
+func Names() (names []string) {
+	for _, t := range Types() {
+		names = append(names, t.Name)
+	}
+	return names
+}
+
 // Find returns the built-in type of that name.
 func Find(name string) (Type, bool) {
 	types := Types()

@@ -15,7 +15,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/cli/screen"
 	"github.com/chanfleet/chanfleet/internal/cli/wizard"
 	"github.com/chanfleet/chanfleet/internal/config"
-	"github.com/chanfleet/chanfleet/workspace/agent/preset"
+	"github.com/chanfleet/chanfleet/workspace/settings"
 )
 
 const maxSecret = 64 << 10
@@ -63,14 +63,7 @@ Without a terminal it asks nothing, and takes everything from the flags.`,
 	flags.BoolVar(&o.Trust, "trust", false, "trust the folder from now on, without asking")
 	workspaceFlag(cmd, &folder)
 
-	var types, agents []string
-	for _, typ := range catalog.Types() {
-		types = append(types, typ.Name)
-	}
-	for _, preset := range preset.Presets() {
-		agents = append(agents, preset.Name)
-	}
-	for flag, values := range map[string][]string{"type": types, "agent": agents} {
+	for flag, values := range map[string][]string{"type": catalog.Names(), "agent": settings.PresetNames()} {
 		_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
 	}
 	return cmd

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -55,10 +54,8 @@ func move(s *screen.Screen, from, to string) error {
 		return err
 	}
 	s.Say("An agent that files its history by folder will not find earlier sessions; each chat is told if so.")
-	if manager, err := service.Native(h); err == nil {
-		if _, err := os.Stat(manager.File()); err == nil {
-			s.Say("The service still has the old path: run `channel service install`.")
-		}
+	if manager, err := service.Native(h); err == nil && (service.Service{Manager: manager}).Installed() {
+		s.Say("The service still has the old path: run `channel service install`.")
 	}
 	return nil
 }

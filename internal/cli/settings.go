@@ -83,15 +83,11 @@ func configured(setup *local.Setup) (channels api.List[listed]) {
 }
 
 func showChannels(s *screen.Screen, channels []listed) {
-	if len(channels) == 0 {
-		s.Say("No channel is configured: run `channel add`.")
-		return
-	}
 	rows := [][]string{{"CHANNEL", "TYPE", "STATE", "WORKSPACE", "FILE"}}
 	for _, ch := range channels {
 		rows = append(rows, []string{ch.Name, ch.Type, ch.State, ch.Workspace, ch.File})
 	}
-	s.Table(rows)
+	showTable(s, rows, "No channel is configured: run `channel add`.")
 	for _, ch := range channels {
 		if ch.Problem != "" {
 			s.Explain(ch.Name+": ", ch.Problem)

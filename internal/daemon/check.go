@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os/exec"
 	"strings"
 
@@ -32,7 +31,7 @@ func check(ctx context.Context, o Options, h home.Home, process *restart.Process
 	} else if theirs != version.String() {
 		return fmt.Errorf("%s is version %q and serve is %q: %s", worker, theirs, version.String(), program.Reinstall)
 	}
-	registry, err := workspace.NewRegistry(workspace.Options{Home: h, Folders: o.Workspaces, Trust: o.Trust, Token: o.Token, Log: slog.New(slog.DiscardHandler)})
+	registry, err := workspace.NewRegistry(workspace.Options{Home: h, Folders: o.Workspaces, Trust: o.Trust, Token: o.Token})
 	if err != nil {
 		return err
 	}

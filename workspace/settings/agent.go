@@ -22,13 +22,14 @@ func (c *checker) agent(n *node, key string) config.Agent {
 		c.fail(n, key, `has both "preset" and "command"; keep one of the two`)
 	case agent.Preset == "" && agent.Command == "" && agent.Args != nil:
 		c.fail(n, key, `has "args" but no "command"; add it`)
-	case agent.Preset != "" && !slices.Contains(presetNames(), agent.Preset):
-		c.fail(n, key, `must be %s, or {"command": "PATH", "args": []} for another agent`, choices(presetNames()))
+	case agent.Preset != "" && !slices.Contains(PresetNames(), agent.Preset):
+		c.fail(n, key, `must be %s, or {"command": "PATH", "args": []} for another agent`, choices(PresetNames()))
 	}
 	return agent
 }
 
-func presetNames() []string {
+// PresetNames lists what an agent setting may name.
+func PresetNames() []string {
 	var names []string
 	for _, preset := range preset.Presets() {
 		names = append(names, preset.Name)

@@ -50,7 +50,7 @@ func (s Scope) Channel(e Entry) (ch Channel) {
 	ch.Config.Type = typ.Name
 	if typ.DisplayName == "" {
 		ch.Unsupported = typ.Name != ""
-		c.errors = append(c.errors, e.Problem("must be "+choices(typeNames())+", or a type declared under plugins", "type"))
+		c.errors = append(c.errors, e.Problem("must be "+choices(catalog.Names())+", or a type declared under plugins", "type"))
 		return ch
 	}
 	written := withQQSandbox(typ, e.node)
@@ -93,14 +93,6 @@ func (s Scope) typeOf(entry *node) (catalog.Type, *node) {
 		return catalog.Type{Name: name, DisplayName: name}, plugin
 	}
 	return catalog.Type{Name: name}, nil
-}
-
-func typeNames() []string {
-	var names []string
-	for _, typ := range catalog.Types() {
-		names = append(names, typ.Name)
-	}
-	return names
 }
 
 // options gathers a type's own keys. For a plugin, those are the unknown ones.

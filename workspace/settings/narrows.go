@@ -84,11 +84,7 @@ func subset(part, whole *node) bool {
 	if part != nil && part.kind != array || whole != nil && whole.kind != array {
 		return false
 	}
-	ids := map[string]bool{}
-	for _, id := range whole.strings() {
-		ids[id] = true
-	}
-	return !slices.ContainsFunc(part.strings(), func(id string) bool { return !ids[id] })
+	return len(itemsIn(part, whole, false)) == 0
 }
 
 func groupsNarrow(was, is *node, policy config.Policy) bool {

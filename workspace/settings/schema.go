@@ -31,7 +31,7 @@ type schema struct {
 // Schema returns the JSON Schema of a settings file, for editors.
 func Schema() []byte {
 	channel := schemaOf(catalog.Field{Kind: catalog.Object, Fields: catalog.Type{}.Keys()})
-	channel.Properties["type"].Examples = typeNames()
+	channel.Properties["type"].Examples = catalog.Names()
 	for _, typ := range catalog.Types() {
 		own := slices.Clone(typ.Fields)
 		for i := range own {
@@ -73,7 +73,7 @@ func schemaOf(field catalog.Field) *schema {
 func (s *schema) describeObject(field catalog.Field) {
 	s.Type, s.Properties = []string{"object"}, map[string]*schema{}
 	if field.Shorthand != "" {
-		s.Type, s.Examples = append(s.Type, "string"), presetNames()
+		s.Type, s.Examples = append(s.Type, "string"), PresetNames()
 	}
 	if field.Each != nil {
 		s.Others = schemaOf(*field.Each)

@@ -110,19 +110,18 @@ func (w *wizard) begin(ctx context.Context) (*draft, error) {
 }
 
 func (w *wizard) chooseType(ctx context.Context) (catalog.Type, error) {
-	types := catalog.Types()
-	var names, labels []string
-	for _, typ := range types {
-		names, labels = append(names, typ.Name), append(labels, typ.DisplayName)
-	}
 	if w.Type == "" && w.screen.Attended() {
+		var labels []string
+		for _, typ := range catalog.Types() {
+			labels = append(labels, typ.DisplayName)
+		}
 		w.screen.Say("Where should the bot live?")
 		i, err := w.screen.Choose(ctx, "Platform", labels)
-		return types[i], err
+		return catalog.Types()[i], err
 	}
 	typ, ok := catalog.Find(strings.ToLower(w.Type))
 	if !ok {
-		return typ, fmt.Errorf("--type must be one of %s", strings.Join(names, ", "))
+		return typ, fmt.Errorf("--type must be one of %s", strings.Join(catalog.Names(), ", "))
 	}
 	return typ, nil
 }
