@@ -3,6 +3,9 @@
 package browser
 
 import (
+	"fmt"
+	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -56,30 +59,81 @@ func TestLongAnswerKeepsItsEndInView(t *testing.T) {
 	p.until(scrollUp + " ?? true")
 	p.see("button", "newest message")
 	p.until(matches("button", "newest message") + "[0].click() ?? " + scrollUp +
-		" ?? new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(() => drawn(true))))")
+		" ?? " + twoFrames)
 	p.click("button", "newest message")
 	p.until(atEnd)
 }
 
+// twoFrames is a promise that what has changed so far is drawn, and scrolled.
+const twoFrames = "new Promise(drawn => requestAnimationFrame(() => requestAnimationFrame(() => drawn(true))))"
+
 func TestTextStaysUnderAReaderWhoScrolledUp(t *testing.T) {
+	for name, c := range map[string]struct {
+		growth int
+		ending string
+	}{
+		"within a preview":          {growth: 20 << 10},
+		"past what a preview holds": {growth: 150 << 10},
+		"folded as narration":       {growth: 20 << 10, ending: "@@say(Done.)"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFleet(t)
+			other := web.Start()
+			follower := f.Add("web", other, nil).Person(1)
+			p := start(t, f)
+			other.Visit(f.URL+"/chat/web", rig.Token)
+			var opening strings.Builder
+			for i := range 100 {
+				fmt.Fprintf(&opening, "Paragraph %d of the answer.\n\n", i)
+			}
+			p.say(scripted.Do("say", opening.String()) + "@@tool(first)@@wait(more)" + fmt.Sprintf("@@huge(%d)", c.growth) +
+				scripted.Do("say", "\n\nClosing. ") + "@@tool(last)@@wait(end)" + c.ending)
+			p.see(".tail .agent", "Paragraph 99 ")
+			p.until(twoFrames)
+			read := matches(".agent p", "Paragraph 50 ") + ".at(-1)"
+			p.until(read + ".scrollIntoView({ block: 'center' }) ?? true")
+			p.see("button", "newest message")
+			place := func() float64 {
+				p.until(twoFrames)
+				return eval[float64](p, read+"?.getBoundingClientRect().top ?? -1e6")
+			}
+			before := place()
+			wantStill := func(when string) {
+				t.Helper()
+				if now := place(); math.Abs(now-before) > 2 {
+					t.Fatalf("%s, the paragraph being read went from %.0f to %.0f px", when, before, now)
+				}
+			}
+
+			f.Agent.Open("more")
+			follower.Await("the preview to move on", func(m fake.Message) bool { return strings.Contains(m.Text, "Closing.") })
+			follower.Say("/status")
+			p.see(".log .own", "/status") // The page has heard of that preview too.
+			wantStill("as the answer grew")
+
+			f.Agent.Open("end")
+			p.seeNo(".tail :is(.steps, .agent)", "")
+			wantStill("as the turn ended")
+		})
+	}
+}
+
+func TestAReaderWhoComesBackSeesThePreviewsEnd(t *testing.T) {
 	f := newFleet(t)
 	other := web.Start()
-	reader := f.Add("web", other, nil).Person(1)
+	follower := f.Add("web", other, nil).Person(1)
 	p := start(t, f)
 	other.Visit(f.URL+"/chat/web", rig.Token)
-	lines := func(word string, n int) string {
-		return scripted.Do("say", strings.Repeat(word+" paragraph of the answer.\n\n", n))
-	}
-	p.say(scripted.Do("say", "Opening.\n\n") + lines("First", 100) + "@@wait(more)" + "@@list(40000)" + scripted.Do("say", "\n\nClosing. ") + "@@tool(last)@@wait(never)")
+	p.say(scripted.Do("say", strings.Repeat("First paragraph of the answer.\n\n", 100)) + "@@wait(more)@@huge(150000)" +
+		scripted.Do("say", "\n\nClosing. ") + "@@wait(step)@@tool(last)@@wait(never)")
 	p.see(".tail .agent", "First")
-	p.until("new Promise(drawn => requestAnimationFrame(() => requestAnimationFrame(() => drawn(true))))")
+	p.until(twoFrames)
 	p.until("document.querySelector('.viewport').scrollBy(0, -500) ?? true")
 	p.see("button", "newest message")
 	f.Agent.Open("more")
-
-	reader.Await("the preview to move on", func(m fake.Message) bool { return strings.Contains(m.Text, "Closing.") })
-	p.see(".tail :is(.steps, .agent)", "last") // The page has heard of it too.
-	p.see(".tail .agent p:first-child", "Opening.")
+	follower.Await("the preview to move on", func(m fake.Message) bool { return strings.Contains(m.Text, "Closing.") })
+	f.Agent.Open("step")
+	p.see(".tail .steps", "last")
 	p.click("button", "newest message")
 	p.see(".tail .agent", "Closing.")
 }
@@ -125,12 +179,37 @@ func TestAToastLeavesSendFree(t *testing.T) {
 	}
 }
 
-const table = "|Package|Version|Licence|Status|Why|\n|-|-|-|-|-|\n|checkout/rounding|v1.12.104|Apache-2.0|outdated|It rounds each line<br>before it adds them up, `<br>` aside|"
+const table = "|Package|Version|Licence|Status|Why|\n|-|-|-|-|-|\n|checkout/rounding|v1.12.104|Apache-2.0|outdated|It rounds each line to a cent and then adds them up, so a cart of three can be off by one.|"
 
-func TestATablesTextColumnHasRoom(t *testing.T) {
-	onAPhone(t, table).until("document.querySelector('td:last-child').offsetWidth > 200")
+// On a phone the table scrolls sideways. Its text must then be in view whole, and in few lines.
+func TestATablesTextColumnCanBeRead(t *testing.T) {
+	p := onAPhone(t, table)
+	for _, width := range []int64{360, 1200} {
+		p.do(chromedp.EmulateViewport(width, 780))
+		got := eval[struct {
+			Lines   int
+			Clipped bool
+		}](p, `(cell => {
+			if (innerWidth < 720) cell.scrollIntoView({ inline: 'end' });
+			const text = document.createRange(), frame = cell.closest('.table').getBoundingClientRect();
+			text.selectNodeContents(cell);
+			const { left, right, height } = text.getBoundingClientRect();
+			return {
+				Lines: Math.round(height / parseFloat(getComputedStyle(cell).lineHeight)),
+				Clipped: left < frame.left - 1 || right > Math.min(frame.right, innerWidth) + 1,
+			};
+		})(document.querySelector('td:last-child'))`)
+		p.screenshot(fmt.Sprint("table-", width))
+		if got.Lines > 5 || got.Clipped {
+			t.Errorf("at a width of %d, the text is %+v", width, got)
+		}
+	}
 }
 
 func TestATablesCellBreaksLines(t *testing.T) {
-	onAPhone(t, table).see(".log td", "each line\nbefore it adds them up, <br> aside")
+	p := onAPhone(t, "|a<br>b|\n|-|\n|one<br>two<BR/>**three<br />four**|\n|`<br>` as code|\n\nElsewhere <br> is text.")
+	got := eval[[]string](p, "[...document.querySelectorAll('.log .agent :is(th, td, .prose > p)')].map(e => e.innerText)")
+	if want := []string{"a\nb", "one\ntwo\nthree\nfour", "<br> as code", "Elsewhere <br> is text."}; !slices.Equal(got, want) {
+		t.Errorf("the page shows %q, want %q", got, want)
+	}
 }

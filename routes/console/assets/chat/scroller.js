@@ -33,11 +33,31 @@ export function scroller(content, signal, onFollow) {
     lastTop = viewport.scrollTop;
   }
 
+  /** Notes where the reader is in a preview. The returned function finds that text in the answers, and scrolls it there. */
+  function bookmark(preview) {
+    const frame = viewport.getBoundingClientRect();
+    const blocks = blocksOf(preview);
+    const read = blocks.findIndex((block) => block.getBoundingClientRect().bottom > frame.top);
+    const top = blocks[read]?.getBoundingClientRect().top ?? Infinity;
+    if (following || top > frame.bottom) return () => {};
+    const alike = (block) => block.textContent.startsWith(blocks[read].textContent);
+    return (answers) => {
+      const same = answers.flatMap(blocksOf).filter(alike)[blocks.slice(0, read).filter(alike).length];
+      if (!same) return;
+      same.closest('.narration')?.setAttribute('open', '');
+      viewport.scrollBy(0, same.getBoundingClientRect().top - top);
+    };
+  }
+
   // Who unfolds something wants to read it from its top.
   content.addEventListener('click', (event) => event.target.closest('details:not([open]) > summary') && follow(false));
   const sizes = new ResizeObserver(() => (following ? toEnd() : onscroll()));
   sizes.observe(content);
   sizes.observe(viewport);
   signal.addEventListener('abort', () => sizes.disconnect());
-  return { element: h('div.transcript', null, viewport, jump), toEnd, isFollowing: () => following };
+  return { element: h('div.transcript', null, viewport, jump), toEnd, bookmark, isFollowing: () => following };
+}
+
+function blocksOf(message) {
+  return [...message.querySelectorAll('.prose > :not(.narration), .narration > :not(summary)')];
 }

@@ -14,7 +14,7 @@ const BEGINNING = 200;
 export function transcript({ url, chat, sender, signal, onEdit }) {
   const log = h('div.log', { role: 'log', 'aria-label': 'Messages' });
   const tail = h('div.tail');
-  const { element, toEnd, isFollowing } = scroller(h('div.column', null, log, tail), signal, drawTail);
+  const { element, toEnd, bookmark, isFollowing } = scroller(h('div.column', null, log, tail), signal, drawTail);
   /** By message: its elements. They last, with what the reader has unfolded or typed. */
   const drawn = new WeakMap();
   let thread;
@@ -56,6 +56,14 @@ export function transcript({ url, chat, sender, signal, onEdit }) {
     return last?.html?.length > 2 * BEGINNING && !isFollowing() && !preview.html?.startsWith(last.html.slice(0, BEGINNING)) ? last : preview;
   }
 
+  /** Nor does it when a preview gives way to its answer. Call the returned function once that is drawn. */
+  function holdPlace() {
+    const ended = previews.find(({ id }) => !chat.live.previews?.some((preview) => preview.id === id));
+    if (!ended) return () => {};
+    const restore = bookmark([...tail.children].find((child) => child.dataset.key === ended.id));
+    return () => restore(thread.messages.filter(({ replyTo }) => replyTo === ended.replyTo).flatMap(elementsOf));
+  }
+
   function drawTail() {
     if (!thread) return;
     const here = (ids) => thread.current && chat.taskOf(ids) === thread.task;
@@ -86,11 +94,13 @@ export function transcript({ url, chat, sender, signal, onEdit }) {
 
   function show(next) {
     const switched = next.key !== thread?.key;
+    const restorePlace = holdPlace();
     thread = next;
     log.ariaBusy = chat.live ? null : 'true';
     drawLog();
     setTyping(chat.live?.typingMs);
     if (switched) toEnd();
+    else restorePlace();
   }
 
   return { element, show };
