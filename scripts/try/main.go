@@ -62,7 +62,8 @@ func run(serve string, flags []string) (err error) {
 	cmd := exec.Command(serve, append([]string{
 		"--channel=web", "--workspace=" + workspace, "--trust", "--port=0", "--link", "--log-level=warn",
 	}, flags...)...)
-	cmd.Env = append(os.Environ(), home.Env+"="+scratch.Dir, home.QwenEnv+"="+scratch.Qwen)
+	// With the token of the user's own daemon, serve would not write the file that was printed.
+	cmd.Env = append(os.Environ(), home.Env+"="+scratch.Dir, home.QwenEnv+"="+scratch.Qwen, "CHANFLEET_TOKEN=", "QWEN_SERVER_TOKEN=")
 	return attend(ctx, cmd)
 }
 

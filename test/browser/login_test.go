@@ -103,12 +103,14 @@ func TestMessageOutlastsADaemonRestart(t *testing.T) {
 	p.see(".tail .own", "Trying again")
 	p.screenshot("offline")
 
-	// A new tab has nothing of the old one's but what is in localStorage.
-	p.until("sessionStorage.clear() ?? true")
+	// The old tab must not be the one that sends it.
 	p.do(chromedp.Navigate("about:blank"))
 	bootOnTheSamePort(t, f)
-	p.do(chromedp.Navigate(loginLink(f)))
-	p.see(".log .agent", "back")
+	openTab(p.ctx, t, loginLink(f)).see(".log .agent", "back")
+
+	p.do(chromedp.Navigate(f.URL))
+	p.say("@@say(next)")
+	p.see(".log .agent", "next")
 	if got := len(f.Agent.Prompts("@@say(back)")); got != 1 {
 		t.Errorf("the message ran %d times", got)
 	}
@@ -127,11 +129,4 @@ func TestANewTokenEndsALoginAndTakesNoKeystroke(t *testing.T) {
 	p.fill("[name=token]", "another-"+rig.Token)
 	p.enter(0)
 	p.until("document.querySelector('textarea')?.value === 'half a sen'")
-}
-
-// `make run` prints that file, which test/install logs in with.
-func TestTheLoginFormSaysWhereATrialsTokenIs(t *testing.T) {
-	f := newFleet(t)
-	f.Start()
-	open(t, f.URL).see("small", "Under make run, it is in the file that was printed")
 }

@@ -26,13 +26,14 @@ var patience = func() time.Duration {
 	return cmp.Or(chosen, 45*time.Second)
 }()
 
-// page is a tab in a browser of its own. Its test fails on any uncaught exception,
+// page is a tab. Its test fails on any uncaught exception,
 // and on anything that the content security policy had to block.
 type page struct {
 	t   testing.TB
 	ctx context.Context
 }
 
+// open starts a browser of its own.
 func open(t testing.TB, url string) *page {
 	t.Helper()
 	chromium, err := exec.LookPath("chromium")
@@ -44,7 +45,14 @@ func open(t testing.TB, url string) *page {
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	// The test's own context ends before the clean-up that looks at the page.
 	allocator, release := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
-	ctx, closeTab := chromedp.NewContext(allocator)
+	t.Cleanup(release)
+	return openTab(allocator, t, url)
+}
+
+// openTab shares the browser of parent, if that is a page's context.
+func openTab(parent context.Context, t testing.TB, url string) *page {
+	t.Helper()
+	ctx, closeTab := chromedp.NewContext(parent)
 	p, messages, watched := &page{t: t, ctx: ctx}, chromedp.Console(ctx), make(chan struct{})
 	go func() {
 		defer close(watched)
@@ -61,10 +69,9 @@ func open(t testing.TB, url string) *page {
 			p.screenshot("failed-" + t.Name())
 		}
 		closeTab()
-		release()
 		<-watched
 	})
-	_, err = chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	_, err := chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
 	p.must(err)
 	p.do(chromedp.EmulateViewport(1200, 780), chromedp.Navigate(url))
 	return p
