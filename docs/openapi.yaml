@@ -1296,6 +1296,7 @@ components:
         startsWithServe: { type: boolean }
         runtime: { $ref: "#/components/schemas/InstanceRuntime" }
         allowedUsers: { type: array, items: { type: string } }
+        operators: { type: array, items: { type: string } }
         error: { type: string, description: Why it cannot start on the settings as they are saved. }
     Instances:
       type: object

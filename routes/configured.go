@@ -70,7 +70,7 @@ func (c configured) channels() (list []api.ConfiguredChannel) {
 		one.WorkspaceID, one.WorkspaceCwd = channel.Owner.ID, channel.Owner.Root
 		one.File, one.Source = channel.File, sourceOf(c.registry, channel)
 		one.StartsWithServe = snapshot.Starts(channel)
-		one.AllowedUsers = channel.AllowedUsers
+		one.AllowedUsers, one.Operators = channel.AllowedUsers, channel.Operators
 		list = append(list, one)
 	}
 	for _, worker := range state.Workers {

@@ -21,7 +21,8 @@ type Webhook struct {
 	Payload json.RawMessage `json:"payload,omitempty"`
 }
 
-// WebhookResult is not Accepted only for a ping, which starts no task.
+// WebhookResult is not Accepted if the delivery starts no task: a ping, the bot's own
+// comment, or one that is filtered out.
 type WebhookResult struct {
 	Accepted bool `json:"accepted"`
 }

@@ -56,8 +56,9 @@ type ConfiguredChannel struct {
 	Pairing         bool            `json:"pairing"`
 	StartsWithServe bool            `json:"startsWithServe"`
 	Runtime         InstanceRuntime `json:"runtime"`
-	// AllowedUsers are let in whether or not they are paired.
+	// AllowedUsers and Operators are let in whether or not they are paired.
 	AllowedUsers []string `json:"allowedUsers,omitempty"`
+	Operators    []string `json:"operators,omitempty"`
 	// Error says why the channel cannot start on the settings as they are saved.
 	Error string `json:"error,omitempty"`
 }

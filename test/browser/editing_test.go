@@ -187,3 +187,21 @@ func TestRemoveAsksAgainIfTheChannelHasChanged(t *testing.T) {
 	e.click("dialog button", "Remove")
 	e.seeNo(".row[data-key=ops]", "")
 }
+
+func TestASaveThatOutlastsItsDialogSaysHowItEnded(t *testing.T) {
+	for field, c := range map[string]struct{ value, outcome string }{"allowedUsers": {"44", "ops is saved"}, "token": {wrongToken, "token was rejected"}} {
+		t.Run(field, func(t *testing.T) {
+			e := startEditing(t, "web")
+			e.until(`(real => window.fetch = (url, options) => options.method === 'PUT'
+				? new Promise(go => { window.release = go; document.body.dataset.held = true; }).then(() => real(url, options)) : real(url, options))(fetch) && true`)
+			e.click("button", "Edit ops")
+			e.fill("[name="+field+"]", c.value)
+			e.click("dialog button", "Save")
+			e.until("document.body.dataset.held")
+			e.click("dialog button", "Cancel")
+			e.until("!document.querySelector('dialog')")
+			e.until("release() ?? true")
+			e.see(".toast", c.outcome)
+		})
+	}
+}

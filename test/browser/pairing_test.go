@@ -60,3 +60,15 @@ func TestRevokeSaysIfSomeoneIsStillLetIn(t *testing.T) {
 	p.see(".toast", "still let in by allowedUsers")
 	p.seeNo(".row", "")
 }
+
+func TestRevokeSaysThatAnOperatorIsStillLetIn(t *testing.T) {
+	f, bot, p := startPairing(t)
+	p.click("button", "Approve")
+	p.see(".row", "Paired user")
+	f.Channels["ops"]["operators"] = []string{string(bot.User(1).ID)}
+	f.Reload()
+	p.do(chromedp.Reload())
+	p.click("button", "Revoke")
+	p.see(".toast", "still let in by operators")
+	bot.Person(1).Ask("@@say(still in)", "still in")
+}

@@ -5,6 +5,7 @@ package browser
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/chanfleet/chanfleet/test/scripted"
@@ -51,4 +52,17 @@ func TestAuditPagesBack(t *testing.T) {
 	p.see(".row", "note-000")
 	p.wantCount(".row", "", 105)
 	p.wantCount("button", "Show older", 0)
+}
+
+func TestAuditTellsAGrantFromAnAnswer(t *testing.T) {
+	p := start(t, newFleet(t))
+	p.say("/grants add make *")
+	p.see(".log .agent", "make")
+	p.say("@@ask(make%20release)")
+	p.see(".log .agent p", "allowed")
+	p.visit("Audit")
+	p.see(".row", "make release")
+	if text := eval[string](p, matches(".row", "make release")+"[0].innerText"); strings.Contains(text, "decided by") || !strings.Contains(text, "by the grant make *") {
+		t.Errorf("a command that nobody was asked about reads %q", text)
+	}
 }

@@ -130,6 +130,7 @@ func TestThePracticeAgentShowsItAll(t *testing.T) {
 	p.click(".question label", "")
 	p.click(".question button", "Send answer")
 	p.see(".log .request strong", "Answered")
+	p.wantCount(".toast", "", 0)
 	p.screenshot("practice")
 }
 

@@ -72,6 +72,21 @@ func TestAgentsEditWaitsForAReload(t *testing.T) {
 	p.see(".row", "extra")
 }
 
+func TestFleetSaysThatAStoreWasDeleted(t *testing.T) {
+	f := newFleet(t)
+	p := start(t, f)
+	p.say("@@say(before)")
+	p.see(".log .agent", "before")
+	// It is moved first, since the worker may be adding a file just now.
+	moved := filepath.Join(f.Home.Dir, "moved")
+	f.Must(os.Rename(f.Home.State(f.Workspaces[0]), moved))
+	f.Must(os.RemoveAll(moved))
+	p.say("@@say(after)")
+	p.see("nav a[href$=fleet] .count", "1")
+	p.visit("Fleet")
+	p.see(".notice", "was deleted")
+}
+
 func writeSettings(f *rig.Fleet, text string) (path string) {
 	path = filepath.Join(f.Workspaces[0], ".chanfleet", "settings.json")
 	f.Must(os.MkdirAll(filepath.Dir(path), 0o700))
@@ -173,6 +188,34 @@ func TestRetryingAndDroppingReplies(t *testing.T) {
 	if got := dropped.Transcript(); got != "" {
 		t.Errorf("a dropped reply was sent: %q", got)
 	}
+}
+
+func TestADoubleClickRetriesOneReply(t *testing.T) {
+	f := newFleet(t)
+	bot := f.Telegram("ops", nil)
+	p := start(t, f)
+	p.visit("Replies")
+	lift := bot.Inject(fake.Fault{Kind: fake.Forbidden, Op: fake.Send})
+	people := []*rig.Person{bot.Person(1), bot.Person(2)}
+	for i, person := range people {
+		person.Say("@@say(refused)")
+		p.until(fmt.Sprint(matches(".row", "bot was blocked"), ".length === ", i+1))
+	}
+	lift()
+	p.until(`(real => window.fetch = (url, options) => (window.retries += url.endsWith('/retry'), real(url, options)))(fetch) && (window.retries = 0) === 0`)
+	retry := p.aim(".row:first-child button", "Retry")
+	p.clickAt(retry, 1)
+	p.until(matches(".row", "") + ".length === 1")
+	if next := p.aim(".row button", "Retry"); next != retry {
+		t.Fatalf("the next Retry is at %v, and not under the pointer at %v", next, retry)
+	}
+	p.clickAt(retry, 2)
+	if got := eval[int](p, "retries"); got != 1 {
+		t.Fatalf("a double click retried %d replies", got)
+	}
+	people[0].Sees("refused")
+	p.clickAt(retry, 1)
+	people[1].Sees("refused")
 }
 
 func TestRetryDuringARateLimitClaimsNoDelivery(t *testing.T) {

@@ -43,13 +43,15 @@ function question({ command, options = [], multiple, text }, run, others) {
     type: multiple ? 'checkbox' : 'radio', name: 'option', value: i + 1, oninput: () => typed && Object.assign(typed, { value: '' }),
   }));
   if (typed) typed.oninput = () => boxes.map((box) => Object.assign(box, { checked: false }));
+  let complaint;
 
   function onsubmit(event) {
     event.preventDefault();
+    complaint?.remove();
     const chosen = boxes.filter((box) => box.checked).map((box) => box.value);
     const answer = chosen.length ? `#${chosen.join(',')}` : typed?.value?.trim();
     if (answer) run(`${command} ${answer}`);
-    else toast(options.length ? 'Choose an answer first.' : 'Write an answer first.', 'bad');
+    else complaint = toast(options.length ? 'Choose an answer first.' : 'Write an answer first.', 'bad');
   }
 
   return h('form.question', { onsubmit, autocomplete: 'off' },

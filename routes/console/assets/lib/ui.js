@@ -85,12 +85,13 @@ export async function busy(control, run) {
   }
 }
 
-/** Shows a few words. An error stays until it is dismissed or replaced. */
+/** Shows a few words, and returns their element. An error stays until it is dismissed or replaced. */
 export function toast(text, tone = 'good') {
   const note = h('div.toast', { 'data-tone': tone }, icon(tone === 'good' ? 'check' : 'alert'), h('p', null, tone === 'good' ? text : sentence(text)),
     iconButton('close', 'Dismiss', () => note.remove()));
   document.getElementById('toasts').replaceChildren(note);
   if (tone === 'good') setTimeout(() => note.remove(), 4000);
+  return note;
 }
 
 export function iconButton(name, label, onclick) {
@@ -98,18 +99,28 @@ export function iconButton(name, label, onclick) {
 }
 
 /**
- * Opens a form in a modal dialog, and resolves to whether it was submitted. If
- * submit throws, the dialog shows why and keeps what was typed.
+ * Opens a form in a modal dialog, and resolves to whether submit went through. If that
+ * throws, the dialog shows why and keeps what was typed. Closing the dialog cannot call
+ * back a submit that is under way, so its outcome is still told.
  */
 export function dialog({ title, content, verb, kind = 'primary', submit }) {
   const problem = h('div.dialog-problem');
   const confirm = h(`button.button.${kind}`, null, verb);
+  let submitted = false;
+  async function attempt() {
+    try {
+      await submit();
+    } catch (error) {
+      if (box.open) problem.replaceChildren(notice('bad', error.message));
+      else toast(error.message, 'bad');
+      return false;
+    }
+    box.close();
+    return true;
+  }
   const onsubmit = (event) => {
     event.preventDefault();
-    busy(confirm, async () => {
-      await submit();
-      box.close('done');
-    }).catch((error) => problem.replaceChildren(notice('bad', error.message)));
+    busy(confirm, () => (submitted = attempt()));
   };
   const box = h('dialog', { 'aria-label': title }, h('form', { onsubmit, autocomplete: 'off' },
     h('h2', null, title),
@@ -126,7 +137,7 @@ export function dialog({ title, content, verb, kind = 'primary', submit }) {
       box.onclose = null;
       box.close();
       box.remove();
-      resolve(box.returnValue === 'done');
+      resolve(submitted);
     }, { once: true });
   });
 }

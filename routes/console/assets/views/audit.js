@@ -12,7 +12,8 @@ const kinds = {
   permission: 'Request', question: 'Question', plan: 'Plan', tool: 'Ran unasked', changes: 'Changes', command: 'Chat command', pairing: 'Pairing',
 };
 const decisions = {
-  allow: ['connected', 'allowed'], deny: ['failed', 'denied'], answer: ['connected', 'answered'], skip: ['', 'skipped'], revoke: ['failed', 'revoked'],
+  allow: ['connected', 'allowed'], 'allow-edits': ['connected', 'allowed all edits'], deny: ['failed', 'denied'],
+  answer: ['connected', 'answered'], skip: ['', 'skipped'], revoke: ['failed', 'revoked'],
 };
 const causes = {
   policy: 'by the approval mode', timeout: 'nobody answered in time', turn_end: 'its turn ended first', withdrawn: 'the agent withdrew it',
@@ -65,9 +66,16 @@ async function readOn({ id, entries }, chosen, signal) {
   }
 }
 
-function entryRow({ id, at, channelName, senderId, senderName, kind, what, decision, by, deciderId, deciderName, grant }) {
-  const decided = deciderId ? `decided by ${person(deciderName, deciderId)}` : grant ? `by the grant ${grant}` : causes[by];
+/** Who gave a grant did not see the requests that it allows. */
+function howDecided({ by, deciderId, deciderName, grant }) {
+  const decider = deciderId && person(deciderName, deciderId);
+  if (by === 'grant') return `by the grant ${grant}, from ${decider || 'allowCommands'}`;
+  return decider ? `decided by ${decider}` : causes[by];
+}
+
+function entryRow(entry) {
+  const { id, at, channelName, senderId, senderName, kind, what, decision } = entry;
   return row(`${channelName} ${id}`, [kinds[kind] ?? kind, decision && badge(...(decisions[decision] ?? ['', decision]))],
-    [what && h('pre.what', { tabindex: 0 }, what), facts(senderId && person(senderName, senderId), channelName, decided)],
+    [what && h('pre.what', { tabindex: 0 }, what), facts(senderId && person(senderName, senderId), channelName, howDecided(entry))],
     h('time.facts', { datetime: at }, clock(at)));
 }

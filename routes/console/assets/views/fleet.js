@@ -6,15 +6,15 @@ import { count, elapsed } from '../lib/format.js';
 import { action, badge, facts, fault, notice, page, row, workspaceCard } from '../lib/ui.js';
 import { chooseSelection } from './selection.js';
 
-/** The issues that no card shows. */
-const NOTICED = ['channel_settings_problem', 'agent_problem'];
+/** The issues that the view shows in a place of their own. Any other gets a notice. */
+const PLACED = ['channel_worker_partial_connect', 'channel_worker_exited', 'channel_replies_held', 'channel_settings_waiting'];
 
 export function fleetView(element, { fleet, signal }) {
   fleet.watch(signal, () => paint(element,
     page('Fleet', summary(fleet.state),
       [action('Select channels', () => chooseSelection(fleet)), action('Reload', reload, { kind: 'primary', glyph: 'reload' })],
       h('div.notices', null,
-        fleet.issues.filter((issue) => NOTICED.includes(issue.code)).map((issue) => notice('bad', issue.message)),
+        fleet.issues.filter(({ code }) => !PLACED.includes(code)).map(({ code, message }) => notice(code === 'daemon_restart' ? 'warn' : 'bad', message)),
         (fleet.state.waitingEdits ?? []).map(waitingEdit)),
       figures(fleet),
       fleet.workspaces.map((workspace) => workspaceSection(workspace, fleet)))));

@@ -14,7 +14,7 @@ export function pairingView(element, { fleet, signal }) {
 }
 
 function channelCard({ name, workspaceId, url, requests, senderIds, groupIds, names, error }, fleet) {
-  const listed = fleet.configured.find((channel) => channel.name === name && channel.workspaceId === workspaceId)?.allowedUsers ?? [];
+  const settings = fleet.configured.find((channel) => channel.name === name && channel.workspaceId === workspaceId);
   const change = (method, route, body, done) => () => request(method, url + route, body).finally(() => fleet.reread(workspaceId)).then(() => done);
 
   const waiting = requests.map(({ subject, senderName, senderId, code, createdAt }) =>
@@ -26,9 +26,9 @@ function channelCard({ name, workspaceId, url, requests, senderIds, groupIds, na
 
   const admitted = (kind, field) => (id) => {
     const who = person(Object.hasOwn(names, id) && names[id], id);
-    const stays = kind === 'user' && listed.includes(id);
-    const done = stays ? `${who} is no longer paired, but is still let in by allowedUsers. Edit the channel to change that.` : `${who} is no longer let in.`;
-    return row(`${field} ${id}`, who, facts(`Paired ${kind}`, stays && 'also in allowedUsers'),
+    const list = kind === 'user' && ['allowedUsers', 'operators'].filter((key) => settings?.[key]?.includes(id)).join(' and ');
+    const done = list ? `${who} is no longer paired, but is still let in by ${list}. Edit the channel to change that.` : `${who} is no longer paired.`;
+    return row(`${field} ${id}`, who, facts(`Paired ${kind}`, list && `also in ${list}`),
       action('Revoke', change('DELETE', '/pairing-approvals', { [field]: id }, done), { about: id }));
   };
 

@@ -26,7 +26,7 @@ export async function chooseSelection(fleet) {
   }
 
   const content = [
-    h('p.facts', null, 'The choice lasts until the daemon stops. If a worker cannot start, the last selection comes back.'),
+    h('p.facts', null, 'The choice lasts until the daemon stops. A channel that is left out stops, which cancels its turns. If a worker cannot start, the last selection comes back.'),
     option(all, 'All', 'every channel of the primary workspace'),
     option(named, 'These channels'),
     h('div.indented', null, boxes.map((box) => option(box, box.value, summary(channels.get(box.value))))),
