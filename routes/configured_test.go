@@ -42,7 +42,7 @@ func TestEveryConfiguredChannelIsListed(t *testing.T) {
 	for _, want := range []api.ConfiguredChannel{
 		{Name: "ops", Type: "telegram", File: r.settingsFile(0), Source: api.SourceWorkspace, WorkspaceCwd: r.roots[0], Pairing: true, Runtime: connected},
 		{Name: "mine", Type: "telegram", File: r.home.Settings(), Source: api.SourceUser, WorkspaceCwd: r.roots[1], Pairing: true, StartsWithServe: true, Runtime: stopped},
-		{Name: "theirs", Type: "web", File: qwenFile, Source: api.SourceQwen, WorkspaceCwd: r.roots[0], Runtime: stopped},
+		{Name: "theirs", Type: "web", File: qwenFile, Source: api.SourceQwen, Operators: []string{"owner"}, WorkspaceCwd: r.roots[0], Runtime: stopped},
 	} {
 		want.WorkspaceID = home.WorkspaceID(want.WorkspaceCwd)
 		same(t, r.configured(want.Name), "["+string(must(json.Marshal(want)))+"]")
