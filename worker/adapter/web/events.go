@@ -15,7 +15,7 @@ const heartbeat = 15 * time.Second
 
 // events streams the messages after Last-Event-ID, and then every change. A slow
 // reader costs no queue: it gets what it lacks whenever it is ready.
-func (p page) events(w http.ResponseWriter, r *http.Request, _ chat.Inbox) error {
+func (p *page) events(w http.ResponseWriter, r *http.Request, _ chat.Inbox) error {
 	if err := p.transcript.load(r.Context()); err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/chanfleet/chanfleet/worker/chat"
@@ -22,9 +23,21 @@ const maxPostBytes = 8 * maxTextBytes
 // page answers the browser.
 type page struct {
 	transcript *transcript
-	files      *shelf
-	door       *door
+	files      *fileStore
 	log        *slog.Logger
+
+	// Each request holds mu for reading, so the end of a Receive can wait for them.
+	mu sync.RWMutex
+	// inbox is nil unless the adapter receives, and receiving ends when it stops.
+	inbox     chat.Inbox
+	receiving context.Context
+}
+
+// setInbox waits for the requests that have the earlier one.
+func (p *page) setInbox(receiving context.Context, inbox chat.Inbox) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.receiving, p.inbox = receiving, inbox
 }
 
 // refusal is a failure that repeating the request would not mend.
@@ -38,7 +51,7 @@ func (r refusal) Error() string { return r.why }
 // route returns an error only if it has written nothing.
 type route func(w http.ResponseWriter, r *http.Request, inbox chat.Inbox) error
 
-func (p page) routes() http.Handler {
+func (p *page) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /limits", func(w http.ResponseWriter, _ *http.Request) {
 		respond(w, http.StatusOK, limits{TextBytes: maxTextBytes, FileBytes: maxFileBytes, Files: maxFiles, Messages: maxMessages})
@@ -51,19 +64,19 @@ func (p page) routes() http.Handler {
 }
 
 // admit runs a route while the adapter receives, and interrupts it when that ends.
-func (p page) admit(serve route) http.HandlerFunc {
+func (p *page) admit(serve route) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
-		open := p.door.enter()
-		if open == nil {
+		p.mu.RLock()
+		defer p.mu.RUnlock()
+		if p.inbox == nil {
 			refuse(w, refusal{http.StatusServiceUnavailable, "the channel is starting or stopping; try again"})
 			return
 		}
-		defer open.visitors.Done()
 		ctx, cancel := context.WithCancel(r.Context())
 		defer cancel()
-		defer interruptOn(open.until, w, cancel)()
-		if err := serve(w, r.WithContext(ctx), open.inbox); err != nil {
+		defer interruptOn(p.receiving, w, cancel)()
+		if err := serve(w, r.WithContext(ctx), p.inbox); err != nil {
 			answer := classify(err)
 			if ctx.Err() == nil {
 				p.log.Warn("refused a request of the chat page", "route", r.Pattern, "status", answer.status, "error", err)
@@ -95,12 +108,6 @@ func classify(err error) refusal {
 	if known, ok := errors.AsType[refusal](err); ok {
 		return known
 	}
-	switch {
-	case errors.Is(err, errGone):
-		return refusal{http.StatusGone, errGone.Error()}
-	case errors.Is(err, tooLargeError{}):
-		return refusal{http.StatusRequestEntityTooLarge, tooLargeError{}.Error()}
-	}
 	return refusal{http.StatusServiceUnavailable, "the channel's store failed; try again, and see the daemon's log"}
 }
 
@@ -118,7 +125,7 @@ func respond[T any](w http.ResponseWriter, status int, body T) {
 	}
 }
 
-func (p page) post(w http.ResponseWriter, r *http.Request, inbox chat.Inbox) error {
+func (p *page) post(w http.ResponseWriter, r *http.Request, inbox chat.Inbox) error {
 	body, err := io.ReadAll(io.LimitReader(r.Body, maxPostBytes+1))
 	if err != nil {
 		return err
@@ -146,7 +153,7 @@ func (p page) post(w http.ResponseWriter, r *http.Request, inbox chat.Inbox) err
 	return nil
 }
 
-func (p page) upload(w http.ResponseWriter, r *http.Request, _ chat.Inbox) error {
+func (p *page) upload(w http.ResponseWriter, r *http.Request, _ chat.Inbox) error {
 	if r.ContentLength < 0 {
 		return refusal{http.StatusLengthRequired, "the file's size is unknown; send a Content-Length"}
 	}
@@ -160,7 +167,7 @@ func (p page) upload(w http.ResponseWriter, r *http.Request, _ chat.Inbox) error
 
 // download shares the console's origin, so nothing that it serves may act as a
 // page or a script. Only plain pictures keep their type.
-func (p page) download(w http.ResponseWriter, r *http.Request, _ chat.Inbox) error {
+func (p *page) download(w http.ResponseWriter, r *http.Request, _ chat.Inbox) error {
 	if err := p.transcript.load(r.Context()); err != nil {
 		return err
 	}

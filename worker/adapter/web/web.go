@@ -37,14 +37,15 @@ const (
 type adapter struct {
 	http.Handler
 	transcript *transcript
-	files      *shelf
-	door       *door
+	files      *fileStore
+	page       *page
 }
 
 // New is a chat.Factory. Its adapter is also an http.Handler.
 func New(c chat.Config) (chat.Adapter, error) {
-	a := &adapter{transcript: newTranscript(c.State, c.Log), files: &shelf{state: c.State}, door: &door{}}
-	a.Handler = page{transcript: a.transcript, files: a.files, door: a.door, log: c.Log}.routes()
+	a := &adapter{transcript: newTranscript(c.State, c.Log), files: &fileStore{state: c.State}}
+	a.page = &page{transcript: a.transcript, files: a.files, log: c.Log}
+	a.Handler = a.page.routes()
 	return a, nil
 }
 
@@ -63,7 +64,10 @@ func (*adapter) Connect(context.Context) (chat.Account, error) {
 
 // Receive lets the page's requests in until ctx is done.
 func (a *adapter) Receive(ctx context.Context, inbox chat.Inbox) error {
-	a.door.serve(ctx, inbox)
+	a.page.setInbox(ctx, inbox)
+	defer a.page.setInbox(ctx, nil)
+	inbox.Alive()
+	<-ctx.Done()
 	return ctx.Err()
 }
 

@@ -5,7 +5,7 @@ const SESSION_KEY = 'session';
 const session = new EventTarget();
 
 /** A refusal. Its status is 0 if the daemon could not be reached. */
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(status, body = {}) {
     const summary = [body.error ?? `the daemon answered ${status}`, body.hint].filter(Boolean).join(': ');
     const failures = (body.startupFailures ?? []).filter((failure) => !summary.includes(failure.message)).map((failure) => `${failure.channel}: ${failure.message}`);
@@ -62,11 +62,7 @@ export function parse(json) {
   return JSON.parse(json.replace(tokens, (token) => (/^-?\d{16,}$/.test(token) ? `"${token}"` : token)));
 }
 
-export function sleep(ms) {
-  return new Promise((wake) => setTimeout(wake, ms));
-}
-
 /** Waits before another attempt: briefly at first, because a reload is brief. */
 export function backOff(failures) {
-  return sleep(Math.min(100 * 2 ** failures, 3000));
+  return new Promise((wake) => setTimeout(wake, Math.min(100 * 2 ** failures, 3000)));
 }

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"strconv"
 	"sync"
 
@@ -21,17 +21,14 @@ const (
 	refFormat = "%d-%d-%s"
 )
 
-var errGone = errors.New("the file is no longer kept; send it again")
+var (
+	errGone     = refusal{http.StatusGone, "the file is no longer kept; send it again"}
+	errTooLarge = refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("the file is over %d MiB; put it in the workspace and name it instead", maxFileBytes>>20)}
+)
 
-type tooLargeError struct{}
-
-func (tooLargeError) Error() string {
-	return fmt.Sprintf("the file is over %d MiB; put it in the workspace and name it instead", maxFileBytes>>20)
-}
-
-// shelf keeps files in a ring of blocks, where new ones overwrite the oldest. Each
+// fileStore keeps files in a ring of blocks, where new ones overwrite the oldest. Each
 // block begins with its file's reference, so one that was overwritten is noticed.
-type shelf struct {
+type fileStore struct {
 	state chat.State
 	mu    sync.Mutex // guards the value at nextKey
 }
@@ -42,9 +39,9 @@ func blockKey(n int64) string { return "block/" + strconv.FormatInt(n%maxBlocks,
 func blocks(size int64) int64 { return max(1, (size+blockBytes-1)/blockBytes) }
 
 // put stores size bytes, and returns their reference.
-func (s *shelf) put(ctx context.Context, content io.Reader, size int64) (string, error) {
+func (s *fileStore) put(ctx context.Context, content io.Reader, size int64) (string, error) {
 	if size > maxFileBytes {
-		return "", &chat.Error{Fault: chat.Refused, Err: tooLargeError{}}
+		return "", &chat.Error{Fault: chat.Refused, Err: errTooLarge}
 	}
 	first, err := s.reserve(ctx, blocks(size))
 	if err != nil {
@@ -63,7 +60,7 @@ func (s *shelf) put(ctx context.Context, content io.Reader, size int64) (string,
 	return ref, nil
 }
 
-func (s *shelf) reserve(ctx context.Context, count int64) (int64, error) {
+func (s *fileStore) reserve(ctx context.Context, count int64) (int64, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	stored, err := s.state.Get(ctx, nextKey)
@@ -75,7 +72,7 @@ func (s *shelf) reserve(ctx context.Context, count int64) (int64, error) {
 }
 
 // open returns a file's content and size, or errGone.
-func (s *shelf) open(ctx context.Context, ref string) (io.Reader, int64, error) {
+func (s *fileStore) open(ctx context.Context, ref string) (io.Reader, int64, error) {
 	r := &blockReader{ctx: ctx, state: s.state, ref: ref}
 	var size int64
 	var tag string
