@@ -303,3 +303,17 @@ func TestReadAnswer(t *testing.T) {
 		}
 	}
 }
+
+func TestANumberInAFormsOwnFieldIsNoChoice(t *testing.T) {
+	scenario(t, able(), config.Access{}, func(_ *testing.T, r *rig) {
+		work := r.turnOf("ann")
+		for i, c := range []struct{ submitted, want string }{{"2", `"0":"2"`}, {"#2", `"0":"five"`}} {
+			result := r.permit(work, `{"_meta":{"qwenInteractionKind":"user_question"},
+				"rawInput":{"questions":[{"question":"Replicas?","options":[{"label":"three"},{"label":"five"}]}]}}`)
+			form := direct("ann", r.shown("ann", i+1)[i].Form.Command+" "+c.submitted)
+			form.Pressed = true
+			r.receive(form)
+			r.has(result(), c.want)
+		}
+	})
+}

@@ -200,6 +200,8 @@ func (p *Prompter) answer(ctx context.Context, call command.Call, r *request, te
 	var ok bool
 	if text == skipMark && r.offers(bridge.Skip) {
 		outcome.Choice = bridge.Skip
+	} else if call.Message.Pressed && !strings.HasPrefix(text, pickMark) { // It is from a form's field for an answer of one's own.
+		outcome.Text = text
 	} else if outcome.Picked, outcome.Text, ok = readAnswer(q, text); !ok || text == pickMark {
 		return command.Reply{Text: p.cards.howToAnswer(q)}, nil
 	}
