@@ -82,10 +82,10 @@ func (w *walker) block(n ast.Node) {
 	case *ast.CodeBlock:
 		language, _ := n.Language(w.source)
 		if len(language) > maxLanguage || strings.Trim(language, alphanumerics+"+#-_.") != "" {
-			// Not a language: it may be code that was meant for the next line.
-			w.literal(oneLine(n.Info.Value(w.source)))
 			language = ""
 		}
+		// The rest may be a file's name, or code that was meant for the next line.
+		w.literal(strings.TrimSpace(strings.TrimPrefix(n.Info.Value(w.source), language)))
 		w.leaf(block{kind: codeBlock, language: language}, func() {
 			w.append(strings.TrimSuffix(n.Value.Str(w.source), "\n"), run{})
 		})
@@ -193,7 +193,9 @@ func (w *walker) inlines(parent ast.Node, look run) {
 		case *gfm.Strikethrough:
 			w.inlines(n, look.with(struck))
 		case *ast.Link:
-			w.labelled(n, n.Reference != nil, n.Destination.Value(w.source), n.Title.Value(w.source), look)
+			if !w.falseLink(n, look) {
+				w.labelled(n, n.Reference != nil, n.Destination.Value(w.source), n.Title.Value(w.source), look)
+			}
 		case *ast.Image:
 			w.labelled(n, n.Reference != nil, n.Destination.Value(w.source), n.Title.Value(w.source), look)
 		case *ast.AutoLink:
@@ -205,6 +207,23 @@ func (w *walker) inlines(parent ast.Node, look run) {
 func (r run) with(s style) run {
 	r.style |= s
 	return r
+}
+
+// falseLink writes n with its brackets, and reports true, if it only has the shape of a
+// link: a call such as handlers[name](request), or a footnote's mark.
+func (w *walker) falseLink(n *ast.Link, look run) bool {
+	dest, end := n.Destination.Value(w.source), "]"
+	switch {
+	case n.Reference != nil && bytes.HasPrefix(w.source[n.Pos():], []byte("[^")):
+	case n.Reference == nil && isAlnum(lastByte(w.text)) && safeURL(dest) == "" && n.Title.Value(w.source) == "":
+		end = "](" + dest + ")"
+	default:
+		return false
+	}
+	w.write("[", look)
+	w.inlines(n, look)
+	w.write(end, look)
+	return true
 }
 
 func (w *walker) labelled(n ast.Node, reference bool, dest, title string, look run) {

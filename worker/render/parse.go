@@ -60,7 +60,8 @@ func newParser(extra ...parser.Extension) parser.Parser {
 			util.Prioritized(parser.NewCodeSpanParser(), 100),
 			util.Prioritized(parser.NewLinkParser(), 200),
 			util.Prioritized(parser.NewAutoLinkParser(), 300),
-			util.Prioritized(parser.NewEmphasisParser(parser.WithParseDelimiterFunc(parseEmphasis)), 500),
+			util.Prioritized[parser.InlineParser](literals{}, 400),
+			util.Prioritized(parser.NewEmphasisParser(parser.WithParseDelimiterFunc(parseMarks)), 500),
 			util.Prioritized[parser.InlineParser](cjkLinks{}, 998),
 		),
 		parser.WithParagraphTransformers(
