@@ -140,6 +140,9 @@ func (w *writer) emphasised(emphasis style, runs []run, core, line span, at plac
 			emphasis = struck // only one kind of mark can be next to that letter
 		}
 	}
+	if w.commonMark && emphasis&struck != 0 && lastByte(w.doc.slice(core)) == '~' {
+		inner.close = invisible // Goldmark sees no marks after a tilde, even an escaped one.
+	}
 	w.put(outer.open)
 	for i, marks := range w.emphasis {
 		if emphasis&(1<<i) != 0 {

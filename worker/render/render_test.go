@@ -90,6 +90,7 @@ func TestDialects(t *testing.T) {
 			{inline, "**b** *i* ~~s~~ 'c<' a_b_c &lt;T>  \n[l](https://x.io/?a=1&b) [p](https://x.io/p.png) f (/etc/f)"},
 			{blocks, "# H\n\n3. a\n   - b\n4. c\n\n> q\n>\n> > r\n\n'''go\nif a < b {}\n'''"},
 			{"'<@u>' <qqbot-at-everyone />", "'<°@u>' &lt;qqbot-at-everyone />"},
+			{`~~a\~ *b*~~`, `~~a\~°~~ *~~b~~*`},
 			{"\\![a](https://x.io)", "!°[a](https://x.io)"},
 		},
 		chat.WeChatMarkdown: {
