@@ -31,14 +31,19 @@ type walker struct {
 	referenced int
 }
 
-func flatten(source string, limit int, d *dialect) *document {
-	w := walker{source: []byte(source), limit: limit, dialect: d, text: make([]byte, 0, len(source)+1)}
-	lines := strings.Count(source, "\n") + 1
+// flatten parses each source alone, so that nothing which one leaves open takes in the next.
+func flatten(sources []string, limit int, d *dialect) *document {
+	w := walker{limit: limit, dialect: d, text: make([]byte, 0, len(sources[0])+1)}
+	lines := strings.Count(sources[0], "\n") + 1
 	w.doc.lines, w.doc.runs = make([]line, 0, lines), make([]run, 0, lines)
-	w.blocks(parse(w.source), false)
-	if len(bytes.TrimSpace(w.text)) == 0 {
-		// It was all syntax, such as an empty fence. Silence would look like a fault.
-		w.literal(strings.TrimSpace(source))
+	for _, source := range sources {
+		start := len(w.text)
+		w.source, w.tight = []byte(source), false
+		w.blocks(parse(w.source), false)
+		if len(bytes.TrimSpace(w.text[start:])) == 0 {
+			// It was all syntax, such as an empty fence. Silence would look like a fault.
+			w.literal(strings.TrimSpace(source))
+		}
 	}
 	w.doc.text = string(w.text[:len(w.text)-1])
 	return &w.doc

@@ -1,23 +1,13 @@
 package render
 
-import (
-	"strings"
+import "strings"
 
-	"github.com/chanfleet/chanfleet/worker/chat"
-)
-
-// SplitFolded is Split for markdown that follows a lesser text. That one is folded away
-// where the platform can, and is a quotation elsewhere.
-func SplitFolded(folded, markdown, label string, f chat.Format) []Piece {
-	if folded = clean(folded); isBlank(folded) {
-		return Split(markdown, label, f)
+// quotation returns markdown as a quotation with an empty line after it, or "" if it is blank.
+func quotation(markdown string) string {
+	if isBlank(markdown) {
+		return ""
 	}
-	var source strings.Builder
-	for line := range strings.Lines(strings.Trim(folded, "\n")) {
-		source.WriteString("> " + line)
-	}
-	// The quotation's end also closes a code block that was left open in it.
-	return splitAll(source.String()+"\n\n"+markdown, label, f, true)
+	return "> " + strings.ReplaceAll(strings.Trim(markdown, "\n"), "\n", "\n> ") + "\n\n"
 }
 
 // foldFirst folds the quotation with which the document begins.

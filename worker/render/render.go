@@ -10,6 +10,7 @@
 package render
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/yuin/goldmark/v2/ast"
@@ -29,24 +30,42 @@ type Piece struct {
 //
 // The label is plain text that starts every piece. A Limit of 0 means none; one
 // too small for a single escaped character is exceeded by that character.
-func Split(markdown, label string, f chat.Format) []Piece { return splitAll(markdown, label, f, false) }
+func Split(markdown, label string, f chat.Format) []Piece {
+	return Message{Text: markdown, Label: label}.Split(f)
+}
 
-func splitAll(markdown, label string, f chat.Format, fold bool) []Piece {
+// Message is Markdown in up to three parts. A code block that is left open in one ends with it.
+type Message struct {
+	// Folded is a lesser text. It is folded away where the platform can, and is a quotation elsewhere.
+	Folded       string
+	Text, Footer string
+	// Label is plain text that starts every piece.
+	Label string
+}
+
+// Split is the function Split for a whole message.
+func (m Message) Split(f chat.Format) []Piece {
 	if f.Limit <= 0 {
 		f.Limit = noLimit
 	}
+	folded := quotation(clean(m.Folded))
+	all := slices.Collect(sections(folded + clean(m.Text)))
 	var pieces []Piece
-	for section := range sections(clean(markdown)) {
-		if !isBlank(section) {
-			pieces = append(pieces, splitSection(section, label, f, fold && pieces == nil)...)
+	for i, section := range all {
+		sources := []string{section}
+		if i == len(all)-1 {
+			sources = append(sources, clean(m.Footer))
+		}
+		if sources = slices.DeleteFunc(sources, isBlank); len(sources) > 0 {
+			pieces = append(pieces, splitSection(sources, m.Label, f, folded != "" && i == 0)...)
 		}
 	}
 	return pieces
 }
 
-func splitSection(source, label string, f chat.Format, fold bool) []Piece {
+func splitSection(sources []string, label string, f chat.Format, fold bool) []Piece {
 	rich, plain := dialectsOf(f.Markup)
-	doc := flatten(source, f.Limit, &rich)
+	doc := flatten(sources, f.Limit, &rich)
 	if fold {
 		doc.foldFirst()
 	}

@@ -20,14 +20,14 @@ func sections(source string) iter.Seq[string] {
 		fence := ""
 		for len(source) > maxSection {
 			end := sectionEnd(source)
-			if code := codeLeft(openFence(fence+source[:end]), source[end:]); code > 0 {
+			if code := codeLeft(OpenFence(fence+source[:end]), source[end:]); code > 0 {
 				if len(source) <= end+code+maxSection {
 					break
 				}
 				end += code + sectionEnd(source[end+code:])
 			}
 			section := fence + source[:end]
-			source, fence = source[end:], openFence(section)
+			source, fence = source[end:], OpenFence(section)
 			if !yield(section) {
 				return
 			}
@@ -59,8 +59,8 @@ func sectionEnd(head string) int {
 	return end
 }
 
-// openFence returns the line that opened the code block in which text ends, or "".
-func openFence(text string) (opening string) {
+// OpenFence returns the line that opened the code block in which text ends, or "".
+func OpenFence(text string) (opening string) {
 	const maxLine = 256 // A longer one would be repeated in every section.
 	marks := ""
 	for line := range strings.Lines(text) {

@@ -21,21 +21,24 @@ const (
 // inlineLimit is maxInline, or more where one message can hold that with its markup.
 func (o *Outbox) inlineLimit() int { return max(maxInline, o.can.Format.Limit/2) }
 
+// masked is a message's text with no secret in it.
+func (o *Outbox) masked(m Message) render.Message {
+	mask := o.env.Secrets.String
+	return render.Message{Folded: mask(m.Folded), Text: mask(m.Text), Footer: mask(m.Footer), Label: m.Label}
+}
+
 // split renders a message's text. A very long one becomes its beginning and a file.
-func (o *Outbox) split(m Message) (pieces []render.Piece, whole []chat.File) {
-	folded, text := o.env.Secrets.String(m.Folded), o.env.Secrets.String(m.Text)
-	if len(folded)+len(text) > o.inlineLimit() {
-		if file, ok := o.TextFile("message.md", folded+text); ok {
-			beginning := strings.ToValidUTF8(text[:min(len(text), beginningSize)], "")
+func (o *Outbox) split(message Message) (pieces []render.Piece, whole []chat.File) {
+	m := o.masked(message)
+	if len(m.Folded)+len(m.Text) > o.inlineLimit() {
+		if file, ok := o.TextFile("message.md", m.Folded+m.Text); ok {
+			beginning := strings.ToValidUTF8(m.Text[:min(len(m.Text), beginningSize)], "")
 			note := o.env.T("That is only the beginning. The file %s has all %s.", render.Span(file.Name), humanize.IBytes(uint64(file.Size)))
 			// Rendered apart, so that a code block which the cut left open cannot swallow the note.
 			return slices.Concat(render.Split(beginning, m.Label, o.can.Format), render.Split(note+"\n\n"+m.Footer, m.Label, o.can.Format)), []chat.File{file}
 		}
 	}
-	if m.Footer != "" {
-		text += "\n\n" + m.Footer
-	}
-	return render.SplitFolded(folded, text, m.Label, o.can.Format), nil
+	return m.Split(o.can.Format), nil
 }
 
 // TextFile stores a text for Message.Files, if the platform takes a file of that size.

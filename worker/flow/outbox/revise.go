@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/chanfleet/chanfleet/worker/chat"
-	"github.com/chanfleet/chanfleet/worker/render"
 	"github.com/chanfleet/chanfleet/worker/store"
 )
 
@@ -19,8 +18,7 @@ func (o *Outbox) Capabilities() chat.Capabilities { return o.can }
 
 // Fits reports whether a message's text goes out as one part.
 func (o *Outbox) Fits(m Message) bool {
-	text := m.Text + "\n\n" + m.Footer
-	return len(text) <= o.inlineLimit() && len(render.Split(o.env.Secrets.String(text), m.Label, o.can.Format)) <= 1
+	return len(m.Text)+len(m.Footer) <= o.inlineLimit() && len(o.masked(m).Split(o.can.Format)) <= 1
 }
 
 // RenderRevision prepares, for Post, a change to the last part of the earlier message with
