@@ -110,6 +110,9 @@ func (p *parser) content(u acp.Update) *agentpb.Event {
 	p.usage.OutputTokens += tokens.Output
 	switch content := u.Content(); {
 	case preset.FromSubagent(u):
+	case content.Text != "" && content.Type == "resource":
+		p.newMessage = true
+		return p.text(markdownLink(content)+"\n"+codeBlock(content.Text), true)
 	case content.Text != "":
 		if p.failed == acp.MarkErrorText && u.Mark.Kind == acp.Unmarked {
 			p.failed = acp.Unmarked // It went on, so those were the model's own words.
@@ -161,4 +164,13 @@ func isRemote(uri string) bool {
 func markdownLink(link acp.Block) string {
 	escape := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "<", `\<`, ">", `\>`, "`", "\\`", "*", `\*`, "_", `\_`, "\n", " ").Replace
 	return "[" + escape(cmp.Or(link.Name, link.URI)) + "](<" + escape(link.URI) + ">)"
+}
+
+// codeBlock keeps a file's text from being read as Markdown.
+func codeBlock(text string) string {
+	fence := "```"
+	for strings.Contains(text, fence) {
+		fence += fence
+	}
+	return fence + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
 }

@@ -2,6 +2,7 @@ package media
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -17,6 +18,7 @@ import (
 	"github.com/chanfleet/chanfleet/internal/home"
 	"github.com/chanfleet/chanfleet/internal/lang"
 	"github.com/chanfleet/chanfleet/internal/redact"
+	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/worker/flow/env"
 	"github.com/chanfleet/chanfleet/worker/flow/filestore"
 	"github.com/chanfleet/chanfleet/worker/flow/outbox"
@@ -40,10 +42,10 @@ type Sender struct {
 func (s Sender) AttachFiles(t *turn.Turn, answer *outbox.Message) {
 	var paths []string
 	answer.Text, paths = references(answer.Text)
-	var images [][]byte
+	var inline []*agentpb.Output
 	for _, output := range t.Outputs() {
 		if len(output.GetData()) > 0 {
-			images = append(images, output.GetData())
+			inline = append(inline, output)
 		} else if path, ok := localPath(output.GetUri()); ok {
 			paths = append(paths, path)
 		}
@@ -68,12 +70,25 @@ func (s Sender) AttachFiles(t *turn.Turn, answer *outbox.Message) {
 	if untried > 0 {
 		refused = append(refused, s.Env.T("%d more files were not sent.", untried))
 	}
-	for _, image := range images {
-		note(s.Env.T("An image"), s.add(t.ID, answer, "image", bytes.NewReader(image)))
+	for _, output := range inline {
+		name := nameOf(output)
+		note(name, s.add(t.ID, answer, name, bytes.NewReader(output.GetData())))
 	}
-	if len(refused) > 0 {
-		answer.Text += "\n\n" + strings.Join(refused, "\n")
+	if notes := strings.Join(refused, "\n"); strings.TrimSpace(answer.Text) == "" {
+		answer.Text = notes
+	} else {
+		answer.Footer = notes
 	}
+}
+
+// nameOf names content that came within the answer: by its URI, or else by its type, as in audio.wav.
+func nameOf(output *agentpb.Output) string {
+	if uri, err := url.Parse(output.GetUri()); err == nil && strings.Trim(uri.Path, "/") != "" {
+		return filepath.Base(uri.Path)
+	}
+	kind, _, _ := strings.Cut(output.GetMime(), ";")
+	kind, _, _ = strings.Cut(kind, "+")
+	return cmp.Or(strings.ReplaceAll(kind, "/", "."), "file")
 }
 
 // Attach adds one of a turn's files to a message that key names, or fails with a turn.Refusal.
@@ -166,13 +181,11 @@ func references(text string) (rest string, paths []string) {
 		return text, paths
 	}
 	var kept strings.Builder
-	inCode := false
+	fence := ""
 	for line := range strings.Lines(text) {
-		if strings.HasPrefix(strings.TrimSpace(line), "```") {
-			inCode = !inCode
-		}
+		fence = render.OpenFence(fence + line)
 		marker, path, _ := strings.Cut(strings.TrimRight(line, " \r\n"), ":")
-		if path, closed := strings.CutSuffix(path, "]"); closed && !inCode && (marker == "[FILE" || marker == "[IMAGE") {
+		if path, closed := strings.CutSuffix(path, "]"); closed && fence == "" && (marker == "[FILE" || marker == "[IMAGE") {
 			paths = append(paths, strings.TrimSpace(path))
 		} else {
 			kept.WriteString(line)

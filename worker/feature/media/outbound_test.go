@@ -12,3 +12,15 @@ func TestMarkersInCodeAndPlainLinksSendNothing(t *testing.T) {
 		t.Errorf("got %q and %q", paths, rest)
 	}
 }
+
+func TestAMarkerCountsOnlyOutsideEveryKindOfFence(t *testing.T) {
+	for _, text := range []string{
+		"~~~\n[FILE: example.txt]\n~~~\n",
+		"````md\n```\n[FILE: example.txt]\n```\n````\n",
+		"```make``` builds it.\n",
+	} {
+		if rest, paths := references(text + "[FILE: report.pdf]"); strings.Join(paths, ",") != "report.pdf" || rest != text {
+			t.Errorf("%q gave %q and %q", text, paths, rest)
+		}
+	}
+}
