@@ -131,7 +131,7 @@ func (d *Display) Watch(t *turn.Turn, event chat.Event) {
 
 // Note takes an event of a turn's log.
 func (d *Display) Note(t *turn.Turn, event *agentpb.Event) {
-	if !d.previews || d.textOnly {
+	if !d.previews {
 		return
 	}
 	d.mu.Lock()

@@ -109,30 +109,38 @@ func (v *view) draw() chat.Part {
 	if v.can.Buttons {
 		part.Buttons = []chat.Button{{Label: v.env.T("Stop"), Command: "/cancel " + v.turn.ID}}
 	}
+	v.mu.Lock()
+	status := v.status
+	v.mu.Unlock()
 	var text string
 	if v.textOnly {
-		if text = v.tail(v.turn.Text(), min(v.can.Format.Limit/2, 100<<10)); strings.TrimSpace(text) == "" {
+		text = v.tail(min(v.can.Format.Limit/2, 100<<10))
+		switch {
+		case strings.TrimSpace(text) != "":
+		case len(status.waiting) > 0:
+			text = v.env.T("Waiting for an answer…")
+		default:
 			text = v.env.T("Working…")
 		}
 	} else {
-		v.mu.Lock()
-		status := v.status
-		v.mu.Unlock()
 		text = painter{v.env.Language, v.env.Secrets}.paint(status, time.Since(v.since))
-		text += "\n\n" + v.tail(v.turn.Text(), min(max(v.can.Format.Limit-len(text), 0)/2, 16<<10))
+		text += "\n\n" + v.tail(min(max(v.can.Format.Limit-len(text), 0)/2, 16<<10))
 	}
 	part.Text = render.Split(text, v.turn.Conversation.Label, v.can.Format)[0].Text
 	return part
 }
 
-// tail returns about the last size bytes of text, masked.
-func (v *view) tail(text string, size int) string {
-	// A secret that is still being written cannot be recognised yet. Secrets are
-	// ASCII, and other scripts may have no spaces to stop at.
-	text = strings.TrimRightFunc(text, func(r rune) bool { return r < unicode.MaxASCII && !unicode.IsSpace(r) })
+// tail returns about the last size bytes of the turn's text, masked.
+func (v *view) tail(size int) string {
+	text := v.turn.Text()
+	// A secret that is still being written cannot be recognised yet, but a tool call ends the
+	// word before it. Secrets are ASCII, and other scripts may have no spaces to stop at.
+	if text != v.turn.Narration() {
+		text = strings.TrimRightFunc(text, func(r rune) bool { return r < unicode.MaxASCII && !unicode.IsSpace(r) })
+	}
 	const margin = 4 << 10 // for a secret that straddles the cut
 	cut := max(0, len(text)-size-margin)
-	fences := strings.Count(text[:cut], "```")
+	before := text[:cut]
 	text = v.env.Secrets.String(text[cut:])
 	if len(text) <= size && cut == 0 {
 		return text
@@ -141,9 +149,6 @@ func (v *view) tail(text string, size int) string {
 	if i := strings.IndexByte(text[cut:], '\n'); i >= 0 && i < size/2 {
 		cut += i + 1
 	}
-	lead := "…\n"
-	if fences += strings.Count(text[:cut], "```"); fences%2 == 1 {
-		lead += "```\n" // The cut is inside a code block.
-	}
+	lead := "…\n" + render.OpenFence(before+text[:cut]) // The cut may be inside a code block.
 	return lead + strings.ToValidUTF8(text[cut:], "")
 }
