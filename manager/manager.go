@@ -65,8 +65,8 @@ type Agents interface {
 	// Retain cancels the turns of every other channel.
 	Retain([]config.Channel)
 	Turns() []agent.TurnInfo
-	// AbandonBackground reports whether the workers now have lost background work to tell of.
-	AbandonBackground(context.Context) bool
+	// Interrupt ends what still runs, and reports whether the workers now have that to tell of.
+	Interrupt(context.Context) bool
 	Drain(context.Context) error
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/chanfleet/chanfleet/manager/fleetstate"
+	"github.com/chanfleet/chanfleet/workspace/agent"
 )
 
 // Run boots the fleet and serves the lane until ctx ends. It then lets the turns
@@ -28,19 +29,21 @@ func (m *Manager) Run(ctx context.Context) error {
 	return errors.Join(err, m.shutdown(context.WithoutCancel(ctx)))
 }
 
-// shutdown cancels no turn: the agents outlast the workers, and their owner ends them.
+// shutdown lets the turns finish, and has the workers report those that do not. The agents
+// outlast the workers, and their owner ends them.
 func (m *Manager) shutdown(ctx context.Context) error {
 	f := m.fleet
 	f.transition = fleetstate.Stopping
 	f.publish()
-	ctx, cancel := context.WithTimeout(ctx, m.config.Timeouts.Drain)
+	patience, cancel := context.WithTimeout(ctx, m.config.Timeouts.Drain)
 	defer cancel()
 	// Workers come first, so that none starts a turn which the agents would refuse.
-	if f.drain(ctx); m.config.Agents.AbandonBackground(ctx) {
+	f.drain(patience)
+	_ = m.config.Agents.Drain(patience) // What is left is interrupted.
+	ctx, cancel = context.WithTimeout(ctx, agent.InterruptTime)
+	defer cancel()
+	if m.config.Agents.Interrupt(ctx) {
 		f.drain(ctx)
-	}
-	if m.config.Agents.Drain(ctx) != nil {
-		m.config.Log.Warn("turns are still running: their chats will be offered /retry at the next start")
 	}
 	defer f.settle()
 	f.selection, f.groups = nil, nil

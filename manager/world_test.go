@@ -67,7 +67,7 @@ func (w *world) Turns() []agent.TurnInfo                      { return nil }
 func (w *world) Warm([]config.Channel)                        {}
 func (w *world) Retain(channels []config.Channel)             { w.with(func() { w.retained = names(channels) }) }
 
-func (w *world) AbandonBackground(context.Context) bool { return false }
+func (w *world) Interrupt(context.Context) bool { return false }
 
 func (w *world) Drain(context.Context) error {
 	w.note("drain agents")

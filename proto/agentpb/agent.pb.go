@@ -321,6 +321,8 @@ const (
 	CancelReason_CANCEL_REASON_STOPPED CancelReason = 5
 	// The sender has lost access.
 	CancelReason_CANCEL_REASON_REVOKED CancelReason = 6
+	// The daemon is ending, and can wait no longer.
+	CancelReason_CANCEL_REASON_SHUTDOWN CancelReason = 7
 )
 
 // Enum value maps for CancelReason.
@@ -333,6 +335,7 @@ var (
 		4: "CANCEL_REASON_TIMEOUT",
 		5: "CANCEL_REASON_STOPPED",
 		6: "CANCEL_REASON_REVOKED",
+		7: "CANCEL_REASON_SHUTDOWN",
 	}
 	CancelReason_value = map[string]int32{
 		"CANCEL_REASON_UNSPECIFIED": 0,
@@ -342,6 +345,7 @@ var (
 		"CANCEL_REASON_TIMEOUT":     4,
 		"CANCEL_REASON_STOPPED":     5,
 		"CANCEL_REASON_REVOKED":     6,
+		"CANCEL_REASON_SHUTDOWN":    7,
 	}
 )
 
@@ -3029,7 +3033,7 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x17FAILURE_KIND_AGENT_DIED\x10\x01\x12\x1d\n" +
 	"\x19FAILURE_KIND_SESSION_LOST\x10\x02\x12\x1d\n" +
 	"\x19FAILURE_KIND_SESSION_DIED\x10\x03\x12#\n" +
-	"\x1fFAILURE_KIND_SESSION_NOT_LOADED\x10\x04*\xcb\x01\n" +
+	"\x1fFAILURE_KIND_SESSION_NOT_LOADED\x10\x04*\xe7\x01\n" +
 	"\fCancelReason\x12\x1d\n" +
 	"\x19CANCEL_REASON_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15CANCEL_REASON_COMMAND\x10\x01\x12\x17\n" +
@@ -3037,7 +3041,8 @@ const file_agentpb_agent_proto_rawDesc = "" +
 	"\x13CANCEL_REASON_STEER\x10\x03\x12\x19\n" +
 	"\x15CANCEL_REASON_TIMEOUT\x10\x04\x12\x19\n" +
 	"\x15CANCEL_REASON_STOPPED\x10\x05\x12\x19\n" +
-	"\x15CANCEL_REASON_REVOKED\x10\x06*d\n" +
+	"\x15CANCEL_REASON_REVOKED\x10\x06\x12\x1a\n" +
+	"\x16CANCEL_REASON_SHUTDOWN\x10\a*d\n" +
 	"\x0eWorktreeAction\x12\x1a\n" +
 	"\x16WORKTREE_ACTION_VERIFY\x10\x00\x12\x1a\n" +
 	"\x16WORKTREE_ACTION_CREATE\x10\x01\x12\x1a\n" +

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 	"weak"
@@ -212,11 +213,22 @@ type Problem = pool.Problem
 // Problems lists the agents that are not working. An entry goes once its agent does.
 func (r *Runtime) Problems() []Problem { return r.engine.pool.Problems() }
 
-// AbandonBackground has the workers tell their chats that a shutdown ends the agents'
-// background work. If it returns true, they need another drain to deliver that.
-func (r *Runtime) AbandonBackground(ctx context.Context) bool {
+// InterruptTime is how long Interrupt and the drain after it may take. A turn that the
+// agent began ends only after a silence, so it is longer than Timings.Quiet.
+const InterruptTime = 4 * time.Second
+
+// Interrupt ends the chats' turns and gives up the agents' background work, ahead of Close.
+// If it returns true, the workers need another drain to deliver the text so far, and why it stops.
+func (r *Runtime) Interrupt(ctx context.Context) bool {
+	turns := slices.DeleteFunc(r.engine.running.list(), func(t *turn) bool { return t.info.Channel == "" })
+	for _, t := range turns {
+		t.cancel(agentpb.CancelReason_CANCEL_REASON_SHUTDOWN)
+	}
+	if len(turns) > 0 {
+		r.engine.config.Log.Warn("turns are still running: their chats are offered /retry", "turns", len(turns))
+	}
 	if !r.engine.pool.AbandonBackground() {
-		return false
+		return len(turns) > 0
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second) // A channel may have no worker.
 	defer cancel()

@@ -25,6 +25,7 @@ import (
 	"github.com/chanfleet/chanfleet/worker/admin"
 	"github.com/chanfleet/chanfleet/worker/store"
 	"github.com/chanfleet/chanfleet/workspace"
+	"github.com/chanfleet/chanfleet/workspace/agent"
 )
 
 // drainTime is how long running turns get after a signal.
@@ -117,11 +118,11 @@ func (s Service) serve(ctx context.Context, db *store.DB, listener net.Listener)
 		s.Log.Info("shutting down")
 		patience, cancel := context.WithTimeout(life, drainTime)
 		defer cancel()
-		if w.Drain(patience); agents.AbandonBackground(patience) {
-			w.Drain(patience)
-		}
-		if len(agents.Turns()) > 0 {
-			s.Log.Warn("turns are still running: their chats will be offered /retry at the next start")
+		w.Drain(patience)
+		notice, cancel := context.WithTimeout(life, agent.InterruptTime)
+		defer cancel()
+		if agents.Interrupt(notice) {
+			w.Drain(notice)
 		}
 	})
 	return w.Run(life)

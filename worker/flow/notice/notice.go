@@ -55,6 +55,8 @@ func Cancelled(l lang.Language, reason agentpb.CancelReason) string {
 		return l.T("This ran past the channel's time limit and was stopped.")
 	case agentpb.CancelReason_CANCEL_REASON_STOPPED:
 		return l.T("This was interrupted because the channel was stopped.")
+	case agentpb.CancelReason_CANCEL_REASON_SHUTDOWN:
+		return l.Of(Interrupted)
 	case agentpb.CancelReason_CANCEL_REASON_REVOKED:
 		return l.T("This was stopped, since access has been revoked.")
 	default:

@@ -73,7 +73,7 @@ func (r *run) cancellation(reason agentpb.CancelReason, result *agentpb.Result) 
 		}
 	case agentpb.CancelReason_CANCEL_REASON_CLEAR:
 		end.answered = finished
-	case agentpb.CancelReason_CANCEL_REASON_TIMEOUT, agentpb.CancelReason_CANCEL_REASON_STOPPED:
+	case agentpb.CancelReason_CANCEL_REASON_TIMEOUT, agentpb.CancelReason_CANCEL_REASON_STOPPED, agentpb.CancelReason_CANCEL_REASON_SHUTDOWN:
 		end.disposition = parked
 	case agentpb.CancelReason_CANCEL_REASON_REVOKED:
 		end.answered = false

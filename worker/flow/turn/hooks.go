@@ -138,7 +138,7 @@ func (e *Engine) trace(t *Turn, event chat.Event) {
 	}
 }
 
-// cancelled is the event for a reason. Stopping a channel is an operator's command.
+// cancelled is the event for a reason. Stopping a channel or the daemon is an operator's command.
 func cancelled(reason agentpb.CancelReason) chat.Event {
 	event := chat.Event{Type: chat.Cancelled, Reason: chat.ByCommand}
 	switch reason {
