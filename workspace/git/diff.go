@@ -43,7 +43,7 @@ type Diff struct {
 
 // Compare lists how two trees differ within the runner's folder.
 func (r Runner) Compare(ctx context.Context, before, after string) ([]Change, error) {
-	out, err := r.diffTrees().Run(ctx, "diff-tree", "-r", "-z", "--relative", "--raw", "--numstat", before, after)
+	out, err := r.diffTrees().Run(ctx, "diff-tree", "-r", "-z", "--relative="+r.prefix, "--raw", "--numstat", before, after)
 	if err != nil {
 		return nil, err
 	}
@@ -67,11 +67,12 @@ func (r Runner) Compare(ctx context.Context, before, after string) ([]Change, er
 
 // Entries returns a tree's files within the runner's folder, by path.
 func (r Runner) Entries(ctx context.Context, tree string) (map[string]Entry, error) {
-	out, err := r.Run(ctx, "ls-tree", "-r", "-z", tree)
+	out, err := r.Run(ctx, "ls-tree", "-r", "-z", "--full-tree", tree)
 	entries := map[string]Entry{}
 	for _, record := range Records(out) {
 		about, path, _ := strings.Cut(record, "\t")
-		if fields := strings.Fields(about); len(fields) == 3 {
+		path, inside := strings.CutPrefix(path, r.prefix)
+		if fields := strings.Fields(about); inside && len(fields) == 3 {
 			entries[path] = entry(fields[0], fields[2])
 		}
 	}
@@ -95,7 +96,7 @@ func (r Runner) Diff(ctx context.Context, before, after string) (Diff, error) {
 		return Diff{}, err
 	}
 	out := &cappedWriter{room: maxDiff}
-	if err := r.diffTrees().stream(ctx, nil, out, []string{"diff-tree", "-r", "--relative", "--patch", before, after}); err != nil {
+	if err := r.diffTrees().stream(ctx, nil, out, []string{"diff-tree", "-r", "--relative=" + r.prefix, "--patch", before, after}); err != nil {
 		return Diff{}, err
 	}
 	patches := splitPatches(out.text.String())
@@ -185,7 +186,7 @@ func Uncommitted(ctx context.Context, dir, scratch string) (Diff, error) {
 		return Diff{}, err
 	}
 	git = git.withEnv("GIT_OBJECT_DIRECTORY=" + v.path("objects"))
-	status, err := git.Status(ctx, v.Top, Exclude(dir, scratch)...)
+	status, err := git.Status(ctx, Exclude(dir, scratch)...)
 	if err != nil {
 		return Diff{}, err
 	}

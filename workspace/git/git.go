@@ -52,7 +52,9 @@ func ProblemOf(err error) agentpb.GitProblem {
 
 // Runner runs git in a folder, without the daemon's environment, which may hold secrets.
 type Runner struct {
-	dir      string
+	dir string
+	// prefix is the folder's path in trees and in the index.
+	prefix   string
 	env      []string
 	settings []string
 }
@@ -60,9 +62,19 @@ type Runner struct {
 // Private returns a runner that works in dir, below the work tree top, and reads no
 // settings but those in gitDir, which the agent must not be able to write.
 func Private(gitDir, top, dir string) Runner {
-	return Runner{dir: dir, env: []string{
+	return Runner{dir: dir, prefix: Prefix(top, dir), env: []string{
 		"GIT_DIR=" + gitDir, "GIT_WORK_TREE=" + top, "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1",
 	}}.With("user.name=Chanfleet", "user.email=chanfleet@localhost")
+}
+
+// Prefix is the path from a work tree's top to a folder in it: empty, or with a final slash.
+func Prefix(top, dir string) string { return strings.TrimPrefix(strings.TrimPrefix(dir+"/", top), "/") }
+
+// Trees returns a runner that reads the objects in gitDir, and of each tree what is below prefix.
+func Trees(gitDir, prefix string) Runner {
+	r := Private(gitDir, gitDir, gitDir)
+	r.prefix = prefix
+	return r
 }
 
 // With returns a runner with more settings, each as KEY=VALUE. The last one counts.

@@ -96,7 +96,7 @@ func (m *merge) commitWorktree(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	status, err := git.Status(ctx, m.tree.Top)
+	status, err := git.Status(ctx)
 	if err != nil || status.Unmerged {
 		return cmp.Or(err, error(ErrUnsettled))
 	}
@@ -148,7 +148,7 @@ func (m *merge) checkFiles(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	status, err := git.Status(ctx, m.root.Top)
+	status, err := git.Status(ctx)
 	if err != nil || status.Unmerged {
 		return cmp.Or(err, error(ErrUnsettled))
 	}

@@ -24,8 +24,8 @@ type Status struct {
 	Unmerged bool
 }
 
-// Status looks at the runner's folder, which is below top, or at what the pathspecs select of it.
-func (r Runner) Status(ctx context.Context, top string, pathspecs ...string) (Status, error) {
+// Status looks at the runner's folder, or at what the pathspecs select of it.
+func (r Runner) Status(ctx context.Context, pathspecs ...string) (Status, error) {
 	if !slices.ContainsFunc(pathspecs, func(spec string) bool { return !strings.HasPrefix(spec, excludeMagic) }) {
 		pathspecs = append([]string{"."}, pathspecs...)
 	} else { // Noting the times of a few files is not worth writing the whole index.
@@ -39,10 +39,9 @@ func (r Runner) Status(ctx context.Context, top string, pathspecs ...string) (St
 		return Status{}, err
 	}
 	var s Status
-	prefix := strings.TrimPrefix(strings.TrimPrefix(r.dir, top)+"/", "/")
 	for _, record := range Records(out) {
 		code, entry := record[:2], record[3:]
-		path, inside := strings.CutPrefix(entry, prefix)
+		path, inside := strings.CutPrefix(entry, r.prefix)
 		if path = strings.TrimSuffix(path, "/"); !inside || path == "" {
 			path = "." // The folder is itself ignored.
 		}

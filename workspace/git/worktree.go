@@ -128,7 +128,7 @@ func (t Tree) Remove(ctx context.Context) error {
 		return err
 	}
 	defer v.close()
-	status, statusErr := v.Status(ctx, tree.Top)
+	status, statusErr := v.Status(ctx)
 	entries, err := v.Run(ctx, "ls-files", "-z", "--stage")
 	if err := errors.Join(statusErr, err); err != nil {
 		return err

@@ -43,7 +43,7 @@ func (f *folder) expire(now time.Time) error {
 	collect, err := f.expireRecords(now)
 	if collect {
 		// Turns need not wait for this, since it spares what they add meanwhile.
-		_, gcErr := git.Private(f.gitDir, f.gitDir, f.gitDir).Run(f.store.ctx, "gc", "--quiet", "--prune=1.day.ago")
+		_, gcErr := git.Trees(f.gitDir, "").Run(f.store.ctx, "gc", "--quiet", "--prune=1.day.ago")
 		err = errors.Join(err, gcErr)
 	}
 	return err

@@ -95,12 +95,3 @@ func (f *folder) resetLocked() {
 	f.forgetLocked()
 	_ = errors.Join(os.Remove(filepath.Join(f.gitDir, "index")), os.Remove(filepath.Join(f.gitDir, baselineRef))) // They may be missing.
 }
-
-// runner works on the private repository, with paths relative to dir.
-func (f *folder) runner(dir string) git.Runner {
-	top, found := git.Top(dir)
-	if !found {
-		top = dir
-	}
-	return git.Private(f.gitDir, top, dir)
-}

@@ -31,6 +31,9 @@ type Checkpoint struct {
 	Overlapped, Committed bool
 	// Before and After are trees.
 	Before, After string
+	// Prefix is a slash, and then the folder's path in those trees. It is kept because a turn
+	// can add or remove a ".git", which moves the top. The first release left it empty.
+	Prefix string
 	// Items are sorted by path, so a folder comes before what is in it.
 	Items []Item
 }
@@ -92,7 +95,10 @@ func compare(ctx context.Context, runner git.Runner, before, after *snapshot) (*
 			}
 		}
 	}
-	c := &Checkpoint{ID: strings.ToLower(rand.Text()[:12]), Committed: before.head != after.head, Before: before.tree, After: after.tree}
+	c := &Checkpoint{
+		ID: strings.ToLower(rand.Text()[:12]), Committed: before.head != after.head,
+		Before: before.tree, After: after.tree, Prefix: "/" + after.prefix,
+	}
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
 		// A file that was ignored only looks new, and undoing that would delete it.
 		if change := changes[name]; !before.ignores(name) {
@@ -175,7 +181,11 @@ func (s *Store) Diff(ctx context.Context, dir, id string) (*Checkpoint, git.Diff
 	if err != nil {
 		return nil, git.Diff{}, err
 	}
-	diff, err := f.runner(dir).Diff(ctx, c.Before, c.After)
+	prefix, kept := strings.CutPrefix(c.Prefix, "/")
+	if top, found := git.Top(dir); !kept && found {
+		prefix = git.Prefix(top, dir)
+	}
+	diff, err := git.Trees(f.gitDir, prefix).Diff(ctx, c.Before, c.After)
 	patched := map[string]git.Change{}
 	for _, change := range diff.Changes {
 		patched[change.Path] = change

@@ -42,7 +42,7 @@ func (s *Store) Restore(ctx context.Context, dir, id string, redo bool) (Restore
 		return Restored{}, err
 	}
 	defer root.Close()
-	blobs, err := openBlobs(context.WithoutCancel(ctx), f.runner(dir)) // Half an undo helps nobody.
+	blobs, err := openBlobs(context.WithoutCancel(ctx), git.Trees(f.gitDir, "")) // Half an undo helps nobody.
 	if err != nil {
 		return Restored{}, err
 	}

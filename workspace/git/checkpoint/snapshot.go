@@ -31,8 +31,10 @@ const (
 type snapshot struct {
 	// tree is in the private repository, and head in the user's.
 	tree, head string
-	modes      modes
-	ignored    map[string]bool
+	// prefix is the folder's path in tree.
+	prefix  string
+	modes   modes
+	ignored map[string]bool
 	// unsaved has the files that are too large or unreadable.
 	unsaved map[string]stamp
 }
@@ -94,7 +96,7 @@ func newScanner(ctx context.Context, dir, gitDir, home string) (*scanner, error)
 	}
 	return &scanner{
 		user: user, base: git.Private(gitDir, user.Top, dir), home: home, watcher: newWatcher(dir, user.GitDir),
-		last: &snapshot{modes: modes{}}, touched: map[string]bool{".": true}, oldRules: true,
+		last: &snapshot{prefix: git.Prefix(user.Top, dir), modes: modes{}}, touched: map[string]bool{".": true}, oldRules: true,
 	}, nil
 }
 
@@ -140,7 +142,7 @@ func without(paths, others []string) []string {
 
 // scan replaces the last snapshot, after adding and dropping these ignored files.
 func (s *scanner) scan(ctx context.Context, part scope, added, dropped []string) error {
-	next := &snapshot{tree: s.last.tree, ignored: outside(part, s.last.ignored), unsaved: outside(part, s.last.unsaved)}
+	next := &snapshot{tree: s.last.tree, prefix: s.last.prefix, ignored: outside(part, s.last.ignored), unsaved: outside(part, s.last.unsaved)}
 	if err := s.stage(ctx, next, added, dropped); err != nil {
 		return err
 	}
@@ -185,14 +187,13 @@ func (s *scanner) scan(ctx context.Context, part scope, added, dropped []string)
 // that once the index has any path in them, so each gets one that then counts as deleted.
 func (s *scanner) status(ctx context.Context, part scope) (git.Status, error) {
 	const emptyBlob, maxDepth = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391", 8
-	prefix := strings.TrimPrefix(strings.TrimPrefix(s.user.Dir, s.user.Top), "/")
 	for depth := 0; ; depth++ {
-		status, err := s.private.Status(ctx, s.user.Top, append(part.pathspecs(), git.Exclude(s.user.Dir, s.home)...)...)
+		status, err := s.private.Status(ctx, append(part.pathspecs(), git.Exclude(s.user.Dir, s.home)...)...)
 		if err != nil || len(status.Nested) == 0 || depth == maxDepth {
 			return status, err
 		}
 		for i, name := range status.Nested {
-			status.Nested[i] = "100644 " + emptyBlob + "\t" + path.Join(prefix, name, ".chanfleet-placeholder")
+			status.Nested[i] = "100644 " + emptyBlob + "\t" + path.Join(s.last.prefix, name, ".chanfleet-placeholder")
 		}
 		if _, err := s.private.Feed(ctx, status.Nested, "update-index", "--add", "--replace", "-z", "--index-info"); err != nil {
 			return status, err

@@ -67,7 +67,7 @@ func (t *Turn) End() (*Checkpoint, error) {
 	}
 	ctx, cancel := context.WithTimeout(f.store.ctx, snapshotTimeout)
 	defer cancel()
-	c, err := compare(ctx, f.runner(t.dir), t.before, after)
+	c, err := compare(ctx, git.Trees(f.gitDir, after.prefix), t.before, after)
 	if err != nil || len(c.Files()) == 0 {
 		return nil, err
 	}
