@@ -112,7 +112,7 @@ func describe(call command.Call, file *agentpb.FileChange) string {
 	case file.GetProtected():
 		return call.T("%s (protected, so not shown)", path)
 	case file.GetStatus() == agentpb.FileStatus_FILE_STATUS_NOT_SAVED:
-		return call.T("%s (too large or not accessible)", path)
+		return call.T("%s (too large, not accessible, or moved in)", path)
 	case file.GetStatus() == agentpb.FileStatus_FILE_STATUS_ADDED:
 		return call.T("%s %s (new)", path, lines)
 	case file.GetStatus() == agentpb.FileStatus_FILE_STATUS_DELETED:

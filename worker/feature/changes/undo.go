@@ -127,13 +127,13 @@ func report(call command.Call, restored *agentpb.Restored, redo bool) string {
 		lines = append(lines, call.T("Left alone, since edited later: %s.", gittext.Paths(call.Language, paths)))
 	}
 	if paths := restored.GetFailed(); len(paths) > 0 {
-		lines = append(lines, call.T("Not restored, since too large for a checkpoint or not accessible: %s.", gittext.Paths(call.Language, paths)))
+		lines = append(lines, call.T("Not restored, since too large, not accessible, or moved in from a place without checkpoints: %s.", gittext.Paths(call.Language, paths)))
 	}
 	if restored.GetOverlapped() {
 		lines = append(lines, overlapped(call))
 	}
 	if restored.GetCommitted() && !redo {
-		lines = append(lines, call.T("That turn made commits or moved the branch. Those stay: only files are restored."))
+		lines = append(lines, call.T("That turn made commits, moved the branch or removed `.git`. That stays: only files are restored."))
 	}
 	return strings.Join(lines, "\n\n")
 }

@@ -77,7 +77,7 @@ func (s *Store) Restore(ctx context.Context, dir, id string, redo bool) (Restore
 
 // run empties folders before it removes them, and makes them before it fills them.
 func run(steps []step) {
-	for i, phase := range []func(*step) error{(*step).check, (*step).remove, (*step).create, (*step).setMode} {
+	for i, phase := range []func(*step) error{(*step).check, unlocked((*step).remove), unlocked((*step).create), (*step).setMode} {
 		order := slices.All(steps)
 		if i%2 == 1 {
 			order = slices.Backward(steps)
@@ -87,6 +87,18 @@ func run(steps []step) {
 				s.err = phase(s)
 			}
 		}
+	}
+}
+
+// unlocked makes a read-only folder writable for as long as a phase works on a path in it.
+func unlocked(phase func(*step) error) func(*step) error {
+	return func(s *step) error {
+		dir := path.Dir(s.path)
+		info, err := s.root.Lstat(dir)
+		if err != nil || !info.IsDir() || info.Mode()&0o200 != 0 || s.root.Chmod(dir, info.Mode()|0o200) != nil {
+			return phase(s)
+		}
+		return errors.Join(phase(s), s.root.Chmod(dir, info.Mode()))
 	}
 }
 

@@ -103,7 +103,18 @@ func newScanner(ctx context.Context, dir, gitDir, home string) (*scanner, error)
 // isCurrent reports whether the last snapshot is known to hold still.
 func (s *scanner) isCurrent(betweenTurns bool) bool {
 	s.watcher.drain(s.touched, s.last.ignored)
+	for name := range s.touched {
+		if s.touched["."] || hasHardLinks(filepath.Join(s.user.Dir, name)) {
+			s.touched["."] = true // An event has only the name that the file was opened by.
+			break
+		}
+	}
 	return len(s.touched) == 0 && (!betweenTurns || !s.oldRules)
+}
+
+func hasHardLinks(full string) bool {
+	var info unix.Stat_t
+	return unix.Lstat(full, &info) == nil && info.Mode&unix.S_IFMT == unix.S_IFREG && info.Nlink > 1
 }
 
 func (s *scanner) take(ctx context.Context, betweenTurns bool) (*snapshot, error) {

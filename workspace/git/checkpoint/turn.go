@@ -3,7 +3,9 @@ package checkpoint
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/chanfleet/chanfleet/workspace/git"
 )
@@ -12,6 +14,7 @@ import (
 type Turn struct {
 	folder *folder
 	dir    string
+	began  time.Time
 	before *snapshot
 	err    error
 	// Guarded by overlap.mu.
@@ -26,7 +29,7 @@ func (s *Store) Begin(dir string) *Turn {
 	if _, found := git.Top(dir); !found {
 		return nil
 	}
-	t := &Turn{folder: s.folder(dir), dir: dir}
+	t := &Turn{folder: s.folder(dir), dir: dir, began: fileClock()}
 	t.folder.mu.Lock()
 	defer t.folder.mu.Unlock()
 	t.before, t.err = t.folder.snapshotLocked(dir, !t.folder.turns.busy())
@@ -67,12 +70,41 @@ func (t *Turn) End() (*Checkpoint, error) {
 	}
 	ctx, cancel := context.WithTimeout(f.store.ctx, snapshotTimeout)
 	defer cancel()
-	c, err := compare(ctx, git.Trees(f.gitDir, after.prefix), t.before, after)
+	trees := git.Trees(f.gitDir, after.prefix)
+	c, err := compare(ctx, trees, t.before, after)
+	if err == nil {
+		err = t.spareMovedIn(ctx, trees, c)
+	}
 	if err != nil || len(c.Files()) == 0 {
 		return nil, err
 	}
 	c.Overlapped = overlapped
 	return c, f.save(c)
+}
+
+// spareMovedIn marks as not saved the files that are new to the folder but older than the turn,
+// unless the first snapshot has their content. They were moved from an ignored path or from
+// outside, where undo cannot put them back, so deleting one would delete its only copy.
+func (t *Turn) spareMovedIn(ctx context.Context, trees git.Runner, c *Checkpoint) error {
+	moved := map[string][]*Item{} // by blob
+	for i := range c.Items {
+		if item := &c.Items[i]; !item.From.Exists && item.To.isFile() && isOlder(filepath.Join(t.dir, item.Change.Path), t.began) {
+			moved[item.To.Blob] = append(moved[item.To.Blob], item)
+		}
+	}
+	if len(moved) == 0 {
+		return nil
+	}
+	saved, err := trees.Entries(ctx, c.Before)
+	for _, entry := range saved {
+		delete(moved, entry.Object)
+	}
+	for _, items := range moved {
+		for _, item := range items {
+			*item = Item{Change: git.Change{Path: item.Change.Path, NotSaved: true}}
+		}
+	}
+	return err
 }
 
 // overlap tells which of a folder's turns ran at the same time. Files cannot tell who
