@@ -27,7 +27,7 @@ type Change struct {
 	Before, After  Entry
 	Added, Removed int
 	Binary         bool
-	// NotSaved means that only its path is known.
+	// NotSaved means that only its path is known. That of an inner repository ends in a slash.
 	NotSaved bool
 	Patch    string
 	// HoldsKey means that Patch is of a file with a private key in it.
@@ -204,8 +204,12 @@ func Uncommitted(ctx context.Context, dir, scratch string) (Diff, error) {
 	if err != nil {
 		return Diff{}, err
 	}
+	inner, err := v.innerWork(ctx, status)
+	if err != nil {
+		return Diff{}, err
+	}
 	diff, err := git.Diff(ctx, before, after)
-	for _, path := range slices.Concat(large, status.Nested) {
+	for _, path := range slices.Concat(large, inner) {
 		diff.Changes = append(diff.Changes, Change{Path: path, NotSaved: true})
 	}
 	return diff, err

@@ -100,6 +100,9 @@ func (m *merge) commitWorktree(ctx context.Context) error {
 	if err != nil || status.Unmerged {
 		return cmp.Or(err, error(ErrUnsettled))
 	}
+	if m.Paths, err = m.tree.innerWork(ctx, status); err != nil || len(m.Paths) > 0 {
+		return cmp.Or(err, error(ErrDirty))
+	}
 	if err := cmp.Or(m.checkFilters(ctx, git, status.Changed), git.Stage(ctx, status.Changed, status.Deleted)); err != nil {
 		return err
 	}

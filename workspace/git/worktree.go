@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/google/renameio/v2"
 
@@ -118,7 +117,8 @@ func (t Tree) Remove(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := tree.branch(ctx); errors.Is(err, ErrUnsettled) {
+	ref, err := tree.branch(ctx)
+	if errors.Is(err, ErrUnsettled) {
 		return ErrDirty
 	} else if err != nil {
 		return err
@@ -129,21 +129,33 @@ func (t Tree) Remove(ctx context.Context) error {
 	}
 	defer v.close()
 	status, statusErr := v.Status(ctx)
-	entries, err := v.Run(ctx, "ls-files", "-z", "--stage")
+	submodules, err := v.submodules(ctx)
 	if err := errors.Join(statusErr, err); err != nil {
 		return err
 	}
-	if len(status.paths()) > 0 {
+	if len(status.paths())+len(submodules) > 0 {
 		return ErrDirty
 	}
-	for _, entry := range Records(entries) {
-		if _, path, _ := strings.Cut(entry, "\t"); strings.HasPrefix(entry, "160000") {
-			if inside, _ := os.ReadDir(filepath.Join(tree.Top, path)); len(inside) > 0 {
-				return ErrDirty
-			}
+	if ref != "refs/heads/"+t.Branch() {
+		if err := t.advanceBranch(ctx, root, v.head); err != nil {
+			return err
 		}
 	}
 	// Unforced, git would look at the files once more, with the repository's filters.
 	_, err = root.refs().Run(ctx, "worktree", "remove", "--force", "--", t.Dir())
+	return err
+}
+
+// advanceBranch gives the task's branch the commits that the agent made on another, since
+// the task is reopened and merged from its own. It refuses if that would drop a commit.
+func (t Tree) advanceBranch(ctx context.Context, root Repository, head string) error {
+	if head == "" {
+		return ErrDirty
+	}
+	dropped, err := root.refs().Run(ctx, "rev-list", "-1", "--ignore-missing", "refs/heads/"+t.Branch(), "^"+head, "--")
+	if err := cmp.Or(err, root.checkHooks(ctx)); err != nil || dropped != "" {
+		return cmp.Or(err, error(ErrDirty))
+	}
+	_, err = root.refs().Run(ctx, "branch", "--force", "--no-track", t.Branch(), head)
 	return err
 }

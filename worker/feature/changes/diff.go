@@ -111,6 +111,8 @@ func describe(call command.Call, file *agentpb.FileChange) string {
 	switch {
 	case file.GetProtected():
 		return call.T("%s (protected, so not shown)", path)
+	case strings.HasSuffix(file.GetPath(), "/"):
+		return call.T("%s (a repository of its own, so not shown)", path)
 	case file.GetStatus() == agentpb.FileStatus_FILE_STATUS_NOT_SAVED:
 		return call.T("%s (too large, not accessible, or moved in)", path)
 	case file.GetStatus() == agentpb.FileStatus_FILE_STATUS_ADDED:

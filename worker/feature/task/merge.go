@@ -59,6 +59,9 @@ func (r *request) reportMerge(t *task, merged *agentpb.Merged) (reply command.Re
 		if paths := merged.GetPaths(); len(paths) > 0 {
 			reply.Text += "\n\n" + gittext.Paths(call.Language, paths)
 		}
+		if why == agentpb.GitProblem_GIT_PROBLEM_WORKTREE_DIRTY {
+			reply.Text += "\n\n" + call.T("Each of these is a repository of its own. Ask the agent to commit in it and add it as a submodule, or to move it out.")
+		}
 		if why == agentpb.GitProblem_GIT_PROBLEM_CONFLICT {
 			reply.Text += "\n\n" + call.T("`/session resolve %s` has the agent resolve that on the task's branch.", t.name())
 			reply.Buttons = []chat.Button{{Label: call.T("Resolve"), Command: "/session resolve " + t.name()}}

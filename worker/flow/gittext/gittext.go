@@ -30,7 +30,7 @@ func Problem(l lang.Language, problem agentpb.GitProblem) string {
 	case agentpb.GitProblem_GIT_PROBLEM_WORKTREE_LOST:
 		return l.T("Its worktree is missing or no longer belongs to the repository.")
 	case agentpb.GitProblem_GIT_PROBLEM_WORKTREE_DIRTY:
-		return l.T("Its worktree has files that are not committed.")
+		return l.T("Its worktree has work that is not committed to its branch.")
 	case agentpb.GitProblem_GIT_PROBLEM_UNSETTLED:
 		return l.T("The workspace or the task is on no branch, or in the middle of a merge or rebase. Ask the agent to finish that first.")
 	case agentpb.GitProblem_GIT_PROBLEM_CONFLICT:
