@@ -138,7 +138,10 @@ func (m *move) worktrees() error {
 		link := filepath.Join(m.follow(folder), ".git")
 		content, _ := os.ReadFile(link) // In a repository's main folder, it is a folder.
 		was, linked := strings.CutPrefix(strings.TrimSpace(string(content)), "gitdir: ")
-		if !linked || !inside(m.follow(was), m.to) || !exists(m.follow(was)) {
+		// A repository that stayed where it was follows a worktree that has left, but not a copy of one.
+		back, _ := os.ReadFile(filepath.Join(was, "gitdir"))
+		hasLeft := strings.TrimSpace(string(back)) == filepath.Join(folder, ".git") && !exists(filepath.Join(folder, ".git"))
+		if !linked || !inside(m.follow(was), m.to) && !hasLeft || !exists(m.follow(was)) {
 			continue
 		}
 		if err := errors.Join(
