@@ -93,10 +93,12 @@ func (s Status) paths() []string {
 
 const excludeMagic = ":(exclude,literal)"
 
-// Exclude returns the pathspec that leaves a path out of a folder, if it is inside.
-func Exclude(dir, path string) []string {
-	if inner, inside := strings.CutPrefix(path, dir+"/"); inside {
-		return []string{excludeMagic + inner}
+// Exclude returns the pathspecs that leave these paths out of a folder, for those that are inside.
+func Exclude(dir string, paths ...string) (specs []string) {
+	for _, path := range paths {
+		if inner, inside := strings.CutPrefix(path, dir+"/"); inside {
+			specs = append(specs, excludeMagic+inner)
+		}
 	}
-	return nil
+	return specs
 }

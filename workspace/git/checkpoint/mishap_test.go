@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chanfleet/chanfleet/test/gittest"
+	"github.com/chanfleet/chanfleet/workspace/git"
 )
 
 // workTree is all that is in a folder, but for what belongs to repositories.
@@ -101,5 +102,29 @@ func TestUndoKeepsTheOnlyCopyOfAFileThatWasMovedIn(t *testing.T) {
 	result := undo(t, s, dir, runTurn(t, s, dir, "mv .env env.old; mv data data.old; mv a b; mv "+outside+"/moved .; cp -p "+outside+"/copied ."))
 	if got := fmt.Sprint(result.Done, result.Failed, gittest.Shell(t, dir, "echo * */*")); got != "[a b copied] [data.old/db env.old moved]a data.old env.old moved data.old/db" {
 		t.Error(got)
+	}
+}
+
+func TestTheWorkOfTasksIsNotTheWorkspacesEvenAfterGitClean(t *testing.T) {
+	s, dir := newStore(t), gittest.Repository(t, "touch a")
+	task := git.Tree{Root: dir, Name: "fix", Scratch: t.TempDir()}
+	if err := task.Create(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	runTurn(t, s, dir, "git clean -qfdx")
+	if got := listed(runTurn(t, s, dir, "echo 1 >a; echo 2 >"+task.Dir()+"/a")); got != "a" {
+		t.Errorf("changed: %q", got)
+	}
+}
+
+func TestARecordWithoutAPrefixStillHasItsPatches(t *testing.T) {
+	s, dir := newStore(t), filepath.Join(gittest.Repository(t, "mkdir work; echo 1 >work/a"), "work")
+	c := runTurn(t, s, dir, "echo 2 >a")
+	c.Prefix = ""
+	if err := s.folder(dir).save(c); err != nil {
+		t.Fatal(err)
+	}
+	if _, diff, err := s.Diff(t.Context(), dir, c.ID); err != nil || !strings.Contains(diff.Changes[0].Patch, "\n-1\n+2\n") {
+		t.Errorf("diff: %+v, %v", diff, err)
 	}
 }

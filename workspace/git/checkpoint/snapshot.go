@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
+	"github.com/chanfleet/chanfleet/internal/bridge"
 	"github.com/chanfleet/chanfleet/workspace/git"
 )
 
@@ -57,8 +58,10 @@ type scanner struct {
 	user git.Repository
 	// base runs in the private repository, and private adds the user's rules for ignoring.
 	base, private git.Runner
-	home          string
-	watcher       *watcher
+	// foreign has the folders that are left out whatever the rules say: Chanfleet's home, and
+	// the worktrees of tasks, which lose their .gitignore to `git clean -x`.
+	foreign []string
+	watcher *watcher
 
 	last *snapshot
 	// touched has the paths that may differ from last; "." stands for all.
@@ -95,8 +98,9 @@ func newScanner(ctx context.Context, dir, gitDir, home string) (*scanner, error)
 		return nil, err
 	}
 	return &scanner{
-		user: user, base: git.Private(gitDir, user.Top, dir), home: home, watcher: newWatcher(dir, user.GitDir),
-		last: &snapshot{prefix: git.Prefix(user.Top, dir), modes: modes{}}, touched: map[string]bool{".": true}, oldRules: true,
+		user: user, base: git.Private(gitDir, user.Top, dir), watcher: newWatcher(dir, user.GitDir),
+		foreign: []string{home, filepath.Dir(bridge.WorktreeDir(dir, "any"))},
+		last:    &snapshot{prefix: git.Prefix(user.Top, dir), modes: modes{}}, touched: map[string]bool{".": true}, oldRules: true,
 	}, nil
 }
 
@@ -177,8 +181,10 @@ func (s *scanner) scan(ctx context.Context, part scope, added, dropped []string)
 	for _, name := range status.Ignored {
 		next.ignored[name] = true
 	}
-	if inner, inside := strings.CutPrefix(s.home, s.user.Dir+"/"); inside {
-		next.ignored[inner] = true
+	for _, full := range s.foreign {
+		if inner, inside := strings.CutPrefix(full, s.user.Dir+"/"); inside {
+			next.ignored[inner] = true
+		}
 	}
 	if err := s.stage(ctx, next, status.Changed, status.Deleted); err != nil {
 		return err
@@ -199,7 +205,7 @@ func (s *scanner) scan(ctx context.Context, part scope, added, dropped []string)
 func (s *scanner) status(ctx context.Context, part scope) (git.Status, error) {
 	const emptyBlob, maxDepth = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391", 8
 	for depth := 0; ; depth++ {
-		status, err := s.private.Status(ctx, append(part.pathspecs(), git.Exclude(s.user.Dir, s.home)...)...)
+		status, err := s.private.Status(ctx, append(part.pathspecs(), git.Exclude(s.user.Dir, s.foreign...)...)...)
 		if err != nil || len(status.Nested) == 0 || depth == maxDepth {
 			return status, err
 		}
