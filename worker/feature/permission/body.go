@@ -82,11 +82,15 @@ func (c cards) about(asked *agentpb.Interaction) string {
 	for _, change := range asked.GetChanges() {
 		files, changed[change.GetPath()] = append(files, c.change(change)), true
 	}
-	if len(files) > 0 && asked.GetTool().GetKind() != "execute" {
-		title = ""
+	runs := asked.GetTool().GetKind() == "execute"
+	if len(files) > 0 && !runs {
+		if !unknown(asked.GetChanges()[0]) {
+			title = ""
+		}
 		detail = strings.Join(slices.DeleteFunc(strings.Split(detail, "\n"), func(line string) bool { return changed[line] }), "\n")
 	}
-	if strings.Contains(title, detail) || strings.HasPrefix(detail, title) {
+	// Of a call that is no command, only the title may say what it does to the file.
+	if runs && strings.Contains(title, detail) || strings.HasPrefix(detail, title) {
 		title = ""
 	}
 	if detail != "" {
@@ -95,7 +99,15 @@ func (c cards) about(asked *agentpb.Interaction) string {
 	return prompttext.Paragraphs(render.Escape(prompttext.OneLine(reveal(title), 120)), strings.Join(slices.Compact(files), "\n"), detail)
 }
 
+// unknown reports whether nothing is known of a change but its file.
+func unknown(change *agentpb.Change) bool {
+	return change.GetTruncated() && change.GetDiff() == "" && change.GetKind() == agentpb.ChangeKind_CHANGE_KIND_MODIFY
+}
+
 func (c cards) change(change *agentpb.Change) (line string) {
+	if unknown(change) {
+		return c.T("Changes or deletes %s. There is no diff to show.", render.Span(reveal(change.GetPath())))
+	}
 	switch path := render.Span(reveal(change.GetPath())); change.GetKind() {
 	case agentpb.ChangeKind_CHANGE_KIND_CREATE:
 		line = c.T("Creates %s.", path)

@@ -261,6 +261,21 @@ func TestNothingIsCutUnmarked(t *testing.T) {
 	})
 }
 
+func TestARequestSaysWhatHappensToAFile(t *testing.T) {
+	const big = `"locations":[{"path":"big.txt"}]`
+	for call, want := range map[string][]string{
+		`{"kind":"read","title":"Read /etc/hosts","rawInput":{"file_path":"/etc/hosts"}}`:                 {"Read /etc/hosts"},
+		`{"kind":"edit","title":"Edit files",` + big + `}`:                                                {"Edit files", "Changes or deletes", "big.txt"},
+		`{"kind":"edit",` + big + `,"content":[{"type":"diff","path":"new","newText":"x"}]}`:              {"Creates", "Changes or deletes", "big.txt"},
+		`{"kind":"edit","rawInput":{"path":"/big","old_string":"a","new_string":"b","replace_all":true}}`: {"-a", "+b", "replace_all: true"},
+	} {
+		scenario(t, able(), config.Access{}, func(_ *testing.T, r *rig) {
+			r.permit(r.turnOf("ann"), call)
+			r.has(r.shown("ann", 1)[0].Text, want...)
+		})
+	}
+}
+
 func TestQuestionsThatOutlastTheirTurnAreAnsweredByAMessage(t *testing.T) {
 	scenario(t, able(), config.Access{}, func(_ *testing.T, r *rig) {
 		work := r.turnOf("ann")

@@ -32,6 +32,17 @@ type Diff struct {
 	New  string
 	// Deleted says that the file is removed, and not just emptied.
 	Deleted bool
+	// Follows is the file that the call lists just before this one, if this is an update and
+	// that file has no diff. Codex states a move in no other way.
+	Follows string
+}
+
+// Passage returns the text that the diff replaces, or "".
+func (d Diff) Passage() string {
+	if d.Old == nil {
+		return ""
+	}
+	return *d.Old
 }
 
 // Argument is one member of a tool's input.
@@ -54,9 +65,8 @@ func ParseTool(raw string) Tool {
 		ID: own(call.Get("toolCallId")), Title: own(call.Get("title")),
 		Kind: own(call.Get("kind")), Status: own(call.Get("status")),
 	}
-	for _, path := range append(call.Get("locations.#.path").Array(), call.Get("content.#.path").Array()...) {
-		t.Paths = append(t.Paths, own(path))
-	}
+	listed, changed := texts(call.Get("locations.#.path")), texts(call.Get("content.#.path"))
+	t.Paths = slices.Concat(listed, changed)
 	if input := call.Get("rawInput"); input.IsObject() {
 		input.ForEach(func(key, value gjson.Result) bool {
 			t.addArgument(own(key), value)
@@ -72,16 +82,22 @@ func ParseTool(raw string) Tool {
 			diff.Old = new(own(old))
 		}
 		diff.Deleted = change.Get("_meta.kind").Str == "delete" || diff.Old != nil && change.Get("newText").Type == gjson.Null
+		if i := slices.Index(listed, diff.Path); i > 0 && change.Get("_meta.kind").Str == "update" && !slices.Contains(changed, listed[i-1]) {
+			diff.Follows = listed[i-1]
+		}
 		t.Diffs = append(t.Diffs, diff)
 	}
 	if !t.Finished() { // By then the content is the tool's output.
-		var prose []string
-		for _, text := range call.Get("content.#.content.text").Array() {
-			prose = append(prose, own(text))
-		}
-		t.Description = strings.Join(prose, "\n")
+		t.Description = strings.Join(texts(call.Get("content.#.content.text")), "\n")
 	}
 	return t
+}
+
+func texts(list gjson.Result) (all []string) {
+	for _, text := range list.Array() {
+		all = append(all, own(text))
+	}
+	return all
 }
 
 func (t *Tool) addArgument(name string, value gjson.Result) {

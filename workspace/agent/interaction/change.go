@@ -26,12 +26,10 @@ const (
 
 // changes says what a call would do to files.
 func (p Policy) changes(tool acp.Tool) (all []*agentpb.Change) {
-	for _, diff := range tool.Diffs {
-		all = append(all, p.change(diff, tool))
-	}
-	if len(all) == 0 && aboutFiles(tool) {
+	if all = p.changesFromDiffs(tool); len(all) == 0 && aboutFiles(tool) {
 		all = p.changesFromInput(tool)
 	}
+	all = append(all, p.unstated(tool, all)...)
 	if input := editInput(tool); len(all) == 0 && input != "" && p.Hides(tool.Paths, input) {
 		return []*agentpb.Change{{Path: p.relative(tool.Paths[0]), Hidden: true}}
 	}
@@ -41,6 +39,49 @@ func (p Policy) changes(tool acp.Tool) (all []*agentpb.Change) {
 			change.Diff, change.Truncated = strings.ToValidUTF8(change.GetDiff()[:room], ""), true
 		}
 		room -= len(change.GetDiff())
+	}
+	return all
+}
+
+// changesFromDiffs shows a move as the edit of its source, which then goes, and a new file.
+func (p Policy) changesFromDiffs(tool acp.Tool) (all []*agentpb.Change) {
+	moves, secret := p.moves(tool), len(tool.Paths) > 1 && p.Hides(tool.Paths, "")
+	for _, diff := range tool.Diffs {
+		if i := slices.IndexFunc(moves, func(m move) bool { return m.to == diff.Path }); i >= 0 {
+			if diff.Path = moves[i].from; diff.Passage() == diff.New {
+				continue
+			}
+		}
+		change := p.change(diff, tool)
+		if secret && !p.holds(diff.Path, diff.Passage()) { // The passage may come from the protected file.
+			change.Diff, change.Hidden = "", true
+		}
+		all = append(all, change)
+	}
+	for _, m := range moves {
+		target := &agentpb.Change{Path: p.relative(m.to), Kind: agentpb.ChangeKind_CHANGE_KIND_OVERWRITE}
+		if p.absent(m.to) {
+			target.Kind = agentpb.ChangeKind_CHANGE_KIND_CREATE
+		}
+		all = append(all, &agentpb.Change{Path: p.relative(m.from), Kind: agentpb.ChangeKind_CHANGE_KIND_DELETE}, target)
+	}
+	return all
+}
+
+// unstated returns the files that an edit names with neither a diff nor input, each with its
+// whole diff cut. Codex sends no diff of more than 1 MiB, not even that of a deletion.
+func (p Policy) unstated(tool acp.Tool, stated []*agentpb.Change) (all []*agentpb.Change) {
+	if !editsFiles(tool) || tool.Command != "" || len(tool.Arguments) > 0 {
+		return nil
+	}
+	known := map[string]bool{}
+	for _, change := range stated {
+		known[leadsTo(p.absolute(change.GetPath()))] = true
+	}
+	for _, path := range tool.Paths {
+		if !known[leadsTo(p.absolute(path))] {
+			all = append(all, &agentpb.Change{Path: p.relative(path), Truncated: true})
+		}
 	}
 	return all
 }
@@ -78,6 +119,11 @@ func argument(tool acp.Tool, names ...string) (string, bool) {
 	return tool.Arguments[i].Value, true
 }
 
+func replacesAll(tool acp.Tool) bool {
+	all, _ := argument(tool, "replace_all", "replaceAll", "allow_multiple")
+	return all == "true"
+}
+
 // patch takes a unified diff that the agent made itself.
 func (p Policy) patch(paths []string, text string) *agentpb.Change {
 	change := &agentpb.Change{Path: p.relative(paths[0])}
@@ -104,24 +150,18 @@ func (p Policy) patch(paths []string, text string) *agentpb.Change {
 // replace, or no old text for a file that they overwrite.
 func (p Policy) change(diff acp.Diff, tool acp.Tool) *agentpb.Change {
 	change := &agentpb.Change{Path: p.relative(diff.Path)}
-	var before string
-	if diff.Old != nil {
-		before = *diff.Old
-	}
-	after := diff.New
+	before, after := diff.Passage(), diff.New
 	present, known := p.read(diff.Path)
-	_, absent := os.Lstat(p.absolute(diff.Path))
-	all, _ := argument(tool, "replace_all", "replaceAll", "allow_multiple")
 	switch {
 	case diff.Deleted || tool.Kind == "delete":
 		if change.Kind, after = agentpb.ChangeKind_CHANGE_KIND_DELETE, ""; known {
 			before = present
 		}
 	case before != "":
-		if n := strings.Count(present, before); n == 1 || n > 1 && all == "true" && n*len(after) <= maxDiff {
+		if n := strings.Count(present, before); n == 1 || n > 1 && replacesAll(tool) && n*len(after) <= maxDiff {
 			before, after = present, strings.ReplaceAll(present, before, after)
 		}
-	case errors.Is(absent, os.ErrNotExist):
+	case p.absent(diff.Path):
 		change.Kind = agentpb.ChangeKind_CHANGE_KIND_CREATE
 	case known:
 		before = present
@@ -181,6 +221,17 @@ func readText(dir, name string) (string, bool) {
 		return "", false
 	}
 	return string(text), true
+}
+
+// holds reports whether a file that may be read has the passage, however its lines end.
+func (p Policy) holds(path, passage string) bool {
+	present, _ := p.read(path)
+	return strings.Contains(strings.ReplaceAll(present+"\n", "\r\n", "\n"), strings.ReplaceAll(passage, "\r\n", "\n"))
+}
+
+func (p Policy) absent(path string) bool {
+	_, err := os.Lstat(p.absolute(path))
+	return errors.Is(err, os.ErrNotExist)
 }
 
 func (p Policy) absolute(path string) string {

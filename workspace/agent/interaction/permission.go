@@ -65,6 +65,11 @@ func (p permission) Describe(asked bool) *agentpb.Interaction {
 		shown.Changes, shown.Command = p.Policy.changes(p.tool), p.Policy.command(p.tool)
 		if len(shown.GetChanges()) == 0 {
 			shown.Detail = lines(shown.GetDetail(), editInput(p.tool))
+		} else if replacesAll(p.tool) { // Where the file cannot be read, the diff has only one of the places.
+			shown.Detail = lines(shown.GetDetail(), "replace_all: true")
+		}
+		for _, m := range p.Policy.moves(p.tool) {
+			shown.Detail = lines(shown.GetDetail(), p.Policy.relative(m.from)+" → "+p.Policy.relative(m.to))
 		}
 	}
 	if slices.ContainsFunc(shown.GetChanges(), (*agentpb.Change).GetHidden) {
