@@ -16,6 +16,7 @@ const tools = {
     read: (file_path) => call("Read", { file_path }),
     edit: (file_path, old_string, new_string) => call("Edit", { file_path, old_string, new_string }),
     form: call("AskUserQuestion", { questions }),
+    worktree: [call("ToolSearch", { query: "select:EnterWorktree" }), call("EnterWorktree", { name: "aside" })],
   },
   codex: {
     edit: (file, before, after) =>
@@ -38,11 +39,11 @@ const tools = {
 export const asking = (name, check) => [
   {
     channels: { web: {}, words: { allowCommands: ["touch listed*"] }, ask: {}, think: {}, plan: { approvalMode: "plan" } },
-    files: { "ws/count.txt": "first\nround 0\nlast\n" },
+    files: { "ws/count.txt": "first\nround 0\nlast\n", "ws/sub/old.txt": "x\n" },
   },
   async (r) => {
-    const { shell, question, plan } = r.agent,
-      { read, edit, remove, form } = tools[name],
+    const { shell, move, question, plan } = r.agent,
+      { read, edit, remove, form, worktree } = tools[name],
       file = path.join(r.ws, "count.txt"),
       modelGot = (pattern) => until(() => r.requests.some((x) => x.q.turns.some((m) => pattern.test(m.text))), 30000),
       says = (channel, pattern) => until(() => r.replies(channel).some((m) => pattern.test(m.text)), 30000);
@@ -53,9 +54,18 @@ export const asking = (name, check) => [
     const runs = r.has("runs.txt") && fs.readFileSync(path.join(r.ws, "runs.txt"), "utf8");
     check("three edits and three runs take two answers", t.asks.length === 2 && runs === "ran\nran\nran\n" && /round 3/.test(fs.readFileSync(file)), t);
     if (remove) check("a deletion says so", /Deletes count\.txt/.test((t = await r.run(remove(file))).asked), t);
+    if (move) {
+      t = await r.run(move("sub/old.txt", "count.txt"));
+      check("a move says what it removes and replaces", /Deletes sub\/old\.txt[^]*Replaces all that is in count\.txt/.test(t.asked), t);
+    }
 
     t = await r.run(shell("touch listed1"), { channel: "words" });
     check("allowCommands covers a command", !t.asks.length && r.has("listed1"), t);
+    if (worktree) {
+      t = await r.run([shell("cd sub"), shell("touch listed3"), ...worktree], { channel: "words" });
+      check("a cd does not take a grant to another folder", r.has("listed3") && !r.has("sub/listed3"), t);
+      check("a move into a worktree is asked", /EnterWorktree/.test(t.asked), t);
+    }
     t = await r.run(shell("touch listed2 && touch other"), { channel: "words", answer: "no" });
     check("but no second one, and a refusal reads as one", t.asks.length && !r.has("other") && t.ended && !/without an answer/.test(t.text), t);
     t = await r.run(shell("touch agreed"), { channel: "words", answer: "Yes" });

@@ -32,10 +32,13 @@ func sessionMeta(agent acp.Implementation) json.RawMessage {
 	if !strings.Contains(agent.Name, "claude") {
 		return nil
 	}
-	// Without the setting, a classifier lets commands run once the model has entered its plan
-	// mode. The raw messages are its only word of retries and of background work.
-	return json.RawMessage(`{"claudeCode":{"options":{"settings":{"useAutoModeDuringPlan":false}},"emitRawSDKMessages":` +
-		`[{"type":"system","subtype":"api_retry"},{"type":"system","subtype":"background_tasks_changed"}]}}`)
+	// Without useAutoModeDuringPlan, a classifier lets commands run once the model has entered
+	// its plan mode. A request does not name its command's folder, so a cd must not last, and a
+	// move into a worktree is asked. The raw messages are its only word of retries and of
+	// background work.
+	return json.RawMessage(`{"claudeCode":{"options":{"settings":{"useAutoModeDuringPlan":false,` +
+		`"env":{"CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR":"1"},"permissions":{"ask":["EnterWorktree"]}}},` +
+		`"emitRawSDKMessages":[{"type":"system","subtype":"api_retry"},{"type":"system","subtype":"background_tasks_changed"}]}}`)
 }
 
 // unknownSession knows the words of Gemini and Codex, which use no code for it.
