@@ -81,6 +81,17 @@ func TestAnEditWithNoDiffShowsItsInput(t *testing.T) {
 	}
 }
 
+// OpenCode first asks for the folder of a file outside, with the edit's input and the kind "other".
+func TestNoKindOfCallShowsAProtectedFilesText(t *testing.T) {
+	p, _ := workspace(t)
+	for path, want := range map[string]string{"/nowhere/.ssh/config": "[redacted]", "/nowhere/notes": "Host a"} {
+		tool := acp.ParseTool(`{"kind":"other","rawInput":{"filePath":"` + path + `","oldString":"Host a"}}`)
+		if got, want := p.detail(tool), "filePath: "+path+"\noldString: "+want; got != want {
+			t.Errorf("shows %q, want %q", got, want)
+		}
+	}
+}
+
 func TestAnEditNamesTheFileThatALinkLeadsTo(t *testing.T) {
 	p, outside := workspace(t)
 	above := filepath.Dir(outside)

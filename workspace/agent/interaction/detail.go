@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chanfleet/chanfleet/internal/redact"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/preset"
 )
@@ -57,7 +58,8 @@ func aboutFiles(tool acp.Tool) bool {
 	return tool.Command == "" && len(tool.Paths) > 0 && slices.Contains([]string{"read", "edit", "delete", "move"}, tool.Kind)
 }
 
-// detail is all that is known of what a call would do. Nothing in it is cut.
+// detail is all that is known of what a call would do. Nothing in it is cut, but a protected
+// file's text is masked.
 func (p Policy) detail(tool acp.Tool) string {
 	var lines []string
 	switch {
@@ -74,6 +76,9 @@ func (p Policy) detail(tool acp.Tool) string {
 		lines = append([]string{tool.Title, tool.Description}, tool.Paths...)
 	}
 	for _, a := range p.unexplained(tool) {
+		if slices.Contains(editArguments, a.Name) && p.Hides(tool.Paths, a.Value) {
+			a.Value = redact.Mask
+		}
 		lines = append(lines, strings.TrimPrefix(a.Name+": "+a.Value, ": "))
 	}
 	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
