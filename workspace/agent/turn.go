@@ -228,6 +228,7 @@ func (t *turn) update(u acp.Update) bool {
 		return false
 	case !u.Cut:
 		t.log.Add(sessionlog.Entry{Event: t.parser.parse(u), Raw: u.Raw})
+		t.pending.Update(u)
 	case u.Kind == acp.UpdateMessage:
 		t.log.Truncate()
 	}

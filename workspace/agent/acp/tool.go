@@ -23,6 +23,8 @@ type Tool struct {
 	Description string
 	// Diffs are the changes that it makes to files, as the agent last stated them.
 	Diffs []Diff
+	// Begun says that the call has been in progress, whatever Status is now.
+	Begun bool
 }
 
 // Diff is a change to one file. Old is nil if the file is new.
@@ -65,6 +67,7 @@ func ParseTool(raw string) Tool {
 		ID: own(call.Get("toolCallId")), Title: own(call.Get("title")),
 		Kind: own(call.Get("kind")), Status: own(call.Get("status")),
 	}
+	t.Begun = t.Status == "in_progress"
 	listed, changed := texts(call.Get("locations.#.path")), texts(call.Get("content.#.path"))
 	t.Paths = slices.Concat(listed, changed)
 	if input := call.Get("rawInput"); input.IsObject() {
@@ -137,6 +140,7 @@ func (t Tool) Merge(change Tool) Tool {
 	}
 	return Tool{
 		Diffs:       t.Diffs,
+		Begun:       t.Begun || change.Begun,
 		ID:          cmp.Or(change.ID, t.ID),
 		Title:       cmp.Or(change.Title, t.Title),
 		Kind:        cmp.Or(change.Kind, t.Kind),

@@ -21,6 +21,7 @@ import (
 	"github.com/chanfleet/chanfleet/proto/agentpb"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp"
 	"github.com/chanfleet/chanfleet/workspace/agent/acp/jsonrpc"
+	"github.com/chanfleet/chanfleet/workspace/agent/preset"
 	"github.com/chanfleet/chanfleet/workspace/agent/sessionlog"
 )
 
@@ -103,6 +104,7 @@ type Pending struct {
 
 	mu     sync.Mutex
 	open   []*waiting
+	early  []*early
 	closed bool
 	// edits is the answer that allowed the rest of the turn's edits, if one did.
 	edits *agentpb.Outcome
@@ -137,6 +139,15 @@ func (p *Pending) Add(call acp.Request, c Context) {
 		Withdraw(call)
 		return
 	}
+	if r, ok := request.(permission); ok && preset.InputFollows(r.tool, r.options) && len(p.early) < maxPending {
+		p.holdLocked(r, call)
+		return
+	}
+	p.admitLocked(request, call)
+}
+
+// admitLocked decides a request, or puts it to a person.
+func (p *Pending) admitLocked(request Request, call acp.Request) {
 	// None of these outcomes can be refused: each has the request's own choice, or none.
 	w := &waiting{Request: request, id: p.ids.next(), call: call}
 	switch choice, decided := request.Decided(); {
@@ -236,5 +247,9 @@ func (p *Pending) Close() {
 	for len(p.open) > 0 {
 		_ = p.settleLocked(p.open[0], &agentpb.Outcome{By: agentpb.SettledBy_SETTLED_BY_TURN_END}) // Having no choice is always valid.
 	}
-	p.closed = true
+	for _, e := range p.early {
+		e.timer.Stop()
+		Withdraw(e.call)
+	}
+	p.early, p.closed = nil, true
 }

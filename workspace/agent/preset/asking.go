@@ -1,6 +1,7 @@
 package preset
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -59,6 +60,13 @@ func Plan(tool acp.Tool, call gjson.Result) (text, file string) {
 
 // PlanMode returns the ID of the mode in which an agent only plans, or "".
 func PlanMode(modes acp.Menu) string { return modeByID(modes, "plan") }
+
+// InputFollows recognises a request of OpenCode's that has overtaken its call's input. That
+// comes with the update by which the call begins, and only there is a command's folder or an
+// MCP tool's arguments.
+func InputFollows(tool acp.Tool, options []acp.Option) bool {
+	return !tool.Begun && slices.EqualFunc(options, []string{"once", "always", "reject"}, func(o acp.Option, id string) bool { return o.ID == id })
+}
 
 // RunsIn reports whether a command that comes with no input, as Gemini's do, runs in dir.
 // Its title is then the command, and its prose is about the folder.
