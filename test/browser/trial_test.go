@@ -21,7 +21,7 @@ func startTrial(t *testing.T, env ...string) (link, tokenFile string) {
 		t.Fatalf("%v: %s", err, output)
 	}
 	cmd := exec.Command(program, rig.Binary("serve"))
-	cmd.Env = append(env, "PATH="+t.TempDir(), "HOME="+t.TempDir())
+	cmd.Env = append([]string{"PATH=" + t.TempDir(), "HOME=" + t.TempDir()}, env...)
 	output, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()

@@ -92,7 +92,7 @@ func (p *Person) Press(under fake.Message, label string) {
 
 // IsPreview reports whether a message shows progress, and so will go away.
 func IsPreview(m fake.Message) bool {
-	return strings.Contains(m.Text, "Working…") || strings.Contains(m.Text, "Working: ")
+	return strings.Contains(m.Text, "Working…") || strings.Contains(m.Text, "Working: ") || strings.Contains(m.Text, "Waiting for an answer…")
 }
 
 // Sees waits for an unread message, other than a preview, that contains want.

@@ -85,8 +85,8 @@ func (h *host) supervise() error {
 	h.pages = newPages(w, channels)
 	defer h.pages.close()
 
-	go h.obey()
-	go h.inform(time.Duration(start.GetHeartbeatMs()) * time.Millisecond)
+	go h.readOrders()
+	go h.sendReports(time.Duration(start.GetHeartbeatMs()) * time.Millisecond)
 	return w.Run(h.life)
 }
 
@@ -98,7 +98,7 @@ func (h *host) logger(start *workerpb.Start) *slog.Logger {
 	return slog.New(slog.NewTextHandler(out, options))
 }
 
-func (h *host) obey() {
+func (h *host) readOrders() {
 	defer h.end()
 	for {
 		order, err := h.stream.Recv()
@@ -113,7 +113,7 @@ func (h *host) obey() {
 	}
 }
 
-func (h *host) inform(heartbeat time.Duration) {
+func (h *host) sendReports(heartbeat time.Duration) {
 	for beats := time.Tick(heartbeat); ; {
 		select {
 		case <-beats:
@@ -128,7 +128,7 @@ func (h *host) inform(heartbeat time.Duration) {
 	}
 }
 
-// send ignores failure: obey notices a broken stream, and ends the process.
+// send ignores failure: readOrders notices a broken stream, and ends the process.
 func (h *host) send(report *workerpb.Report) {
 	h.sendMu.Lock()
 	defer h.sendMu.Unlock()

@@ -2,6 +2,7 @@ package agent_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/chanfleet/chanfleet/internal/config"
@@ -18,10 +19,10 @@ func TestADiffShowsNoLineFromTheMiddleOfAKey(t *testing.T) {
 	for what, checkpoint := range map[string]string{"the turn": turn.result.GetChanges().GetId(), "all": ""} {
 		changes, err := r.bridge.Diff(t.Context(), &agentpb.CheckpointRequest{Session: s, Checkpoint: checkpoint})
 		must(t, err)
-		var got string
+		var got strings.Builder
 		for _, file := range changes.GetFiles() {
-			got += fmt.Sprintln(file.GetPath(), "protected:", file.GetProtected(), "shown:", file.GetPatch() != "")
+			fmt.Fprintln(&got, file.GetPath(), "protected:", file.GetProtected(), "shown:", file.GetPatch() != "")
 		}
-		equal(t, what, got, "plain protected: false shown: true\nserver.pem protected: true shown: false\n")
+		equal(t, what, got.String(), "plain protected: false shown: true\nserver.pem protected: true shown: false\n")
 	}
 }

@@ -60,7 +60,6 @@ func Start(options Options) *Server {
 		options: options, perConversation: fake.Window{Most: 1, Per: time.Second},
 		updates: fake.Window{Most: 50, Per: time.Minute},
 	}
-	began := time.Now().Unix()
 	s.Core = fake.NewCore(fake.Spec{
 		Type: "slack",
 		Traits: fake.Traits{
@@ -75,7 +74,7 @@ func Start(options Options) *Server {
 		User:    func(n int) string { return "U" + strconv.Itoa(n) },
 		Group:   func(n int) string { return "C" + strconv.Itoa(n) },
 		Thread:  func(n int) string { return fmt.Sprintf("1700000000.%06d", n) },
-		Message: func(n int) string { return fmt.Sprintf("%d.%06d", began, n) },
+		Message: func(n int) string { return fmt.Sprintf("%d.%06d", time.Now().Unix(), n) },
 	})
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /link", s.link)

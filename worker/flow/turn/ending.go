@@ -155,8 +155,8 @@ func (r *run) replies(end ending) []*outbox.Reply {
 	case end.notice != "":
 		replies = append(replies, r.outbox.Render(t.Answer(end.notice)))
 	}
-	if r.overdrawn != "" && end.result.GetPrompted() {
-		replies = append(replies, r.outbox.Render(t.Answer(string(r.overdrawn)+" "+r.env.Of(notice.BackgroundEnded))))
+	if r.overBudget != "" && end.result.GetPrompted() {
+		replies = append(replies, r.outbox.Render(t.Answer(string(r.overBudget)+" "+r.env.Of(notice.BackgroundEnded))))
 	}
 	return slices.DeleteFunc(replies, (*outbox.Reply).Empty)
 }

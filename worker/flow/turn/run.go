@@ -40,8 +40,8 @@ type run struct {
 	briefing string
 	// joined are the inputs that the agent took while the turn ran.
 	joined []*input
-	// overdrawn is why an unprompted turn must be its session's last, or empty.
-	overdrawn Refusal
+	// overBudget is why an unprompted turn must be its session's last, or empty.
+	overBudget Refusal
 
 	revoked atomic.Bool
 }

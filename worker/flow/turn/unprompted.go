@@ -82,7 +82,7 @@ func (r *run) attach() error {
 	if err != nil {
 		return err
 	}
-	if err := r.hooks.charge(t); err != nil && !errors.As(err, &r.overdrawn) {
+	if err := r.hooks.charge(t); err != nil && !errors.As(err, &r.overBudget) {
 		return err
 	}
 	r.route = route
@@ -95,5 +95,5 @@ func (r *run) attach() error {
 // endsBackground reports whether the agent works by itself for someone who may start no
 // turn. Its timers would otherwise go on spending in their name.
 func (r *run) endsBackground() bool {
-	return r.turn.Unprompted != nil && (r.overdrawn != "" || r.revoked.Load())
+	return r.turn.Unprompted != nil && (r.overBudget != "" || r.revoked.Load())
 }

@@ -69,13 +69,13 @@ func TestAnEditWithNoDiffShowsItsInput(t *testing.T) {
 		`"path":"pem.txt","diff":"@@ -2 +2 @@\n-abc\n+abd"`:                 "pem.txt hidden",
 	} {
 		shown := permission{Context: Context{Policy: p}, tool: acp.ParseTool(`{"kind":"edit","rawInput":{` + input + `}}`)}.Describe(true)
-		got := shown.GetDetail()
+		parts := []string{shown.GetDetail()}
 		for _, change := range shown.GetChanges() {
-			if got += change.GetDiff(); change.GetHidden() {
-				got += " hidden"
+			if parts = append(parts, change.GetDiff()); change.GetHidden() {
+				parts = append(parts, " hidden")
 			}
 		}
-		if got != want {
+		if got := strings.Join(parts, ""); got != want {
 			t.Errorf("%s\nshows %q\nwant  %q", input, got, want)
 		}
 	}

@@ -116,15 +116,3 @@ func TestTheWorkOfTasksIsNotTheWorkspacesEvenAfterGitClean(t *testing.T) {
 		t.Errorf("changed: %q", got)
 	}
 }
-
-func TestARecordWithoutAPrefixStillHasItsPatches(t *testing.T) {
-	s, dir := newStore(t), filepath.Join(gittest.Repository(t, "mkdir work; echo 1 >work/a"), "work")
-	c := runTurn(t, s, dir, "echo 2 >a")
-	c.Prefix = ""
-	if err := s.folder(dir).save(c); err != nil {
-		t.Fatal(err)
-	}
-	if _, diff, err := s.Diff(t.Context(), dir, c.ID); err != nil || !strings.Contains(diff.Changes[0].Patch, "\n-1\n+2\n") {
-		t.Errorf("diff: %+v, %v", diff, err)
-	}
-}

@@ -31,8 +31,8 @@ type Checkpoint struct {
 	Overlapped, Committed bool
 	// Before and After are trees.
 	Before, After string
-	// Prefix is a slash, and then the folder's path in those trees. It is kept because a turn
-	// can add or remove a ".git", which moves the top. The first release left it empty.
+	// Prefix is the folder's path in those trees. It is kept because a turn can add or
+	// remove a ".git", which moves the top.
 	Prefix string
 	// Items are sorted by path, so a folder comes before what is in it.
 	Items []Item
@@ -97,7 +97,7 @@ func compare(ctx context.Context, runner git.Runner, before, after *snapshot) (*
 	}
 	c := &Checkpoint{
 		ID: strings.ToLower(rand.Text()[:12]), Committed: before.head != after.head,
-		Before: before.tree, After: after.tree, Prefix: "/" + after.prefix,
+		Before: before.tree, After: after.tree, Prefix: after.prefix,
 	}
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
 		// A file that was ignored only looks new, and undoing that would delete it.
@@ -181,11 +181,7 @@ func (s *Store) Diff(ctx context.Context, dir, id string) (*Checkpoint, git.Diff
 	if err != nil {
 		return nil, git.Diff{}, err
 	}
-	prefix, kept := strings.CutPrefix(c.Prefix, "/")
-	if top, found := git.Top(dir); !kept && found {
-		prefix = git.Prefix(top, dir)
-	}
-	diff, err := git.Trees(f.gitDir, prefix).Diff(ctx, c.Before, c.After)
+	diff, err := git.Trees(f.gitDir, c.Prefix).Diff(ctx, c.Before, c.After)
 	patched := map[string]git.Change{}
 	for _, change := range diff.Changes {
 		patched[change.Path] = change
