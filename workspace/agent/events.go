@@ -113,6 +113,9 @@ func (p *parser) content(u acp.Update) *agentpb.Event {
 	case content.Text != "" && content.Type == "resource":
 		p.newMessage = true
 		return p.text(markdownLink(content)+"\n"+codeBlock(content.Text), true)
+	case content.Text != "" && u.Mark.Kind == acp.MarkWhole:
+		p.newMessage = true
+		return p.text(content.Text, true)
 	case content.Text != "":
 		if p.failed == acp.MarkErrorText && u.Mark.Kind == acp.Unmarked {
 			p.failed = acp.Unmarked // It went on, so those were the model's own words.

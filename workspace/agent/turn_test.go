@@ -51,6 +51,12 @@ func TestACallsOutputIsLeftOutIfItIsProtected(t *testing.T) {
 	}
 }
 
+func TestAnAgentsOwnNoticeIsAParagraph(t *testing.T) {
+	r := newRig(t, options{})
+	notice := `{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"The shell completed."},"_meta":{"qwenDiscreteMessage":true}}`
+	r.start(r.open(), "@@say(Started.)"+scripted.Do("update", notice)+"@@say(It passed.)").completes("Started.\n\nThe shell completed.\n\nIt passed.")
+}
+
 func TestLargeAnswers(t *testing.T) {
 	r := newRig(t, options{})
 	s := r.open()

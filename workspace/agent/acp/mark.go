@@ -17,6 +17,7 @@ const (
 	MarkRetry              // the model did not answer, and the agent tries again
 	MarkFailed             // the model failed, though the turn will end as if all were well
 	MarkErrorText          // the same, unless more text follows this update's
+	MarkWhole              // this update's text is a message of its own
 	MarkTasks              // something runs in the background
 	MarkNoTasks            // nothing does any more
 	MarkTimer              // the agent has set itself a timer

@@ -24,6 +24,8 @@ func (m marks) Annotate(u acp.Update) acp.Update {
 	case acp.UpdateMessage:
 		if mode, ok := announcedMode(u); ok {
 			u.Kind, u.Raw = acp.UpdateMode, fmt.Sprintf(`{"sessionUpdate":%q,"currentModeId":%s}`, acp.UpdateMode, gjson.AppendJSONString(nil, mode))
+		} else if strings.Contains(u.Raw, `"qwenDiscreteMessage":true`) {
+			u.Mark.Kind = acp.MarkWhole
 		} else if m.prefixes {
 			u.Mark = copilotNotice(u.Content().Text)
 		}
@@ -54,6 +56,8 @@ func announcedMode(u acp.Update) (string, bool) {
 func copilotNotice(text string) acp.Mark {
 	if cause, ok := strings.CutPrefix(text, "Info: "); ok && containsAny(cause, "retrying") {
 		return acp.Mark{Kind: acp.MarkRetry, Cause: cause}
+	} else if ok && cause != "" {
+		return acp.Mark{Kind: acp.MarkWhole}
 	}
 	if cause, ok := strings.CutPrefix(text, "Error: "); ok && strings.Contains(cause, " ") {
 		return acp.Mark{Kind: acp.MarkErrorText}

@@ -20,6 +20,7 @@ func TestMarks(t *testing.T) {
 		{"Copilot", text("Info: " + retrying), acp.Mark{Kind: acp.MarkRetry, Cause: retrying}},
 		{"Copilot", text("Error: 400 This model's maximum context length is 128000 tokens."), acp.Mark{Kind: acp.MarkErrorText}},
 		{"Copilot", text("Error: "), acp.Mark{}},
+		{"Copilot", text("Info: /work/notes.txt"), acp.Mark{Kind: acp.MarkWhole}},
 		{"qwen-code", text("Error: that is what the log says."), acp.Mark{}},
 		{"codex", `{"sessionUpdate":"session_info_update","_meta":{"codex":{"threadStatus":{"type":"systemError"}}}}`, acp.Mark{Kind: acp.MarkFailed}},
 		{"codex", `{"sessionUpdate":"session_info_update","_meta":{"codex":{"threadStatus":{"type":"active","activeFlags":[]}}}}`, acp.Mark{}},
