@@ -31,16 +31,17 @@ func TestWhatAMoveShows(t *testing.T) {
 		tool := acp.ParseTool(fmt.Sprintf(`{"kind":"edit","locations":[{"path":%q},{"path":%q}],
 			"content":[{"type":"diff","path":%[2]q,"oldText":%q,"newText":%q,"_meta":{"kind":"update"}}]}`, c.first, c.second, c.before, c.after))
 		shown := permission{Context: Context{Policy: p}, tool: tool}.Describe(true)
-		got := strings.TrimSpace(strings.TrimPrefix(shown.GetDetail(), p.detail(tool)))
+		parts := []string{strings.TrimSpace(strings.TrimPrefix(shown.GetDetail(), p.detail(tool)))}
 		for _, change := range shown.GetChanges() {
-			got += "|" + strings.TrimPrefix(change.GetKind().String(), "CHANGE_KIND_") + " " + change.GetPath() + " " + change.GetDiff()
+			part := strings.TrimPrefix(change.GetKind().String(), "CHANGE_KIND_") + " " + change.GetPath() + " " + change.GetDiff()
 			if change.GetHidden() {
-				got += "hidden"
+				part += "hidden"
 			} else if change.GetTruncated() {
-				got += "cut"
+				part += "cut"
 			}
+			parts = append(parts, part)
 		}
-		if got != c.want {
+		if got := strings.Join(parts, "|"); got != c.want {
 			t.Errorf("%s and %s\nshow %q\nwant %q", c.first, c.second, got, c.want)
 		}
 	}

@@ -63,28 +63,33 @@ func TestUndoAfterTheUsualMishaps(t *testing.T) {
 				for range idleTurns {
 					runTurn(t, s, dir, "")
 				}
-				before := workTree(t, dir)
-				checkpoint := runTurn(t, s, dir, c.turn)
-				if checkpoint == nil {
-					t.Fatal("the turn is said to have changed nothing")
-				}
-				after := workTree(t, dir)
-				_, diff, err := s.Diff(t.Context(), dir, checkpoint.ID)
-				if err != nil {
-					t.Fatal(err)
-				}
-				for _, change := range diff.Changes {
-					if before[change.Path] == after[change.Path] || change.Before != change.After && change.Patch == "" {
-						t.Errorf("the diff has %+v", change)
-					}
-				}
-				for i, want := range []tree{before, after} {
-					result, err := s.Restore(t.Context(), dir, checkpoint.ID, i == 1)
-					if got := workTree(t, dir); err != nil || !maps.Equal(got, want) || len(result.Done) != len(diff.Changes) {
-						t.Fatalf("restore %d gave\n%q, want\n%q; left %q, failed %q, %v", i, got, want, result.Edited, result.Failed, err)
-					}
-				}
+				checkTurn(t, s, dir, c.turn)
 			})
+		}
+	}
+}
+
+// checkTurn runs a script as a turn, and compares its diff, undo and redo with the disk.
+func checkTurn(t *testing.T, s *Store, dir, script string) {
+	before := workTree(t, dir)
+	checkpoint := runTurn(t, s, dir, script)
+	if checkpoint == nil {
+		t.Fatal("the turn is said to have changed nothing")
+	}
+	after := workTree(t, dir)
+	_, diff, err := s.Diff(t.Context(), dir, checkpoint.ID)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, change := range diff.Changes {
+		if before[change.Path] == after[change.Path] || change.Before != change.After && change.Patch == "" {
+			t.Errorf("the diff has %+v", change)
+		}
+	}
+	for i, want := range []tree{before, after} {
+		result, err := s.Restore(t.Context(), dir, checkpoint.ID, i == 1)
+		if got := workTree(t, dir); err != nil || !maps.Equal(got, want) || len(result.Done) != len(diff.Changes) {
+			t.Fatalf("restore %d gave\n%q, want\n%q; left %q, failed %q, %v", i, got, want, result.Edited, result.Failed, err)
 		}
 	}
 }
