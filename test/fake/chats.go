@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -25,7 +24,7 @@ type roomKey struct {
 // room has its own signal, so that a send wakes only those who watch its place.
 type room struct {
 	messages []Message
-	changed  routines.Signal
+	changed  signal
 }
 
 func (c *Core) room(in Place) *room {
@@ -56,7 +55,7 @@ func (c *Core) Post(m Message) (posted Message, fresh bool) {
 	}
 	r.messages = append(r.messages, m)
 	c.placed[m.ID] = r
-	r.changed.Notify()
+	r.changed.fire()
 	return m, true
 }
 
@@ -71,7 +70,7 @@ func (c *Core) Edit(id chat.MessageID, change func(*Message)) bool {
 	return c.at(id, func(r *room, i int) {
 		change(&r.messages[i])
 		r.messages[i].Edits++
-		r.changed.Notify()
+		r.changed.fire()
 	})
 }
 
@@ -80,7 +79,7 @@ func (c *Core) Delete(id chat.MessageID) bool {
 	return c.at(id, func(r *room, i int) {
 		r.messages = slices.Delete(r.messages, i, i+1)
 		delete(c.placed, id)
-		r.changed.Notify()
+		r.changed.fire()
 	})
 }
 

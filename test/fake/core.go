@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -128,11 +127,33 @@ func (c *Core) nextIDLocked() chat.MessageID {
 	return chat.MessageID(c.spec.Message(c.lastID))
 }
 
-// until evaluates holds under the lock, now and after each change.
-func (c *Core) until(ctx context.Context, changed *routines.Signal, holds func() bool) error {
-	return changed.Until(ctx, func() bool {
+// signal wakes those who wait for one part of the state. Core.mu guards it.
+type signal struct{ waiting chan struct{} }
+
+func (s *signal) fire() {
+	if s.waiting != nil {
+		close(s.waiting)
+		s.waiting = nil
+	}
+}
+
+// until evaluates holds under the lock, now and whenever changed fires.
+func (c *Core) until(ctx context.Context, changed *signal, holds func() bool) error {
+	for {
 		c.mu.Lock()
-		defer c.mu.Unlock()
-		return holds()
-	})
+		if holds() {
+			c.mu.Unlock()
+			return nil
+		}
+		if changed.waiting == nil {
+			changed.waiting = make(chan struct{})
+		}
+		waiting := changed.waiting
+		c.mu.Unlock()
+		select {
+		case <-waiting:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }

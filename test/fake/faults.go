@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -65,7 +64,7 @@ type Fault struct {
 type faults struct {
 	active []*Fault
 	calls  map[Op]int
-	called routines.Signal
+	called signal
 }
 
 // Inject implements Platform. A fault that covers receiving also cuts open links.
@@ -82,7 +81,7 @@ func (c *Core) Inject(fault Fault) (lift func()) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.active = slices.DeleteFunc(c.active, func(f *Fault) bool { return f == &fault })
-		c.called.Notify()
+		c.called.fire()
 	}
 }
 
@@ -97,7 +96,7 @@ func (c *Core) Check(op Op, in chat.ID) Fault {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.calls[op]++
-	c.called.Notify()
+	c.called.fire()
 	for i, f := range c.active {
 		if f.covers(op, in) {
 			if f.After > 0 {

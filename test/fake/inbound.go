@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/chanfleet/chanfleet/internal/routines"
 	"github.com/chanfleet/chanfleet/worker/chat"
 )
 
@@ -37,7 +36,7 @@ type inbound struct {
 	expired         int
 	latest          map[chat.MessageID]int // to Seq
 	files           map[string]File
-	queued, ackSeen routines.Signal
+	queued, ackSeen signal
 }
 
 // Push queues an event, filling in Seq, the files' Ref, and ID and At if unset.
@@ -60,7 +59,7 @@ func (c *Core) Push(e Event) chat.MessageID {
 	e.Seq, e.acked = len(c.events)+1, false
 	c.events = append(c.events, e)
 	c.latest[e.ID] = e.Seq
-	c.queued.Notify()
+	c.queued.fire()
 	return e.ID
 }
 
@@ -125,7 +124,7 @@ func (c *Core) ack(first, last int) {
 	for c.settled < len(c.events) && c.events[c.settled].acked {
 		c.settled++
 	}
-	c.ackSeen.Notify()
+	c.ackSeen.fire()
 }
 
 // Acked implements Platform.
