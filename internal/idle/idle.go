@@ -18,12 +18,16 @@ const (
 	quietBytes = 32 << 10
 	// worthBytes is the least allocation that is worth two collections.
 	worthBytes = 256 << 10
+	// ballastBytes count as live, but are never touched and so take no memory. They space
+	// out the collections of a small heap, where a higher GOGC would also multiply a large one.
+	ballastBytes = 2 << 20
 )
 
 // Run releases memory after each spell of work, until ctx ends. It needs no word
 // from the work and holds no timer in between: a garbage collection wakes it.
 func Run(ctx context.Context) {
 
+	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	var released uint64
 	for awaitQuiet(ctx) {
 		if now := allocated(); now-released >= worthBytes {
