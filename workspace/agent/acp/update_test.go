@@ -105,10 +105,24 @@ type listener func(Update)
 func (l listener) Update(u Update)                            { l(u) }
 func (listener) Permission(_ Permission, answer func(Option)) { answer(Option{}) }
 
+// unmarked is the dialect of an agent that has no marks.
+type unmarked struct{}
+
+func (unmarked) Annotate(u Update) Update      { return u }
+func (unmarked) Notification(_, _ string) Mark { return Mark{} }
+
 func read(in io.Reader, l listener) error {
 	a := &Agent{client: Client{Listener: l}}
+	a.dialect.Store(new(Dialect(unmarked{})))
 	a.conn = jsonrpc.New(jsonrpc.Config{In: in, Out: io.Discard, Handle: a.handle})
 	return a.conn.Run()
+}
+
+func TestReaderPassesEachChunkOn(t *testing.T) {
+	var texts []string
+	err := read(strings.NewReader(chunkLine+chunkLine), func(u Update) { texts = append(texts, u.Content().Text) })
+	same(t, err, nil)
+	same(t, texts, []string{"word ", "word "})
 }
 
 func FuzzReader(f *testing.F) {
