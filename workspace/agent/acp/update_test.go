@@ -102,8 +102,8 @@ func TestMenus(t *testing.T) {
 
 type listener func(Update)
 
-func (l listener) Update(u Update)                            { l(u) }
-func (listener) Permission(_ Permission, answer func(Option)) { answer(Option{}) }
+func (l listener) Update(u Update) { l(u) }
+func (listener) Request(r Request) { r.Reply(nil, jsonrpc.ErrUnknownMethod) }
 
 // unmarked is the dialect of an agent that has no marks.
 type unmarked struct{}
@@ -151,5 +151,3 @@ func BenchmarkChunk(b *testing.B) {
 		b.Fatal(size, err)
 	}
 }
-
-func (listener) Request(r Request) { r.Reply(nil, jsonrpc.ErrUnknownMethod) }
