@@ -53,9 +53,10 @@ type route func(w http.ResponseWriter, r *http.Request, inbox chat.Inbox) error
 
 func (p *page) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /limits", func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("GET /limits", p.admit(func(w http.ResponseWriter, _ *http.Request, _ chat.Inbox) error {
 		respond(w, http.StatusOK, limits{TextBytes: maxTextBytes, FileBytes: maxFileBytes, Files: maxFiles, Messages: maxMessages})
-	})
+		return nil
+	}))
 	mux.Handle("GET /events", p.admit(p.events))
 	mux.Handle("POST /messages", p.admit(p.post))
 	mux.Handle("POST /files", p.admit(p.upload))
